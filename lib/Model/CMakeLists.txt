@@ -1,0 +1,1 @@
+kernproof_library(KernproofModel STATIC)
