@@ -1,0 +1,27 @@
+//===- SourceFiles.h - The user's source, by line ---------------*- C++ -*-===//
+
+#ifndef KERNPROOF_REPORT_SOURCEFILES_H
+#define KERNPROOF_REPORT_SOURCEFILES_H
+
+#include "kernproof/Report/Report.h"
+
+#include <map>
+
+namespace kernproof {
+
+/// Reads each file once. Line ends and a byte-order mark are left out.
+class SourceFiles {
+public:
+  /// Empty if \p Path is no regular file, or cannot be read.
+  const std::vector<std::string> &lines(const std::string &Path);
+
+  /// Null if there is no such line.
+  const std::string *line(const SourceLocation &Loc);
+
+private:
+  std::map<std::string, std::vector<std::string>> Files;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_REPORT_SOURCEFILES_H
