@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Kernproof VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KERNPROOF_WERROR "Treat compiler warnings as errors" OFF)
+option(KERNPROOF_PRECOMPILE "Precompile the standard and LLVM headers" OFF)
 option(KERNPROOF_BUILD_TESTS "Build the test suite" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,6 +22,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Dependencies)
 include(AddKernproof)
+if(KERNPROOF_PRECOMPILE)
+  include(Precompile)
+endif()
 
 add_subdirectory(lib)
 add_subdirectory(tools)
