@@ -131,18 +131,21 @@ struct Report {
   /// Takes in another process's or another file's report.
   void merge(Report Other);
 
-  /// Combines the entries that describe the same finding, access or kernel.
-  void combineDuplicates();
-
   size_t count(Severity Level) const;
   size_t count(Verdict Bounds) const;
 };
+
+/// Joins reports in time linear in their sizes. Counts add up, and an access
+/// has its worst verdict.
+Report mergeReports(std::vector<Report> Parts);
 
 // The names that reports use.
 std::string_view nameOf(Severity Level);
 std::string_view nameOf(Verdict Bounds);
 std::string_view nameOf(Operation Kind);
 std::string_view nameOf(Space Memory);
+/// "sector" or "wavefront".
+std::string_view costUnit(Space Memory);
 /// "memory", "race", "init" and "profile", for each Check bit that is set.
 std::vector<std::string_view> namesOfChecks(uint8_t Checks);
 

@@ -9,6 +9,11 @@
 
 namespace kernproof {
 
+inline constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
+
+/// \p Path from the working directory, if it lies below that.
+std::string shortPath(const std::string &Path);
+
 /// Reads each file once. Line ends and a byte-order mark are left out.
 class SourceFiles {
 public:

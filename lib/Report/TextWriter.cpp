@@ -1,0 +1,212 @@
+//===- TextWriter.cpp - Reports for a terminal ----------------------------===//
+
+#include "kernproof/Report/TextWriter.h"
+#include "Terminal.h"
+#include "kernproof/Report/Describe.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unistd.h>
+#include <unordered_map>
+#include <utility>
+
+using namespace kernproof;
+using std::to_string;
+
+/// How many bytes of a source line are shown on each side of the caret.
+constexpr size_t ExcerptReach = 120;
+
+bool kernproof::wantsColor(int Descriptor) {
+  const char *NoColor = std::getenv("NO_COLOR");
+  const char *Term = std::getenv("TERM");
+  return isatty(Descriptor) && !(NoColor && *NoColor) && Term &&
+         std::string_view(Term) != "dumb";
+}
+
+/// Moves back to the first byte of a UTF-8 sequence.
+static size_t startOfCharacter(std::string_view Text, size_t At) {
+  while (At > 0 && At < Text.size() && (Text[At] & 0xC0) == 0x80)
+    --At;
+  return std::min(At, Text.size());
+}
+
+std::string TextWriter::excerpt(const SourceLocation &Loc) {
+  const std::string *Line = Sources.line(Loc);
+  if (!Line)
+    return "";
+  size_t At = startOfCharacter(*Line, Loc.Column ? Loc.Column - 1 : 0);
+  size_t Begin = startOfCharacter(*Line, At - std::min(At, ExcerptReach));
+  size_t End = startOfCharacter(*Line, At + ExcerptReach);
+  std::string Before = (Begin ? "..." : "") + Line->substr(Begin, At - Begin);
+  std::string After =
+      Line->substr(At, End - At) + (End < Line->size() ? "..." : "");
+
+  std::string Number = to_string(Loc.Line);
+  size_t Gutter = std::max<size_t>(Number.size() + 1, 5);
+  std::string Out = std::string(Gutter - Number.size(), ' ') + Number + " | " +
+                    printable(Before + After) + '\n';
+  if (Loc.Column)
+    Out += std::string(Gutter, ' ') + " | " +
+           std::string(widthOf(printable(Before)), ' ') +
+           paint("^", Style::Green, Color) + '\n';
+  return Out;
+}
+
+std::string TextWriter::finding(const Finding &F) {
+  auto Heading = [&](const SourceLocation &Loc, std::string_view Label,
+                     Style Look) {
+    std::string Place = Loc.File.empty() ? "kernproof" : placeOf(Loc);
+    return paint(Place + ": ", Style::Bold, Color) +
+           paint(std::string(Label) + ": ", Look, Color);
+  };
+  Style Look = F.Level == Severity::Error ? Style::Red : Style::Magenta;
+  std::string Out = Heading(F.Loc, nameOf(F.Level), Look) +
+                    paint(F.Message + " [" + std::string(nameOf(F.Kind)) + ']',
+                          Style::Bold, Color) +
+                    '\n' + excerpt(F.Loc);
+
+  std::string Context = F.Kernel.empty() ? "" : "in kernel " + F.Kernel;
+  if (!F.Thread.empty())
+    Context += (Context.empty() ? "in " : ", ") + F.Thread;
+  if (F.Count > 1)
+    Context += (Context.empty() ? "" : "; ") + to_string(F.Count) + " times";
+  if (!Context.empty())
+    Out += "  " + printable(Context) + '\n';
+
+  for (const Note &N : F.Notes)
+    Out += Heading(N.Loc, "note", Style::Cyan) + printable(N.Message) + '\n';
+  return Out;
+}
+
+std::string TextWriter::findings(const Report &R) {
+  std::string Out;
+  for (const Finding &F : R.Findings)
+    Out += finding(F);
+  return Out;
+}
+
+static Style styleOf(Verdict Bounds) {
+  switch (Bounds) {
+  case Verdict::Proved:
+    return Style::Green;
+  case Verdict::Checked:
+    return Style::Plain;
+  case Verdict::Unchecked:
+    return Style::Magenta;
+  case Verdict::Violated:
+    break;
+  }
+  return Style::Red;
+}
+
+static std::vector<Table::Cell> rowOf(const AccessRecord &A,
+                                      const SourceLocation &Kernel) {
+  std::string Place = placeOf(A.Loc);
+  if (A.Loc.File == Kernel.File && A.Loc.Line)
+    Place.erase(0, shortPath(A.Loc.File).size() + 1);
+  if (!A.CalledFrom.empty())
+    Place += " from " + to_string(A.CalledFrom.back().Line);
+
+  Table::Cell Stride;
+  Table::Cell Cost;
+  if (const std::optional<Traffic> &T = A.Pattern; T && T->Requests) {
+    Stride.Text = T->Stride ? to_string(*T->Stride) : "";
+    Cost.Text = (T->Approximate.empty() ? "" : "~") +
+                decimal(T->perRequest(T->Cost)) + ' ' +
+                std::string(costUnit(A.Memory)) +
+                (T->Cost == T->Requests ? "" : "s");
+    if (T->wasted()) {
+      Cost.Text += " (ideal " + decimal(T->perRequest(T->Ideal)) + ')';
+      Cost.Look = T->Cost >= 2 * T->Ideal ? Style::Magenta : Style::Plain;
+    }
+  }
+  return {{Place},
+          {std::string(nameOf(A.Kind))},
+          {A.Buffer},
+          {std::string(nameOf(A.Memory))},
+          {A.Bytes ? to_string(A.Bytes) : ""},
+          Stride,
+          Cost,
+          {std::string(nameOf(A.Bounds)), styleOf(A.Bounds)},
+          {A.Bounds == Verdict::Proved ? "" : A.Reason}};
+}
+
+std::string TextWriter::kernelTables(const Report &R) {
+  // Static kernels of several files may share a name, and then a table.
+  std::vector<KernelRecord> Kernels;
+  std::unordered_map<std::string_view, size_t> Position;
+  std::vector<std::vector<const AccessRecord *>> Rows;
+  auto Find = [&](const std::string &Name, const SourceLocation &Loc) {
+    auto [It, IsNew] = Position.try_emplace(Name, Kernels.size());
+    if (IsNew) {
+      Kernels.push_back({.Name = Name, .Loc = Loc});
+      Rows.emplace_back();
+    }
+    return It->second;
+  };
+  for (const KernelRecord &K : R.Kernels) {
+    std::vector<std::string> &Remarks = Kernels[Find(K.Name, K.Loc)].Remarks;
+    Remarks.insert(Remarks.end(), K.Remarks.begin(), K.Remarks.end());
+  }
+  for (const AccessRecord &A : R.Accesses)
+    Rows[Find(A.Kernel, {})].push_back(&A);
+
+  std::string Out;
+  for (size_t I = 0; I < Kernels.size(); ++I) {
+    const KernelRecord &K = Kernels[I];
+    Out += paint("kernel " + K.Name, Style::Bold, Color);
+    Out += K.Loc.Line ? " (" + printable(placeOf(K.Loc)) + ")\n" : "\n";
+    Table Accesses({{"line"},
+                    {"access"},
+                    {"buffer"},
+                    {"space"},
+                    {"bytes", true},
+                    {"stride", true},
+                    {"per request"},
+                    {"bounds"},
+                    {"why"}});
+    for (const AccessRecord *A : Rows[I])
+      Accesses.add(rowOf(*A, K.Loc));
+    Out += Rows[I].empty() ? "  no memory accesses\n" : Accesses.render(Color);
+    for (const std::string &Remark : K.Remarks)
+      Out += "  " + printable(Remark) + '\n';
+    Out += '\n';
+  }
+  return Out;
+}
+
+std::string TextWriter::closing(const Report &R) const {
+  std::string Out;
+  for (const std::string &Notice : R.Notices)
+    Out += "kernproof: " + paint("note: ", Style::Cyan, Color) +
+           printable(Notice) + '\n';
+
+  size_t Errors = R.count(Severity::Error);
+  Out += "kernproof: " + paint(Errors ? countOf(Errors, "error") : "no errors",
+                               Errors ? Style::Red : Style::Green, Color);
+  if (size_t Warnings = R.count(Severity::Warning))
+    Out += ", " + paint(countOf(Warnings, "warning"), Style::Magenta, Color);
+  if (R.Suppressed)
+    Out += ", " + to_string(R.Suppressed) + " suppressed";
+
+  const char *Separator = "; checks: ";
+  for (std::string_view Name : namesOfChecks(R.Checks))
+    Out.append(std::exchange(Separator, ", ")).append(Name);
+
+  bool Ran = !R.Device.empty() || R.Launches.total() != 0;
+  auto Share = [&](uint64_t Proved, uint64_t Checked, uint64_t Unchecked) {
+    return ": " + to_string(Proved) + " proved, " + to_string(Checked) +
+           (Ran ? " checked, " : " left to run time, ") +
+           paint(to_string(Unchecked) + " unchecked",
+                 Unchecked ? Style::Magenta : Style::Plain, Color);
+  };
+  Out += "; " + countOf(R.Accesses.size(), "access") +
+         Share(R.count(Verdict::Proved), R.count(Verdict::Checked),
+               R.count(Verdict::Unchecked));
+  if (size_t Violated = R.count(Verdict::Violated))
+    Out += ", " + to_string(Violated) + " violated";
+  if (const LaunchCounts &L = R.Launches; Ran)
+    Out += "; " + countOf(L.total(), "launch") +
+           Share(L.Proved, L.Residual + L.Checked, L.Unchecked);
+  return Out + '\n';
+}
