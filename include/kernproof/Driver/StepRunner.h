@@ -1,0 +1,83 @@
+//===- StepRunner.h - Running the tools of a build --------------*- C++ -*-===//
+
+#ifndef KERNPROOF_DRIVER_STEPRUNNER_H
+#define KERNPROOF_DRIVER_STEPRUNNER_H
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace kernproof {
+
+/// Words for a program, passed as they are: no shell sees them.
+using Arguments = std::vector<std::string>;
+
+inline Arguments &operator+=(Arguments &Left, const Arguments &Right) {
+  Left.insert(Left.end(), Right.begin(), Right.end());
+  return Left;
+}
+
+inline Arguments operator+(Arguments Left, const Arguments &Right) {
+  Left += Right;
+  return Left;
+}
+
+/// A line that a POSIX shell reads back as \p Command.
+std::string quoteForShell(const Arguments &Command);
+
+/// A tool failed, and has said why itself.
+class StepFailure : public llvm::ErrorInfo<StepFailure> {
+public:
+  static char ID;
+
+  StepFailure(std::string Tool, int Status)
+      : Tool(std::move(Tool)), Status(Status) {}
+  void log(llvm::raw_ostream &OS) const override;
+  std::error_code convertToErrorCode() const override;
+
+  std::string Tool;
+  int Status; ///< As a shell gives it: 128 + N after signal N.
+};
+
+/// Prints \p E as the last words of the drop-in compiler \p Name, and returns
+/// the status to exit with: that of the tool which failed, if one did.
+int compilerStatus(llvm::StringRef Name, llvm::Error E);
+
+/// Runs commands, and owns the temporary files between them. Several threads
+/// may share one.
+class StepRunner {
+public:
+  bool Verbose = false; ///< Print each command, in a form that can be rerun.
+  bool DryRun = false;  ///< Run nothing but what read() asks for.
+  bool Keep = false;    ///< Leave the temporary files behind.
+  std::string Prompt;   ///< Comes before each printed command.
+
+  StepRunner() = default;
+  StepRunner(const StepRunner &) = delete;
+  ~StepRunner();
+
+  /// Runs \p Command. If \p Messages is given, it gets the standard error.
+  llvm::Error run(const Arguments &Command, std::string *Messages = nullptr);
+
+  /// Asks a tool a question, and returns all that it prints.
+  llvm::Expected<std::string> read(const Arguments &Command);
+
+  /// The name of a new, empty file that ends in \p Suffix.
+  llvm::Expected<std::string> temporary(llvm::StringRef Suffix);
+  llvm::Expected<std::string> temporary(llvm::StringRef Suffix,
+                                        llvm::StringRef Contents);
+
+private:
+  llvm::Error spawn(const Arguments &Command, std::string *Captured,
+                    bool CaptureOutput);
+
+  std::mutex Lock;
+  std::vector<std::string> Temporaries;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_DRIVER_STEPRUNNER_H

@@ -1,0 +1,1 @@
+kernproof_drop_in(kernproof-clang++)

@@ -1,0 +1,27 @@
+//===- Commands.h - The commands of kernproof -------------------*- C++ -*-===//
+//
+// Each returns the status to exit with. After an error, that is ExitTrouble.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_TOOLS_COMMANDS_H
+#define KERNPROOF_TOOLS_COMMANDS_H
+
+#include "Invocation.h"
+
+#include "kernproof/Driver/CheckedRun.h"
+
+namespace kernproof {
+
+llvm::Expected<int> runCommand(Invocation &Call);
+llvm::Expected<int> reportCommand(Invocation &Call);
+
+/// What `run` and `profile` share: builds the sources, if \p Call has any, for
+/// the device that it asks for, and runs the program. \p Checks are what
+/// sources get without --checks. The program has printed its findings.
+llvm::Expected<RunOutcome> buildAndRun(Invocation &Call, uint8_t Checks,
+                                       const Arguments &RuntimeOptions = {});
+
+} // namespace kernproof
+
+#endif // KERNPROOF_TOOLS_COMMANDS_H

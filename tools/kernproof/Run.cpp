@@ -1,0 +1,109 @@
+//===- Run.cpp - kernproof run --------------------------------------------===//
+
+#include "Commands.h"
+
+#include "kernproof/Driver/ClangCommands.h"
+#include "kernproof/Driver/InstalledGpu.h"
+#include "kernproof/Driver/Link.h"
+#include "kernproof/Report/TextWriter.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/WithColor.h"
+
+#include <unistd.h>
+
+using namespace llvm;
+using namespace kernproof;
+
+static Expected<Device> chooseDevice(StringRef Wanted) {
+  if (Wanted == "cpu")
+    return Device::CPU;
+  if (Wanted == "auto" && !hasNvidiaDriver()) {
+    WithColor::note(errs(), "kernproof")
+        << "no NVIDIA driver is installed, so kernels run on the CPU\n";
+    return Device::CPU;
+  }
+  if (Error E = installedArchitecture().takeError())
+    return createStringError(toString(std::move(E)) +
+                             "; --device=cpu needs no GPU");
+  return Device::GPU;
+}
+
+static Expected<std::string> buildProgram(Build Job, StringRef Wanted,
+                                          StepRunner &Steps) {
+  for (const Input &Source : Job.sources()) {
+    if (std::error_code EC =
+            sys::fs::access(Source.Text, sys::fs::AccessMode::Exist))
+      return createFileError(Source.Text, EC);
+    if (Source.Kind == Language::OpenCL || Source.Kind == Language::IR)
+      return createStringError(
+          "cannot run '" + Source.Text + "'; " +
+          (Source.Kind == Language::IR
+               ? "'kernproof link' makes a program from IR"
+               : "'kernproof check' analyses OpenCL kernels"));
+  }
+  Expected<Toolchain> Tools = Toolchain::find(Job.Options.CudaPath);
+  if (!Tools)
+    return Tools.takeError();
+  if (Error E = chooseDevice(Wanted).moveInto(Job.Options.Target))
+    return E;
+  if (Error E = settleArchitectures(*Tools, Job.Options))
+    return E;
+  if (Error E = Steps.temporary("").moveInto(Job.Output))
+    return E;
+  if (Error E = linkProgram(*Tools, Job, Steps))
+    return E;
+  return Job.Output;
+}
+
+/// The command that runs a program which is already built.
+static Expected<Arguments> existingProgram(const Invocation &Call) {
+  const Build &Job = Call.Job;
+  if (Job.Inputs.empty() && Call.ProgramArguments.empty())
+    return createStringError("give source files or a program to run");
+  if (Job.Inputs.size() > 1 || !Job.Options.Flags.empty() ||
+      !Job.Options.Architectures.empty())
+    return createStringError("there is no source to compile; a program's own "
+                             "arguments follow '--'");
+  if (Job.Inputs.empty())
+    return Call.ProgramArguments;
+  std::string Program = Job.Inputs.front().Text;
+  if (!Program.starts_with('/') && !Program.starts_with('.') &&
+      sys::fs::is_regular_file(Program))
+    Program = "./" + Program;
+  return Arguments{Program} + Call.ProgramArguments;
+}
+
+Expected<RunOutcome> kernproof::buildAndRun(Invocation &Call, uint8_t Checks,
+                                            const Arguments &RuntimeOptions) {
+  StringRef Wanted = Call.Args.getLastArgValue(OPT_device, "auto");
+  if (!is_contained({"auto", "gpu", "cpu"}, Wanted))
+    return createStringError("unknown device '" + Wanted +
+                             "'; the devices are auto, gpu and cpu");
+  StepRunner Steps;
+  Steps.Verbose = Call.Verbose;
+  Arguments Command;
+  if (Call.Job.sources().empty()) {
+    if (Error E = existingProgram(Call).moveInto(Command))
+      return E;
+  } else {
+    Call.Job.Options.Checks = Call.Checks ? Call.Checks : Checks;
+    Expected<std::string> Program = buildProgram(Call.Job, Wanted, Steps);
+    if (!Program)
+      return Program.takeError();
+    Command = Arguments{*Program} + Call.ProgramArguments;
+  }
+  return runChecked(
+      Command, Call.Checks,
+      Arguments{"exitcode=" + std::to_string(Call.Policy.ErrorCode)} +
+          RuntimeOptions);
+}
+
+Expected<int> kernproof::runCommand(Invocation &Call) {
+  Expected<RunOutcome> Outcome =
+      buildAndRun(Call, CheckMemory | CheckRace | CheckInit);
+  if (!Outcome)
+    return Outcome.takeError();
+  errs() << TextWriter(wantsColor(STDERR_FILENO)).closing(Outcome->Result);
+  return Call.conclude(Outcome->Result, /*Complete=*/true, Outcome->Status);
+}
