@@ -1,0 +1,70 @@
+//===- HostABI.h - What patched host code tells the runtime -----*- C++ -*-===//
+//
+// The runtime links no CUDA library, because each shared library of a process
+// may hold a static cudart of its own. It calls CUDA through the addresses that
+// the calling file hands it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_MODEL_HOSTABI_H
+#define KERNPROOF_MODEL_HOSTABI_H
+
+#include "kernproof/Model/DeviceABI.h"
+
+#include <array>
+#include <string_view>
+
+namespace kernproof {
+
+/// What the runtime calls in a file's cudart, beside the file's own calls.
+inline constexpr auto CudartImports = std::to_array<std::string_view>({
+    "cudaGetDriverEntryPointByVersion",
+    "cudaGetKernel",
+    "cudaGetDevice",
+    "cudaSetDevice",
+    "cudaDeviceSynchronize",
+    "cudaPeekAtLastError",
+    "cudaGetLastError",
+    "cudaGetSymbolSize",
+    "cudaGetSymbolAddress",
+});
+
+/// One patched source file. Every version starts with these two fields.
+struct HostModule {
+  uint32_t Version; ///< The plugin's ABIVersion.
+  const char *File;
+  std::array<void *, CudartImports.size()> Imports;
+};
+
+/// One patched call.
+struct HostSite {
+  enum Flag : uint32_t {
+    PerThreadStream = 1, ///< Stream 0 is the calling thread's own.
+    InLibrary = 2, ///< The user would rather hear of the call that led here.
+  };
+
+  const HostModule *Module;
+  void *Callee; ///< What the source calls; null for __kernproof_enter.
+  const char *File;
+  uint32_t Line, Column;
+  uint32_t Flags;
+  void *Cache; ///< For the runtime; starts null.
+};
+
+} // namespace kernproof
+
+// Beside these, the runtime has an entry point for each line of HostCalls.def.
+extern "C" {
+/// Called when a patched file is loaded and unloaded.
+void __kernproof_register(const kernproof::HostModule *Module);
+void __kernproof_unregister(const kernproof::HostModule *Module);
+
+/// The thread calls a kernel's stub or a system header from \p Site, or has
+/// come back if that is null.
+void __kernproof_enter(kernproof::HostSite *Site);
+
+/// The coming launch has an argument \p Pointer that was computed from \p Base.
+void __kernproof_derived(const void *Pointer, const void *Base);
+}
+
+#endif // KERNPROOF_MODEL_HOSTABI_H
