@@ -1,0 +1,76 @@
+//===- Device.h - The runtime's state in one CUDA context -------*- C++ -*-===//
+
+#ifndef KERNPROOF_RUNTIME_DEVICE_H
+#define KERNPROOF_RUNTIME_DEVICE_H
+
+#include "kernproof/Model/DeviceState.h"
+#include "kernproof/Runtime/Driver.h"
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace kernproof {
+
+class HostCall;
+class Quarantine;
+
+/// Never destroyed; after cudaDeviceReset the GPU gets a new one. Its methods
+/// are safe in any thread and during stream capture. They wait only for a
+/// stream of their own, never for the program's work.
+class Device {
+public:
+  /// Of the calling thread, or null if CUDA cannot start.
+  static Device *current(const HostCall &Call);
+
+  /// All devices, dead ones too, are a list that only grows at its head.
+  static Device *newest();
+  Device *older() const { return Older; }
+
+  CUcontext context() const { return Context; }
+  bool isAlive() const;
+  void markDead() { Dead = true; }
+  int attribute(CUdevice_attribute Which) const;
+  const std::string &name() const { return Name; }
+  bool readsPageableMemory() const { return ReadsPageable; }
+
+  /// Zeroed memory, or 0 if there is none.
+  CUdeviceptr allocate(size_t Bytes);
+  /// Waits for the whole device, as cudaFree does.
+  void release(CUdeviceptr Memory);
+  bool read(void *To, CUdeviceptr From, size_t Bytes) const;
+  bool write(CUdeviceptr To, const void *From, size_t Bytes) const;
+  bool fill(CUdeviceptr To, uint8_t Byte, size_t Bytes) const;
+  CUstream ownStream() const { return Stream; }
+
+  /// In device memory; null if there was no room, and then no variant can run.
+  FaultLog *log() const { return Log; }
+  FaultMailbox &mailbox() const { return *Mailbox; }
+  /// In device memory, with no allocation in it.
+  const AllocationTable *emptyTable() const { return EmptyTable; }
+  Quarantine &quarantine() const { return *Freed; }
+
+  /// A variant was launched, so a fault may still come.
+  std::atomic<bool> RanVariant = false;
+
+private:
+  Device(unsigned long long Id, Device *Older);
+  void createLog();
+
+  unsigned long long Id;
+  Device *Older;
+  CUcontext Context = nullptr;
+  CUdevice Ordinal = 0;
+  CUstream Stream = nullptr;
+  std::string Name;
+  bool ReadsPageable = false;
+  std::atomic<bool> Dead = false;
+  FaultMailbox *Mailbox;
+  Quarantine *Freed;
+  FaultLog *Log = nullptr;
+  const AllocationTable *EmptyTable = nullptr;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_RUNTIME_DEVICE_H
