@@ -14,9 +14,11 @@ std::optional<std::string> ExitPolicy::failOn(std::string_view List) {
       FailOnWarning = true;
     else if (Word == "unchecked")
       FailOnUnchecked = true;
+    else if (Word == "regression")
+      FailOnRegression = true;
     else if (Word != "error")
       return "cannot fail on '" + std::string(Word) +
-             "'; choose from error, warning and unchecked";
+             "'; choose from error, warning, unchecked and regression";
     Begin = End + 1;
   }
   return std::nullopt;
@@ -25,6 +27,8 @@ std::optional<std::string> ExitPolicy::failOn(std::string_view List) {
 bool ExitPolicy::fails(const Report &R) const {
   return R.count(Severity::Error) != 0 ||
          (FailOnWarning && R.count(Severity::Warning) != 0) ||
+         (FailOnRegression && R.Changes &&
+          std::ranges::any_of(*R.Changes, &Change::Regressed)) ||
          (FailOnUnchecked &&
           (R.count(Verdict::Unchecked) != 0 || R.Launches.Unchecked != 0));
 }

@@ -57,6 +57,7 @@ static void put(JSON &To, const Finding &F) {
 
 static void put(JSON &To, const Traffic &T) {
   To["measured"] = T.Measured;
+  To["sampled"] = T.Sampled;
   To["requests"] = T.Requests;
   To["lanes"] = T.Lanes;
   To["cost"] = T.Cost;
@@ -119,9 +120,26 @@ static void put(JSON &To, const KernelRecord &K) {
   putUnlessEmpty(To, "control_flow", K.ControlFlow);
 }
 
+static void put(JSON &To, const Change::Side &Side) {
+  To["requests"] = Side.Requests;
+  To["cost"] = Side.Cost;
+  To["ideal"] = Side.Ideal;
+}
+
+static void put(JSON &To, const Change &C) {
+  To["kernel"] = C.Kernel;
+  To["buffer"] = C.Buffer;
+  To["operation"] = nameOf(C.Kind);
+  To["space"] = nameOf(C.Memory);
+  put(To, C.Loc);
+  put(To["before"], C.Before);
+  put(To["after"], C.After);
+  To["regressed"] = C.Regressed;
+}
+
 } // namespace kernproof
 
-std::string kernproof::toJSON(const Report &R) {
+JSON kernproof::valueOf(const Report &R) {
   JSON Root;
   Root["version"] = FormatVersion;
   Root["generator"] = "kernproof " KERNPROOF_VERSION;
@@ -133,8 +151,12 @@ std::string kernproof::toJSON(const Report &R) {
   Root["kernels"] = listOf(R.Kernels);
   Root["accesses"] = listOf(R.Accesses);
   put(Root["launches"], R.Launches);
-  return textOf(Root);
+  if (R.Changes)
+    Root["changes"] = listOf(*R.Changes);
+  return Root;
 }
+
+std::string kernproof::toJSON(const Report &R) { return textOf(valueOf(R)); }
 
 //===----------------------------------------------------------------------===//
 // Reading
@@ -232,6 +254,7 @@ void read(const Fields &From, Finding &F) {
 
 void read(const Fields &From, Traffic &T) {
   From.get("measured", T.Measured);
+  From.get("sampled", T.Sampled);
   From.get("requests", T.Requests);
   From.get("lanes", T.Lanes);
   From.get("cost", T.Cost);
@@ -289,6 +312,23 @@ void read(const Fields &From, KernelRecord &K) {
   From.get("control_flow", K.ControlFlow);
 }
 
+void read(const Fields &From, Change::Side &Side) {
+  From.get("requests", Side.Requests);
+  From.get("cost", Side.Cost);
+  From.get("ideal", Side.Ideal);
+}
+
+void read(const Fields &From, Change &C) {
+  From.get("kernel", C.Kernel);
+  From.get("buffer", C.Buffer);
+  From.getName("operation", C.Kind, Operation::Atomic);
+  From.getName("space", C.Memory, Space::Constant);
+  read(From, C.Loc);
+  From.get("before", C.Before);
+  From.get("after", C.After);
+  From.get("regressed", C.Regressed);
+}
+
 void read(const Fields &From, Report &R) {
   std::vector<std::string> Checks;
   From.get("checks", Checks);
@@ -303,6 +343,7 @@ void read(const Fields &From, Report &R) {
   From.get("kernels", R.Kernels);
   From.get("accesses", R.Accesses);
   From.get("launches", R.Launches);
+  From.get("changes", R.Changes);
 }
 
 } // namespace

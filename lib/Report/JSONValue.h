@@ -3,15 +3,20 @@
 #ifndef KERNPROOF_LIB_REPORT_JSONVALUE_H
 #define KERNPROOF_LIB_REPORT_JSONVALUE_H
 
+#include "kernproof/Report/Report.h"
+
 #include <nlohmann/json.hpp>
 
 namespace kernproof {
 
 using JSON = nlohmann::json;
 
+/// What toJSON() writes.
+JSON valueOf(const Report &R);
+
 /// Names and paths need not be UTF-8; a stray byte becomes U+FFFD.
-inline std::string textOf(const JSON &Value) {
-  return Value.dump(2, ' ', false, JSON::error_handler_t::replace) + '\n';
+inline std::string textOf(const JSON &Value, int Indent = 2) {
+  return Value.dump(Indent, ' ', false, JSON::error_handler_t::replace) + '\n';
 }
 
 } // namespace kernproof

@@ -57,6 +57,7 @@ static void combine(Traffic &Into, Traffic From) {
     std::swap(Into, From);
   if (!Comparable)
     return;
+  Into.Sampled |= From.Sampled;
   Into.Requests += From.Requests;
   Into.Lanes += From.Lanes;
   Into.Cost += From.Cost;
@@ -151,6 +152,10 @@ Report kernproof::mergeReports(std::vector<Report> Parts) {
     All.Checks |= Part.Checks;
     All.Suppressed += Part.Suppressed;
     appendNew(All.Notices, std::move(Part.Notices));
+    if (Part.Changes) {
+      auto &Changes = All.Changes ? *All.Changes : All.Changes.emplace();
+      Changes.insert(Changes.end(), Part.Changes->begin(), Part.Changes->end());
+    }
     if (All.Device.find(Part.Device) == std::string::npos)
       All.Device += (All.Device.empty() ? "" : ", ") + Part.Device;
   }

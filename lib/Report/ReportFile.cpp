@@ -38,6 +38,8 @@ static Renderer rendererFor(const std::string &Path) {
     return toJSON;
   if (Path.ends_with(".sarif"))
     return toSARIF;
+  if (Path.ends_with(".html"))
+    return toHTML;
   return nullptr;
 }
 

@@ -72,6 +72,25 @@ std::string kernproof::decimal(double Value) {
          Fraction;
 }
 
+std::string kernproof::abbreviated(uint64_t Count) {
+  if (Count < 10000)
+    return std::to_string(Count);
+  const char *Suffix = "kMGTPE";
+  double Scaled = static_cast<double>(Count) / 1000;
+  for (; Scaled >= 999.5; Scaled /= 1000)
+    ++Suffix;
+  double Step = std::pow(10, std::floor(std::log10(Scaled)) - 2);
+  return decimal(std::round(Scaled / Step) * Step) + *Suffix;
+}
+
+std::string kernproof::describeCost(const Traffic &T, Space Memory) {
+  std::string Cost = decimal(T.perRequest(T.Cost));
+  std::string Ideal = decimal(T.perRequest(T.Ideal));
+  return (T.Approximate.empty() ? "" : "~") + Cost + ' ' +
+         std::string(costUnit(Memory)) + (Cost == "1" ? "" : "s") +
+         (Cost == Ideal ? "" : " (ideal " + Ideal + ')');
+}
+
 std::string Table::render(bool Color) const {
   std::vector<size_t> Widths(Columns.size());
   std::vector<Cell> Titles;

@@ -111,14 +111,8 @@ static std::vector<Table::Cell> rowOf(const AccessRecord &A,
   Table::Cell Cost;
   if (const std::optional<Traffic> &T = A.Pattern; T && T->Requests) {
     Stride.Text = T->Stride ? to_string(*T->Stride) : "";
-    Cost.Text = (T->Approximate.empty() ? "" : "~") +
-                decimal(T->perRequest(T->Cost)) + ' ' +
-                std::string(costUnit(A.Memory)) +
-                (T->Cost == T->Requests ? "" : "s");
-    if (T->wasted()) {
-      Cost.Text += " (ideal " + decimal(T->perRequest(T->Ideal)) + ')';
-      Cost.Look = T->Cost >= 2 * T->Ideal ? Style::Magenta : Style::Plain;
-    }
+    Cost = {describeCost(*T, A.Memory),
+            T->isWasteful() ? Style::Magenta : Style::Plain};
   }
   return {{Place},
           {std::string(nameOf(A.Kind))},

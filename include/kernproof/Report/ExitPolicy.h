@@ -14,6 +14,7 @@ struct ExitPolicy {
   int ErrorCode = 1; ///< --error-exitcode
   bool FailOnWarning = false;
   bool FailOnUnchecked = false;
+  bool FailOnRegression = false;
 
   /// Takes the list of --fail-on. Returns a message if a word is unknown.
   [[nodiscard]] std::optional<std::string> failOn(std::string_view List);

@@ -63,6 +63,7 @@ struct Traffic {
   uint64_t Cost = 0; ///< Sectors or wavefronts.
   uint64_t Ideal = 0;
   bool Measured = false;
+  bool Sampled = false; ///< The totals are scaled up from some of the blocks.
   /// Why the hardware's count may differ; empty if it does not.
   std::string Approximate;
   std::optional<int64_t> Stride; ///< In bytes, from one lane to the next.
@@ -76,6 +77,8 @@ struct Traffic {
     return Requests ? static_cast<double>(Total) / Requests : 0;
   }
   uint64_t wasted() const { return Cost > Ideal ? Cost - Ideal : 0; }
+  /// Whether it costs enough for a warning.
+  bool isWasteful() const { return Cost != 0 && Cost / 2 >= Ideal; }
 };
 
 /// One access of the source, at one inlined call site, to one buffer.
@@ -91,6 +94,8 @@ struct AccessRecord {
   std::string Reason; ///< Why it is not proved.
   std::optional<Traffic> Pattern;
   std::optional<IndexRange> Touched;
+
+  bool isMeasured() const { return Pattern && Pattern->Measured; }
 };
 
 /// By the variant that ran. Tracked and Profiled launches count as what their
@@ -111,6 +116,24 @@ struct KernelRecord {
   std::string ControlFlow; ///< An SVG document, for the HTML report.
 };
 
+/// How one kernel's loads, stores or atomics on one buffer compare with a
+/// baseline. A side on which they did not happen is all zeros.
+struct Change {
+  struct Side {
+    uint64_t Requests = 0, Cost = 0, Ideal = 0;
+
+    bool operator==(const Side &) const = default;
+  };
+
+  std::string Kernel;
+  std::string Buffer;
+  Operation Kind = Operation::Load;
+  Space Memory = Space::Global;
+  SourceLocation Loc; ///< Of the most wasteful one, if any is left.
+  Side Before, After;
+  bool Regressed = false;
+};
+
 struct Report {
   std::vector<Finding> Findings;
   std::vector<AccessRecord> Accesses;
@@ -123,6 +146,7 @@ struct Report {
   /// Shown before the closing line.
   std::vector<std::string> Notices;
   uint64_t Suppressed = 0; ///< Findings that the user silenced.
+  std::optional<std::vector<Change>> Changes; ///< If a baseline was given.
 
   /// Lists \p F, or adds its count to the finding of the same kind on the same
   /// line. Returns whether it is news: a first finding or a first error there.

@@ -24,6 +24,13 @@ public:
   /// For each kernel, its accesses with their verdicts and costs.
   std::string kernelTables(const Report &R);
 
+  /// The measured accesses, most wasteful first, each with its remedy. Empty
+  /// if nothing was measured.
+  std::string profileTable(const Report &R) const;
+
+  /// What differs from the baseline. Empty if there is none.
+  std::string changeTable(const Report &R) const;
+
   /// The notices, then one line: the findings, the checks that were on, and
   /// how much was proved, checked and unchecked.
   std::string closing(const Report &R) const;
