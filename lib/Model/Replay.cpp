@@ -33,6 +33,21 @@ Trend keepingSign(Trend Line, int64_t Value) {
   return Line;
 }
 
+bool breaksFlags(const Expr &E, int64_t A, int64_t B, int64_t Result) {
+  const auto Differs = [&](Wide X, Wide Y, Wide Machine) {
+    Wide Exact = E.Kind == Op::Add ? X + Y : X - Y;
+    if (E.Kind == Op::Mul || E.Kind == Op::Shl)
+      return __builtin_mul_overflow(X, E.Kind == Op::Mul ? Y : Wide{1} << Y,
+                                    &Exact) ||
+             Exact != Machine;
+    return (E.Kind == Op::Add || E.Kind == Op::Sub) && Exact != Machine;
+  };
+  return (E.NoSignedWrap && Differs(A, B, Result)) ||
+         (E.NoUnsignedWrap &&
+          Differs(zeroExtend(A, E.Width), zeroExtend(B, E.Width),
+                  zeroExtend(Result, E.Width)));
+}
+
 } // namespace
 
 std::vector<LoopId> kernproof::loopNest(const Summary &S, LoopId Innermost) {
@@ -73,6 +88,7 @@ void Replay::setThread(const ThreadId &Id) {
   invalidate(exhausted() ? PerLaunch : PerThread);
   Current = Id;
   Remaining = Budget;
+  Guessed = false;
   for (LoopState &State : Loops)
     State.Now = Phase::Outside;
 }
@@ -167,7 +183,11 @@ std::optional<int64_t> Replay::evaluate(const Expr &E) {
   if (!A)
     return std::nullopt;
   const std::optional<int64_t> B = E.B == NoId ? 0 : value(E.B);
-  return B ? fold(E.Kind, E.Width, S->Exprs[E.A].Width, *A, *B) : std::nullopt;
+  if (!B)
+    return std::nullopt;
+  const auto Result = fold(E.Kind, E.Width, S->Exprs[E.A].Width, *A, *B);
+  Undefined |= !Result || breaksFlags(E, *A, *B, *Result);
+  return Result;
 }
 
 Trend Replay::trend(ExprId Id, LoopId Along) {
@@ -321,10 +341,14 @@ void Replay::advance(LoopId Id, uint64_t Iterations) {
       const Recurrence &R = S->Recurrences[State.Recurrences[I]];
       const std::optional<int64_t> Now = Carried[State.Recurrences[I]];
       const std::optional<int64_t> Step = value(R.Step);
-      if (Now && Step)
-        Next[I] = *Now + Jump * *Step;
-      else
+      if (!Now || !Step) {
         Next[I] = Jump == 1 ? value(R.Next) : std::nullopt;
+        continue;
+      }
+      const Expr &Update = S->Exprs[R.Next];
+      const Wide Exact = *Now + Wide{*Step} * Jump;
+      Next[I] = signExtend(static_cast<uint64_t>(Exact), Update.Width);
+      Undefined |= Update.NoSignedWrap && Exact != *Next[I];
     }
     for (size_t I = 0; I != Next.size(); ++I)
       Carried[State.Recurrences[I]] = Next[I];
@@ -369,8 +393,10 @@ bool Replay::searchFrom(const std::vector<LoopId> &Nest, size_t Depth,
       Skip = Found;
     if (Skip == Found)
       return true;
-    if (holds(Described.Continue) == false)
+    const std::optional<bool> Continues = holds(Described.Continue);
+    if (Continues == false)
       break;
+    Guessed |= !Continues;
     const Trend Line = Skip ? trend(Described.Continue, Id) : Erratic;
     advance(Id, 1 + (Line.Slope == 0 ? std::min(Skip, Line.Span) : 0));
   }

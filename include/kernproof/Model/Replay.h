@@ -87,7 +87,17 @@ public:
   /// continue. Returns whether \p Visit said Found, and then stays there.
   bool search(LoopId Innermost, const std::function<uint64_t()> &Visit);
 
+  // Each of these is about the current thread.
   bool exhausted() const { return Remaining == 0; }
+  uint64_t spent() const { return Budget - Remaining; }
+  /// Whether a search has gone on in a loop whose condition was absent.
+  bool guessed() const { return Guessed; }
+  /// Whether any thread so far has broken a no-wrap flag, divided by zero or
+  /// shifted too far. The optimiser need not have kept the machine's result.
+  bool undefined() const { return Undefined; }
+
+  const ThreadId &thread() const { return Current; }
+  const Launch &launch() const { return *L; }
   const Summary &summary() const { return *S; }
 
 private:
@@ -122,6 +132,7 @@ private:
   const Launch *L;
   uint64_t Budget, Remaining;
   ThreadId Current;
+  bool Guessed = false, Undefined = false;
   uint64_t Clock = 1;
   uint64_t Epochs[3] = {1, 1, 1}; ///< For each Scope.
   uint64_t LineEpoch = 1;

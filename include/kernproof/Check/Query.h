@@ -1,0 +1,159 @@
+//===- Query.h - A question about some threads of a launch ------*- C++ -*-===//
+//
+// A query ranges over all the valid launches of a site in which the host's
+// arithmetic does not overflow, and over one or more threads of that launch.
+//
+// Each loop of a thread has an iteration number k. That k is reached is
+// weakened to "the loop continued at k - 1", which is the same thing for loops
+// that count towards a bound. So "impossible" is a proof, while an example is a
+// candidate for a Replay to confirm.
+//
+// The solver's limit counts its own steps, not time, so answers repeat.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_CHECK_QUERY_H
+#define KERNPROOF_CHECK_QUERY_H
+
+#include "kernproof/Check/Terms.h"
+#include "kernproof/Model/LaunchSite.h"
+#include "kernproof/Model/Replay.h"
+
+#include <memory>
+#include <unordered_map>
+
+namespace kernproof {
+
+enum class Answer : uint8_t { Impossible, Possible, GaveUp };
+
+/// One for each file and host thread. It remembers its answers.
+class Solver {
+public:
+  Solver();
+
+  /// Allows the hard questions about one more kernel.
+  void refill();
+
+  z3::context &context() { return Context; }
+  /// Fills \p Model, if it is given and the answer is Possible.
+  Answer check(const z3::expr &Formula, std::optional<z3::model> *Model);
+
+private:
+  z3::context Context;
+  z3::solver Core;
+  unsigned Patience = 0; ///< How many more times it may try in vain.
+  std::unordered_map<unsigned, std::pair<z3::expr, Answer>> Known;
+};
+
+struct ThreadExample {
+  ThreadId Id;
+  std::vector<uint64_t> Iterations; ///< Of its loop nest, outermost first.
+
+  /// Takes \p Thread there. Returns whether those iterations are reached.
+  bool replay(Replay &Thread, LoopId Innermost) const;
+};
+
+struct Example {
+  std::vector<int64_t> Inputs; ///< For LaunchSite::instantiate().
+  std::vector<ThreadExample> Threads;
+};
+
+class Query;
+
+/// Any thread of the launch, at any reached iteration of one loop nest. Other
+/// loops have run to their exits.
+class SymbolicThread {
+public:
+  /// Read as signed. The value of a condition is a Boolean.
+  Term value(ExprId Id);
+  z3::expr holds(ExprId Condition);
+  /// Whether \p Guard is undefined, or holds while one of \p Values is, or the
+  /// condition of a loop around them is.
+  z3::expr undefined(ExprId Guard, std::initializer_list<Term> Values);
+
+  const z3::expr &threadIdx(unsigned Axis) const { return Ids[Axis].Value; }
+  const z3::expr &blockIdx(unsigned Axis) const { return Ids[3 + Axis].Value; }
+  /// The thread's number in its block.
+  Term flatIdx();
+  const z3::expr &iteration(LoopId Id) { return counter(Id).Value; }
+
+private:
+  friend Query;
+
+  SymbolicThread(Query &Owner, LoopId Innermost);
+  /// The same thread as \p Base, but at \p Iteration of loop \p Moved.
+  SymbolicThread(SymbolicThread &Base, LoopId Moved, const Term &Iteration);
+
+  const Term &term(ExprId Id);
+  Term encode(const Expr &E);
+  Term special(SpecialRegister Register);
+  Term recurrence(const Expr &E);
+  std::optional<Term> geometric(const Expr &E, const Term &Iteration);
+  const Term &counter(LoopId Id);
+  SymbolicThread &previous(LoopId Id);
+  bool isMoved(LoopId Id) const;
+  bool moves(ExprId Id);
+  void constrain(LoopId Id);
+
+  Query &Owner;
+  const Summary &S;
+  TermBuilder &Terms;
+  std::vector<LoopId> Nest;
+  SymbolicThread *Base = nullptr;
+  LoopId Moved = NoId;
+  std::vector<Term> Ids;
+  std::unordered_map<ExprId, Term> Encoded;
+  std::unordered_map<ExprId, bool> Moves;
+  std::map<LoopId, Term> Counters;
+  std::map<LoopId, SymbolicThread *> Previous;
+};
+
+class Query {
+public:
+  /// If \p Fixed is not empty, it gives all the site's inputs their values.
+  Query(Solver &Engine, const Summary &Kernel, const LaunchSite &Site,
+        Arithmetic Mode, std::span<const int64_t> Fixed = {});
+
+  SymbolicThread &addThread(LoopId Innermost);
+
+  TermBuilder &terms() { return Terms; }
+  /// One of the site's expressions, read as signed.
+  Term hostValue(ExprId Id);
+  const Term &gridDim(unsigned Axis) const { return Geometry[3 + Axis]; }
+  const Term &blockDim(unsigned Axis) const { return Geometry[Axis]; }
+  const Term &dynamicShared() const { return Geometry[6]; }
+  /// Of offset 0 of a buffer. Pointers into one allocation lie as they should.
+  Term address(BufferId Id);
+
+  Answer check(const z3::expr &Goal);
+  /// A launch and threads for which \p Goal holds.
+  std::optional<Example> findExample(const z3::expr &Goal);
+  /// One in which the inputs \p Sizes are positive, or 0 for a counter, and as
+  /// small as the solver can make them.
+  std::optional<Example> findSmallExample(const z3::expr &Goal,
+                                          std::span<const uint32_t> Sizes);
+  /// Whether each of \p Sizes is as findSmallExample() wants, up to \p Limit.
+  z3::expr areSizes(std::span<const uint32_t> Sizes, int64_t Limit = INT64_MAX);
+
+private:
+  friend SymbolicThread;
+
+  const Term &hostTerm(ExprId Id);
+  SymbolicThread &adopt(SymbolicThread *Thread);
+  z3::expr withFacts(const z3::expr &Goal);
+
+  Solver &Engine;
+  const Summary &Kernel;
+  const LaunchSite &Site;
+  TermBuilder Terms;
+  std::vector<Term> Inputs, Geometry;
+  std::unordered_map<ExprId, Term> HostTerms;
+  std::map<BufferId, Term> Addresses;
+  std::vector<std::unique_ptr<SymbolicThread>> Threads;
+  /// Loops that have a counter, but not yet its constraints.
+  std::vector<std::pair<SymbolicThread *, LoopId>> Unconstrained;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_CHECK_QUERY_H
