@@ -180,10 +180,14 @@ static int64_t floorDivide(int64_t Value, int64_t By) {
   return Value / By - (Value % By < 0);
 }
 
+int64_t kernproof::elementAt(const Access &A, int64_t Offset) {
+  return floorDivide(Offset, elementSize(A));
+}
+
 std::string kernproof::describeElement(const Summary &S, AccessId Id,
                                        int64_t Offset) {
   const Access &A = S.Accesses[Id];
-  int64_t Index = floorDivide(Offset, elementSize(A));
+  int64_t Index = elementAt(A, Offset);
   if (!isNamed(S, A.Buffer))
     return "element " + to_string(Index) + " of " + bufferName(S, A.Buffer);
 

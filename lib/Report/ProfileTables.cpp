@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <tuple>
 
 using namespace kernproof;
 using std::to_string;
@@ -56,15 +55,9 @@ static std::string moreRows(size_t Rows, std::string_view Noun) {
 }
 
 std::string TextWriter::profileTable(const Report &R) const {
-  std::vector<const AccessRecord *> Measured;
-  for (const AccessRecord &A : R.Accesses)
-    if (A.isMeasured())
-      Measured.push_back(&A);
+  std::vector<const AccessRecord *> Measured = byWaste(R);
   if (Measured.empty())
     return "";
-  std::ranges::sort(Measured, {}, [](const AccessRecord *A) {
-    return std::tuple(~A->Pattern->wasted(), ~A->Pattern->Cost, A);
-  });
 
   std::string Totals;
   for (Space Memory : {Space::Global, Space::Shared}) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <unordered_map>
 
 using namespace kernproof;
@@ -175,6 +176,17 @@ size_t Report::count(Severity Level) const {
 
 size_t Report::count(Verdict Bounds) const {
   return std::ranges::count(Accesses, Bounds, &AccessRecord::Bounds);
+}
+
+std::vector<const AccessRecord *> kernproof::byWaste(const Report &R) {
+  std::vector<const AccessRecord *> Measured;
+  for (const AccessRecord &A : R.Accesses)
+    if (A.isMeasured())
+      Measured.push_back(&A);
+  std::ranges::sort(Measured, {}, [](const AccessRecord *A) {
+    return std::tuple(~A->Pattern->wasted(), ~A->Pattern->Cost, A);
+  });
+  return Measured;
 }
 
 std::string_view kernproof::nameOf(Severity Level) {

@@ -14,6 +14,7 @@
 namespace kernproof {
 
 llvm::Expected<int> runCommand(Invocation &Call);
+llvm::Expected<int> profileCommand(Invocation &Call);
 llvm::Expected<int> reportCommand(Invocation &Call);
 
 /// What `run` and `profile` share: builds the sources, if \p Call has any, for

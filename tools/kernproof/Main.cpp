@@ -25,6 +25,10 @@ constexpr Command Commands[] = {
      "FILE.cu... | PROGRAM [-- ARGS]",
      "Build if given sources, run with checks, and report"},
 
+    {"profile", ForProfile, profileCommand,
+     "FILE.cu... | PROGRAM [-- ARGS]",
+     "As run, and measure the memory traffic of each access"},
+
     {"report", ForReport, reportCommand,
      "REPORT.json...",
      "Merge reports and render them"},

@@ -61,7 +61,7 @@ defm report : Long<"report", "FILE",
 defm error_exitcode : Long<"error-exitcode", "N",
   "The exit status after an error (default: 1)", Reporting>;
 defm fail_on : Long<"fail-on", "LIST",
-  "Also fail on any of warning and unchecked", Reporting>;
+  "Also fail on any of warning, unchecked and regression", Reporting>;
 
 // check and cfg.
 def build_dir : Short<"p", "BUILD_DIR",
@@ -84,6 +84,8 @@ defm buffer : Long<"buffer", "NAME=COUNT",
 // profile.
 defm baseline : Long<"baseline", "OLD.json",
   "Compare with an earlier profile", [ForProfile]>;
+def exact : Switch<"exact", "Count every block, also in large launches",
+  [ForProfile]>;
 
 // emit.
 def ir : Switch<"ir", "Write device.ll and host.ll, not instrumented",

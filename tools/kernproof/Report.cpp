@@ -19,6 +19,7 @@ Expected<int> kernproof::reportCommand(Invocation &Call) {
   if (!Merged)
     return Merged.takeError();
   TextWriter Text(wantsColor(STDERR_FILENO));
-  errs() << Text.findings(*Merged) << Text.closing(*Merged);
+  errs() << Text.findings(*Merged) << Text.profileTable(*Merged)
+         << Text.changeTable(*Merged) << Text.closing(*Merged);
   return Call.conclude(*Merged);
 }

@@ -79,7 +79,7 @@ struct AccessCounters {
   }
 };
 
-/// LaunchContext::ToolArgument of a Profiled launch.
+/// The word that follows the PointerBounds of a Profiled launch.
 struct ProfilePlan {
   uint8_t Body;       ///< The VariantKind whose checks the launch needs.
   uint8_t LogStratum; ///< 0 counts every block.
@@ -111,7 +111,8 @@ extern "C" {
 uint32_t __kernproof_block_weight(uint64_t Plan);
 
 /// Count \p Weight requests by the lanes in \p Active. Each lane touches bytes
-/// from \p Address up to \p Reach beyond it, in the buffer at \p Base.
+/// from \p Address up to \p Reach beyond it, in the buffer at \p Base. A
+/// Reach of 0 says that the buffer is not known.
 void __kernproof_count_global(kernproof::AccessCounters *Counters,
                               uint32_t Active, uint32_t Form, uint32_t Weight,
                               uint32_t Reach, uint64_t Address, uint64_t Base);

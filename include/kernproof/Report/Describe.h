@@ -46,6 +46,8 @@ std::string countOf(uint64_t Count, std::string_view Noun);
 /// \p Bytes as elements of \p A: "1000 floats", or "4002 bytes".
 std::string describeSize(const Access &A, uint64_t Bytes);
 
+/// The index of the element of \p A that holds the byte at \p Offset.
+int64_t elementAt(const Access &A, int64_t Offset);
 /// "in[1000]" or "tile[3][32]", for \p Offset bytes from the buffer's pointer.
 std::string describeElement(const Summary &S, AccessId Id, int64_t Offset);
 /// "read of in[1000]", "write to out[3]", "atomic update of bins[7]".

@@ -163,6 +163,9 @@ struct Report {
 /// has its worst verdict.
 Report mergeReports(std::vector<Report> Parts);
 
+/// The measured accesses of \p R, the most wasteful first.
+std::vector<const AccessRecord *> byWaste(const Report &R);
+
 // The names that reports use.
 std::string_view nameOf(Severity Level);
 std::string_view nameOf(Verdict Bounds);
