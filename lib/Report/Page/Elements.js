@@ -16,7 +16,7 @@ function fill(node, properties, children) {
 function html(selector, properties = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
-  node.classList.add(...classes);
+  if (classes.length) node.classList.add(...classes);
   return fill(node, properties, children);
 }
 
