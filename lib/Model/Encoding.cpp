@@ -39,8 +39,8 @@ template <typename T, typename Visitor> void fields(T &V, Visitor &Visit) {
           V.Align, V.Extents, V.Loc);
   else if constexpr (std::same_as<Plain, Access>)
     Visit(V.Kind, V.Covered, V.Buffer, V.Offset, V.Bytes, V.Guard, V.Align,
-          V.ElementSize, V.ElementType, V.Volatile, V.Loop, V.Order, V.Loc,
-          V.Reason);
+          V.ElementSize, V.ElementType, V.Volatile, V.Role, V.Value, V.Loop,
+          V.Order, V.Loc, V.Reason);
   else if constexpr (std::same_as<Plain, Sync>)
     Visit(V.Kind, V.Guard, V.Mask, V.Loop, V.Order, V.Loc);
   else if constexpr (std::same_as<Plain, Assumption>)
@@ -52,9 +52,9 @@ template <typename T, typename Visitor> void fields(T &V, Visitor &Visit) {
   else if constexpr (std::same_as<Plain, Variant>)
     Visit(V.Kind, V.Symbol);
   else
-    Visit(V.Symbol, V.Name, V.Loc, V.Checks, V.MaxThreads, V.Files, V.Locations,
-          V.Parameters, V.Scalars, V.Buffers, V.Exprs, V.Unknowns, V.Loops,
-          V.Recurrences, V.Accesses, V.Syncs, V.Assumptions, V.Sites,
+    Visit(V.Symbol, V.Name, V.Loc, V.Checks, V.MaxThreads, V.Releases, V.Files,
+          V.Locations, V.Parameters, V.Scalars, V.Buffers, V.Exprs, V.Unknowns,
+          V.Loops, V.Recurrences, V.Accesses, V.Syncs, V.Assumptions, V.Sites,
           V.Variants);
 }
 

@@ -38,6 +38,7 @@ struct LaunchContext {
   FaultLog *Log;
   const AllocationTable *Table; ///< Set if a buffer is of kind Loaded.
   void *Tool;                   ///< The state of a Tracked or Profiled variant.
+  uint64_t ToolArgument;
   uint32_t LaunchId;
   uint32_t DynamicShared;
 };

@@ -194,6 +194,14 @@ enum class Coverage : uint8_t {
   Unchecked, ///< Out of reach; Access::Reason says why.
 };
 
+/// How an access takes part in synchronisation between threads.
+enum class Sharing : uint8_t {
+  Plain,
+  BlockAtomic,
+  DeviceAtomic,
+  Flag, ///< It polls a flag, or sets one that is polled.
+};
+
 /// One access to one buffer. An instruction whose pointer may come from several
 /// buffers has an entry for each, with guards that tell them apart, and one
 /// that subscripts a struct's array has a further entry for that Member.
@@ -208,7 +216,9 @@ struct Access {
   uint32_t ElementSize = 1; ///< What one step of the source's index is worth.
   std::string ElementType;  ///< "float"; empty if unknown.
   bool Volatile = false;
-  LoopId Loop = NoId; ///< The innermost loop around it.
+  Sharing Role = Sharing::Plain;
+  ExprId Value = NoId; ///< The bits that a store writes, if known.
+  LoopId Loop = NoId;  ///< The innermost loop around it.
   /// Position in a topological order of the kernel without its back edges, in
   /// which each loop is contiguous. Entries of one pointer operand share it.
   uint32_t Order = 0;
@@ -284,6 +294,7 @@ struct Summary {
   LocationId Loc = NoId;
   uint8_t Checks = CheckMemory;
   uint32_t MaxThreads = 1024; ///< For each block, from __launch_bounds__.
+  bool Releases = false; ///< It has a fence, or an atomic that implies one.
 
   std::vector<std::string> Files;
   std::vector<Location> Locations;

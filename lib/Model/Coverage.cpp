@@ -1,0 +1,123 @@
+//===- Coverage.cpp - When each access can be proved ----------------------===//
+
+#include "kernproof/Model/Coverage.h"
+
+#include "kernproof/Model/Prover.h"
+
+using namespace kernproof;
+
+namespace {
+
+/// Finds the data that expressions depend on.
+class DataDependence {
+public:
+  explicit DataDependence(const Summary &S) : S(S), Facts(S.Exprs.size()) {
+    // Recurrences refer forwards, so this takes a pass for each level of them.
+    while (propagate())
+      ;
+  }
+
+  /// Why no launch is likely to bound \p A, or nothing.
+  std::string explain(const Access &A) const {
+    if (S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
+      return "the pointer is only known at run time";
+    if (S.Buffers[A.Buffer].Kind == BufferKind::Static &&
+        S.Buffers[A.Buffer].Align < A.Align)
+      return "the variable is declared with less alignment than this needs";
+    for (ExprId Id : {A.Offset, A.Bytes})
+      if (Facts[Id].Data != NoId)
+        return "the index depends on " + reason(Facts[Id].Data);
+    if (Facts[A.Guard].Limit != NoId && Facts[A.Offset].Varies)
+      return "the index is limited by " + reason(Facts[A.Guard].Limit);
+    return {};
+  }
+
+private:
+  struct Dependence {
+    ExprId Data = NoId;  ///< An Unknown that the value depends on.
+    ExprId Limit = NoId; ///< One that a condition in it compares an index to.
+    bool Varies = false; ///< It depends on a thread id or a loop variable.
+    bool operator==(const Dependence &) const = default;
+  };
+
+  const std::string &reason(ExprId Id) const {
+    return S.Unknowns[S.Exprs[Id].Value].Reason;
+  }
+
+  /// Whether the loop has a way out that data has no say in.
+  bool isCounted(ExprId Continue) const {
+    for (;; Continue = S.Exprs[Continue].A) {
+      bool IsAnd = S.Exprs[Continue].Kind == Op::And;
+      const Dependence &Part = Facts[IsAnd ? S.Exprs[Continue].B : Continue];
+      if (Part.Varies && Part.Data == NoId)
+        return true;
+      if (!IsAnd)
+        return false;
+    }
+  }
+
+  Dependence compute(ExprId Id) const {
+    const Expr &E = S.Exprs[Id];
+    Dependence D = Facts[Id];
+    auto Include = [&](ExprId Operand) {
+      if (Operand == NoId)
+        return;
+      D.Data = std::min(D.Data, Facts[Operand].Data);
+      D.Varies |= Facts[Operand].Varies;
+      if (E.Width == 1)
+        D.Limit = std::min(D.Limit, Facts[Operand].Limit);
+    };
+    if (E.Kind == Op::Unknown) {
+      D.Data = Id;
+    } else if (E.Kind == Op::Special) {
+      D.Varies = E.Value < Evaluator::IdAtoms ||
+                 E.Value == static_cast<int64_t>(SpecialRegister::Lane);
+    } else if (E.Kind == Op::Recurrence) {
+      const Recurrence &R = S.Recurrences[E.Value];
+      D.Varies = true;
+      Include(R.Init);
+      Include(R.Next);
+      if (ExprId Continue = S.Loops[R.Loop].Continue; !isCounted(Continue))
+        Include(Continue);
+    }
+    for (ExprId Operand : {E.A, E.B, E.C})
+      Include(Operand);
+    if (E.Kind >= Op::SLT && E.Kind <= Op::ULE && Facts[E.A].Data == NoId &&
+        Facts[E.A].Varies)
+      D.Limit = std::min(D.Limit, Facts[E.B].Data);
+    return D;
+  }
+
+  bool propagate() {
+    bool Changed = false;
+    for (ExprId Id = 0; Id < S.Exprs.size(); ++Id) {
+      Dependence D = compute(Id);
+      Changed |= D != Facts[Id];
+      Facts[Id] = D;
+    }
+    return Changed;
+  }
+
+  const Summary &S;
+  std::vector<Dependence> Facts;
+};
+
+} // namespace
+
+void kernproof::assignCoverage(Summary &S) {
+  Prover Always(S);
+  Always.start(LaunchRange::any(S));
+  DataDependence Data(S);
+  for (AccessId Id = 0; Id < S.Accesses.size(); ++Id) {
+    Access &A = S.Accesses[Id];
+    if (A.Covered != Coverage::Launch)
+      continue;
+    BufferKind Kind = S.Buffers[A.Buffer].Kind;
+    bool HasFixedSize =
+        Kind == BufferKind::Static || Kind == BufferKind::Member;
+    if (HasFixedSize && Always.proveAccess(Id, Effort::Quick))
+      A.Covered = Coverage::Static;
+    else if (A.Reason = Data.explain(A); !A.Reason.empty())
+      A.Covered = Coverage::Residual;
+  }
+}

@@ -1,0 +1,178 @@
+//===- Prover.cpp - Shows that accesses are in bounds ---------------------===//
+
+#include "kernproof/Model/Prover.h"
+
+#include <algorithm>
+
+using namespace kernproof;
+
+/// How many choices are fixed at once, and how many iterations are tried.
+static constexpr unsigned MaxSplits = 4;
+static constexpr uint32_t MaxUnrolled = 40;
+
+void Prover::start(const Launch &L) {
+  Launches.assign(L);
+  start(Launches, L.Buffers);
+}
+
+void Prover::start(const LaunchRange &Of, std::span<const BufferExtent> With) {
+  if (&Of != &Launches)
+    Launches = Of;
+  Buffers = With;
+  Needed.assign(With.size(), {0, INT64_MAX, INT64_MIN});
+  StepsLeft = LaunchSteps;
+  restart();
+}
+
+void Prover::restart() {
+  Eval.start(Launches);
+  Entered.clear();
+}
+
+void Prover::enter(ExprId Guard) {
+  Chain.assign(1, Guard);
+  while (S.Exprs[Chain.back()].Kind == Op::And)
+    Chain.push_back(S.Exprs[Chain.back()].A);
+
+  size_t Kept = 0;
+  for (; Kept < Entered.size() && !Chain.empty() &&
+         Entered[Kept].first == Chain.back();
+       ++Kept)
+    Chain.pop_back();
+  if (Kept < Entered.size()) {
+    Eval.rewind(Entered[Kept].second);
+    Entered.resize(Kept);
+  }
+  for (; !Chain.empty(); Chain.pop_back()) {
+    ExprId Next = Chain.back();
+    Entered.emplace_back(Next, Eval.mark());
+    Eval.assume(Entered.size() == 1 ? Next : S.Exprs[Next].B);
+  }
+}
+
+template <typename Goal>
+bool Prover::proveByCases(ExprId Guard, Goal Holds, unsigned Splits) {
+  restart();
+  enter(Guard);
+  if (Eval.Known.isContradictory() || Holds() || Eval.Known.refute())
+    return true;
+  if (Splits == 0)
+    return false;
+
+  // Choices met late are nearest to the access, so they come first.
+  std::vector<ExprId> Candidates;
+  for (size_t I = Eval.Open.size(); I-- > 0;)
+    if (std::ranges::count(Candidates, Eval.Open[I]) == 0)
+      Candidates.push_back(Eval.Open[I]);
+
+  return std::ranges::any_of(Candidates, [&](ExprId At) {
+    bool IsLoop = S.Exprs[At].Kind == Op::Recurrence;
+    bool Proved = false;
+    Eval.Chosen.push_back({At});
+    for (uint32_t Case = 0; Case <= MaxUnrolled && Eval.Known.Steps > 0;
+         ++Case) {
+      Eval.Chosen.back().Case = Case;
+      if (IsLoop) {
+        // No iteration follows one that cannot be reached.
+        restart();
+        enter(Guard);
+        bool Settled = Eval.Known.isContradictory() || Holds();
+        Proved = Settled && std::ranges::count(Eval.Reached, At) == 0;
+        if (Proved)
+          break;
+        if (Settled)
+          continue;
+      }
+      if (!proveByCases(Guard, Holds, Splits - 1))
+        break;
+      Proved = !IsLoop && Case == 1;
+      if (Proved)
+        break;
+    }
+    Eval.Chosen.pop_back();
+    return Proved;
+  });
+}
+
+template <typename Goal>
+bool Prover::prove(ExprId Guard, Effort Limit, Goal Holds) {
+  Constraints &Known = Eval.Known;
+  Known.Steps = QuickSteps;
+  enter(Guard);
+  if (Known.isContradictory() || Holds())
+    return true;
+  if (Limit == Effort::Quick || StepsLeft <= 0) {
+    // Values that ran out of steps must not spoil the next proof.
+    if (Known.Steps <= 0)
+      restart();
+    return false;
+  }
+
+  Known.Thorough = true;
+  Known.Steps = ThoroughSteps;
+  bool Proved = false;
+  for (unsigned Splits = 1; Splits <= MaxSplits && !Proved && Known.Steps > 0;
+       ++Splits)
+    Proved = proveByCases(Guard, Holds, Splits);
+  StepsLeft -= ThoroughSteps - Known.Steps;
+  Known.Thorough = false;
+  restart();
+  return Proved;
+}
+
+bool Prover::isInBounds(const Access &A) {
+  std::optional<LinearForm> Offset = Eval.exact(A.Offset, true);
+  std::optional<LinearForm> Bytes = Eval.exact(A.Bytes, true);
+  Constraints &Known = Eval.Known;
+  if (Known.isContradictory())
+    return true;
+  if (!Offset || !Bytes || !Known.isNonNegative(*Bytes))
+    return false;
+
+  const Buffer &B = S.Buffers[A.Buffer];
+  Range Allowed{0, B.Size};
+  uint64_t Address = B.Align;
+  if (B.Kind == BufferKind::Argument && !Buffers.empty()) {
+    Allowed = {Buffers[A.Buffer].Begin, Buffers[A.Buffer].End};
+    Address = Buffers[A.Buffer].Address;
+  } else if (B.Kind == BufferKind::DynamicShared) {
+    Allowed.Hi = Launches.DynamicShared.Lo;
+  } else if (B.Kind != BufferKind::Static && B.Kind != BufferKind::Member) {
+    return false;
+  }
+  if ((B.Kind != BufferKind::Argument && B.Align < A.Align) ||
+      !Eval.isMultiple(*Offset + static_cast<int64_t>(Address % A.Align),
+                       A.Align))
+    return false;
+
+  Wide First = Known.lower(*Offset, Allowed.Lo);
+  if (First < Allowed.Lo)
+    return false;
+  Wide End = Known.upper(*Offset + *Bytes, Allowed.Hi);
+  if (End > Allowed.Hi)
+    return false;
+  if (B.Kind == BufferKind::Argument) {
+    BufferExtent &Need = Needed[A.Buffer];
+    Need.Begin = static_cast<int64_t>(std::min<Wide>(Need.Begin, First));
+    Need.End = static_cast<int64_t>(std::max<Wide>(Need.End, End));
+  }
+  return true;
+}
+
+bool Prover::proveAccess(AccessId Id, Effort Limit) {
+  const Access &A = S.Accesses[Id];
+  return prove(A.Guard, Limit,
+               [&] { return A.Buffer != NoId && isInBounds(A); });
+}
+
+bool Prover::proveAssumption(const Assumption &A) {
+  return prove(A.Guard, Effort::Thorough, [&] {
+    if (Eval.decide(A.Holds) == true)
+      return true;
+    Evaluator::Mark Before = Eval.mark();
+    Eval.assume(A.Holds, false);
+    bool Refuted = Eval.Known.refute();
+    Eval.rewind(Before);
+    return Refuted;
+  });
+}
