@@ -8,6 +8,8 @@
 #ifndef KERNPROOF_ANALYSIS_ACCESSANALYSIS_H
 #define KERNPROOF_ANALYSIS_ACCESSANALYSIS_H
 
+#include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Analysis/Provenance.h"
 #include "kernproof/Model/Summary.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -19,18 +21,31 @@ namespace kernproof {
 struct AccessOperand {
   llvm::Instruction *Inst = nullptr;
   llvm::Use *Pointer = nullptr; ///< Null if the access is Unchecked.
+  MemoryOperand Memory;
+  MemberPath Member; ///< Empty unless the entry is for a Member.
 };
 
-/// A summary, and its ties to the function that it describes.
-struct KernelAccesses {
-  Summary Kernel;
+/// Follows a kernel's name in the name of its normal clone.
+inline constexpr llvm::StringLiteral NormalSuffix = ".kernproof";
+
+/// The ties of a summary to the function that it describes.
+struct IRTies {
   std::vector<AccessOperand> Operands;    ///< For each access.
   std::vector<llvm::Instruction *> Syncs; ///< For each Sync.
   /// The pointer that is offset 0 of each buffer.
-  llvm::DenseMap<const llvm::Value *, BufferId> Roots;
+  llvm::DenseMap<llvm::Value *, BufferId> Roots;
   /// The IR value behind each entry of Summary::Unknowns, if it has one.
   std::vector<llvm::Value *> Unknowns;
+  /// The roots of the variables that a Loaded pointer may point into.
+  std::vector<llvm::Value *> Escaped;
 };
+
+struct KernelAccesses : IRTies {
+  Summary Kernel;
+};
+
+/// The result of AccessAnalysis, for a caller that goes on to change it.
+KernelAccesses summarize(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 
 class AccessAnalysis : public llvm::AnalysisInfoMixin<AccessAnalysis> {
   friend llvm::AnalysisInfoMixin<AccessAnalysis>;
@@ -38,7 +53,9 @@ class AccessAnalysis : public llvm::AnalysisInfoMixin<AccessAnalysis> {
 
 public:
   using Result = KernelAccesses;
-  static Result run(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
+  static Result run(llvm::Function &F, llvm::FunctionAnalysisManager &FAM) {
+    return summarize(F, FAM);
+  }
 };
 
 } // namespace kernproof

@@ -1,0 +1,297 @@
+//===- AccessAnalysis.cpp - From a kernel's IR to its summary -------------===//
+
+#include "kernproof/Analysis/AccessAnalysis.h"
+#include "ValueTranslator.h"
+
+#include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Model/Coverage.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+AnalysisKey AccessAnalysis::Key;
+
+namespace {
+
+class SummaryBuilder {
+public:
+  SummaryBuilder(Function &F, FunctionAnalysisManager &FAM,
+                 KernelAccesses &Result)
+      : F(F), Result(Result), S(Result.Kernel),
+        Values(F, FAM.getResult<DominatorTreeAnalysis>(F),
+               FAM.getResult<LoopAnalysis>(F), Result),
+        Exprs(Values.Exprs), Paths(Values.Paths) {}
+
+  void build();
+
+private:
+  void visit(Instruction &I);
+  Access startAccess(Instruction &I, Operation Kind);
+  void addUnchecked(Instruction &I, Operation Kind, std::string Reason);
+  void addOperand(Instruction &I, const MemoryOperand &Operand);
+  void addMembers(Instruction &I, const MemoryOperand &Operand, Access Whole);
+  bool isVariableUse(const Access &A) const;
+  void collectAssumptions(Instruction &I);
+  void addAssumption(Instruction &I, ExprId Guard, ExprId Holds);
+  void findEscapedVariables();
+  void linkLoadedValues();
+
+  Function &F;
+  KernelAccesses &Result;
+  Summary &S;
+  ValueTranslator Values;
+  ExprBuilder &Exprs;
+  PathConditions &Paths;
+  uint32_t Order = 0;
+  DenseSet<std::tuple<BufferId, ExprId, ExprId, ExprId>> References;
+  DenseSet<std::pair<ExprId, ExprId>> Assumed;
+  /// Unknowns from this one on are in no access's offset or guard.
+  size_t FirstUnrelatedUnknown = 0;
+};
+
+} // namespace
+
+Access SummaryBuilder::startAccess(Instruction &I, Operation Kind) {
+  return {.Kind = Kind,
+          .Guard = Paths.guard(I.getParent()),
+          .Loop = Values.loopOf(I.getParent()),
+          .Order = Order++,
+          .Loc = Values.Locations.of(&I)};
+}
+
+void SummaryBuilder::addUnchecked(Instruction &I, Operation Kind,
+                                  std::string Reason) {
+  Access A = startAccess(I, Kind);
+  A.Covered = Coverage::Unchecked;
+  A.Offset = A.Bytes = Exprs.constant(0, 64);
+  A.Reason = std::move(Reason);
+  S.Accesses.push_back(std::move(A));
+  Result.Operands.push_back({&I});
+}
+
+/// Whether \p A only names a parameter or a local variable that is no array,
+/// which programmers do not think of as an access to memory.
+bool SummaryBuilder::isVariableUse(const Access &A) const {
+  const Buffer &B = S.Buffers[A.Buffer];
+  auto Offset = Exprs.asConstant(A.Offset), Bytes = Exprs.asConstant(A.Bytes);
+  bool IsVariable = B.Memory == Space::Local && B.Extents.empty();
+  return B.Kind == BufferKind::Static &&
+         (IsVariable || A.Kind == Operation::Reference) && Offset && Bytes &&
+         uint64_t(*Bytes) <= B.Size && uint64_t(*Offset) <= B.Size - *Bytes &&
+         A.Align <= MinAlign(B.Align, *Offset);
+}
+
+void SummaryBuilder::addOperand(Instruction &I, const MemoryOperand &Operand) {
+  if (!Operand.Bytes && !Operand.Count)
+    return;
+  Value *Address = Operand.Address->get();
+  SmallSetVector<BufferId, 2> Buffers;
+  for (Value *Root : findRoots(Address)) {
+    Buffers.insert(Values.Inputs.getBuffer(Root));
+    if (!Root->getType()->isPointerTy() &&
+        S.Buffers[Values.Inputs.getBuffer(Root)].Kind != BufferKind::Argument)
+      return addUnchecked(I, Operand.Kind,
+                          "an address in inline PTX that no pointer leads to");
+  }
+
+  Access A = startAccess(I, Operand.Kind);
+  auto Require = [&](Op Test, ExprId X, int64_t Y) {
+    A.Guard =
+        Exprs.binary(Op::And, A.Guard,
+                     Exprs.binary(Test, X, Exprs.constant(Y, Exprs[X].Width)));
+  };
+  ExprId Offset = Values.offset(Address);
+  A.Offset =
+      Exprs.binary(Op::Add, Offset, Exprs.constant(Operand.Displacement, 64));
+  A.Bytes = Exprs.constant(Operand.Bytes, 64);
+  if (Operand.Count) {
+    ExprId Count = Exprs.resize(Op::ZExt, Values.value(Operand.Count), 64);
+    A.Bytes =
+        Exprs.binary(Op::Add, A.Bytes,
+                     Exprs.binary(Op::Mul, Count,
+                                  Exprs.constant(Operand.BytesPerCount, 64)));
+    Require(Op::Ne, A.Bytes, 0);
+  }
+  if (Operand.Predicate)
+    Require(Op::Ne, Values.value(Operand.Predicate), 0);
+  if (Operand.Lanes < WarpLanes)
+    Require(Op::ULT,
+            Exprs.leaf(Op::Special, 32, int64_t(SpecialRegister::Lane)),
+            Operand.Lanes);
+  A.Align = Operand.Align;
+  A.Volatile = Operand.Volatile;
+  Type *Element = getElementType(Address);
+  if (Type *Ty = Element ? Element : Operand.ValueType) {
+    A.ElementSize = std::max<uint64_t>(
+        F.getDataLayout().getTypeAllocSize(Ty).getKnownMinValue(), 1);
+    A.ElementType = getTypeName(Ty);
+  }
+
+  for (BufferId Id : Buffers) {
+    Access Entry = A;
+    Entry.Buffer = Id;
+    if (Buffers.size() > 1)
+      Entry.Guard = Exprs.binary(Op::And, A.Guard, Values.isFrom(Address, Id));
+    if ((Buffers.size() == 1 && isVariableUse(Entry)) ||
+        (A.Kind == Operation::Reference &&
+         !References.insert({Id, A.Offset, A.Bytes, Entry.Guard}).second))
+      continue;
+    S.Accesses.push_back(std::move(Entry));
+    Result.Operands.push_back({&I, Operand.Address, Operand});
+  }
+  if (A.Kind != Operation::Reference && !Buffers.empty()) {
+    A.Buffer = Buffers.front();
+    addMembers(I, Operand, std::move(A));
+  }
+}
+
+/// Only the subscript must stay inside the array: a wide copy that starts at an
+/// element may mean to cover the fields behind it.
+void SummaryBuilder::addMembers(Instruction &I, const MemoryOperand &Operand,
+                                Access Whole) {
+  for (MemberPath &Member : findMembers(Operand.Address->get())) {
+    Access A = Whole;
+    A.Offset = Exprs.constant(0, 64);
+    for (GetElementPtrInst *Step : Member.Steps)
+      A.Offset = Exprs.binary(Op::Add, A.Offset,
+                              Values.displacement(*cast<GEPOperator>(Step)));
+    if (auto Fixed = Exprs.asConstant(A.Offset);
+        Fixed && uint64_t(*Fixed) < Member.size())
+      continue;
+    A.Bytes = Exprs.constant(1, 64);
+    A.Align = 1;
+    A.Buffer = Values.Inputs.getBuffer(Member, S.Buffers[Whole.Buffer].Memory);
+    S.Accesses.push_back(std::move(A));
+    Result.Operands.push_back(
+        {&I, Operand.Address, Operand, std::move(Member)});
+  }
+}
+
+void SummaryBuilder::visit(Instruction &I) {
+  if (auto *Assume = dyn_cast<AssumeInst>(&I)) {
+    for (const CallBase::BundleOpInfo &Bundle : Assume->bundle_op_infos())
+      if (Bundle.Tag->getKey() == "dereferenceable")
+        if (auto *Bytes = dyn_cast<ConstantInt>(I.getOperand(Bundle.Begin + 1)))
+          addOperand(I, {&I.getOperandUse(Bundle.Begin), Operation::Reference,
+                         Bytes->getLimitedValue()});
+    return;
+  }
+
+  MemoryEffect Effect = getMemoryEffect(I);
+  for (const MemoryOperand &Operand : Effect.Operands)
+    addOperand(I, Operand);
+  if (!Effect.Unchecked.empty())
+    addUnchecked(I, I.mayWriteToMemory() ? Operation::Store : Operation::Load,
+                 std::move(Effect.Unchecked));
+
+  if (std::optional<SyncCall> Call = getSync(I)) {
+    S.Syncs.push_back({Call->Kind, Paths.guard(I.getParent()),
+                       Call->Mask ? Values.value(Call->Mask) : NoId,
+                       Values.loopOf(I.getParent()), Order++,
+                       Values.Locations.of(&I)});
+    Result.Syncs.push_back(&I);
+  }
+}
+
+/// What is assumed about a value that no access depends on cannot have changed
+/// an access, and could not be proved either.
+void SummaryBuilder::addAssumption(Instruction &I, ExprId Guard, ExprId Holds) {
+  if (Expr E = Exprs[Holds]; E.Kind == Op::And) {
+    addAssumption(I, Guard, E.A);
+    addAssumption(I, Guard, E.B);
+    return;
+  }
+  SmallSetVector<ExprId, 16> Slice;
+  Slice.insert(Holds);
+  for (size_t Index = 0; Index < Slice.size(); ++Index) {
+    Expr E = Exprs[Slice[Index]];
+    if (E.Kind == Op::Unknown && size_t(E.Value) >= FirstUnrelatedUnknown)
+      return;
+    for (ExprId Operand : {E.A, E.B, E.C})
+      if (Operand != NoId)
+        Slice.insert(Operand);
+  }
+  if (Holds != Exprs.boolean(true) && Assumed.insert({Guard, Holds}).second)
+    S.Assumptions.push_back({Guard, Holds, Values.Locations.of(&I)});
+}
+
+void SummaryBuilder::collectAssumptions(Instruction &I) {
+  BasicBlock *BB = I.getParent();
+  if (auto *Assume = dyn_cast<AssumeInst>(&I)) {
+    ExprId Holds = Values.value(Assume->getArgOperand(0));
+    addAssumption(I, Paths.guard(BB), Holds);
+  } else if (I.isIntDivRem() && I.getType()->isIntegerTy() &&
+             I.getType()->getIntegerBitWidth() <= 64) {
+    ExprId Divisor = Values.value(I.getOperand(1));
+    ExprId Holds =
+        Exprs.binary(Op::Ne, Divisor, Exprs.constant(0, Exprs[Divisor].Width));
+    addAssumption(I, Paths.guard(BB), Holds);
+  } else if (isa<UnreachableInst>(I) && none_of(*BB, stopsThread)) {
+    BasicBlock *Dominator = Paths.dominator(BB);
+    ExprId Holds = Exprs.negate(Paths.local(BB));
+    addAssumption(I, Paths.guard(Dominator ? Dominator : BB), Holds);
+  }
+}
+
+/// A pointer into any further variable counts as unchecked when it is met.
+void SummaryBuilder::findEscapedVariables() {
+  constexpr size_t MaxVariables = 8;
+  if (none_of(S.Buffers, [](auto &B) { return B.Kind == BufferKind::Loaded; }))
+    return;
+  SmallSetVector<Value *, MaxVariables> Escaped;
+  for (BasicBlock *BB : Paths.blocks())
+    for (Instruction &I : *BB)
+      if (isa<StoreInst>(I) && I.getOperand(0)->getType()->isPointerTy())
+        for (Value *Root : findRoots(I.getOperand(0)))
+          if (auto *Local = dyn_cast<AllocaInst>(Root);
+              Local ? Local->isStaticAlloca() : isa<GlobalVariable>(Root))
+            if (Escaped.size() < MaxVariables &&
+                S.Buffers[Values.Inputs.getBuffer(Root)].Kind !=
+                    BufferKind::Loaded)
+              Escaped.insert(Root);
+  Result.Escaped.assign(Escaped.begin(), Escaped.end());
+}
+
+void SummaryBuilder::linkLoadedValues() {
+  DenseMap<const Value *, AccessId> Loads;
+  for (auto [Id, Operand] : enumerate(Result.Operands))
+    Loads.try_emplace(Operand.Inst, Id);
+  Result.Unknowns.resize(S.Unknowns.size());
+  for (auto [Info, V] : zip(S.Unknowns, Result.Unknowns))
+    Info.From = Loads.lookup_or(V, NoId);
+}
+
+void SummaryBuilder::build() {
+  S.Symbol = F.getName();
+  S.Symbol.resize(StringRef(S.Symbol).split(NormalSuffix).first.size());
+  S.Name = getSourceName(F);
+  S.Loc = Values.Locations.get(F.getSubprogram());
+  S.MaxThreads = getMaxThreads(F);
+
+  for (BasicBlock *BB : Paths.blocks())
+    for (Instruction &I : *BB)
+      visit(I);
+  Values.finishLoops();
+
+  FirstUnrelatedUnknown = S.Unknowns.size();
+  for (BasicBlock *BB : Paths.blocks())
+    for (Instruction &I : *BB)
+      collectAssumptions(I);
+  Values.finishLoops();
+
+  findEscapedVariables();
+  linkLoadedValues();
+  Values.Inputs.sortBuffers();
+}
+
+KernelAccesses kernproof::summarize(Function &F, FunctionAnalysisManager &FAM) {
+  KernelAccesses Result;
+  SummaryBuilder(F, FAM, Result).build();
+  assignCoverage(Result.Kernel);
+  return Result;
+}

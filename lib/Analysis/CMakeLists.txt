@@ -1,0 +1,1 @@
+kernproof_library(KernproofAnalysis STATIC KernproofModel KernproofLLVMHeaders)
