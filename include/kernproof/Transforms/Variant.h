@@ -1,0 +1,58 @@
+//===- Variant.h - A sibling of a kernel, to be instrumented ----*- C++ -*-===//
+
+#ifndef KERNPROOF_TRANSFORMS_VARIANT_H
+#define KERNPROOF_TRANSFORMS_VARIANT_H
+
+#include "kernproof/Analysis/AccessAnalysis.h"
+
+#include "llvm/IR/Instructions.h"
+
+namespace llvm {
+class IRBuilderBase;
+} // namespace llvm
+
+namespace kernproof {
+
+/// A copy of a normal kernel with one more parameter, its LaunchContext, and
+/// without what the optimiser could assume about a correct program.
+class KernelVariant {
+public:
+  /// \p Accesses describes \p Normal and must outlive the variant.
+  KernelVariant(llvm::Function &Normal, KernelAccesses &Accesses,
+                VariantKind Kind);
+
+  llvm::Function &function() const { return *F; }
+  VariantKind kind() const { return Kind; }
+  Summary &summary() const { return S; }
+
+  // The context's fields. Each is read at the start of the kernel.
+  llvm::Value *log() const;
+  llvm::Value *table() const;
+  llvm::Value *tool() const;
+  llvm::Value *toolArgument() const;
+  llvm::Value *launchId() const;
+  llvm::Value *dynamicShared() const;
+  llvm::Value *argumentOffset(BufferId Id) const;
+  llvm::Value *argumentSize(BufferId Id) const;
+
+  /// Calls \p Name, a function of the device library.
+  llvm::CallInst *callLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
+                              llvm::Type *Result,
+                              llvm::ArrayRef<llvm::Value *> Arguments) const;
+
+  /// The ties of the summary to this copy. References have none.
+  IRTies Ties;
+  /// Code that needs only parameters and variables goes before this.
+  llvm::Instruction *Start = nullptr;
+
+private:
+  llvm::Value *readContext(size_t Offset, llvm::Type *Ty) const;
+
+  Summary &S;
+  VariantKind Kind;
+  llvm::Function *F;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_TRANSFORMS_VARIANT_H

@@ -1,0 +1,3 @@
+kernproof_library(Kernproof MODULE KernproofTransforms)
+target_compile_definitions(Kernproof PRIVATE
+  KERNPROOF_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,179 @@
+//===- AddressBounds.cpp - An address's object, at run time ---------------===//
+
+#include "kernproof/Transforms/AddressBounds.h"
+
+#include "kernproof/Model/DeviceABI.h"
+
+#include "llvm/Analysis/InstSimplifyFolder.h"
+#include "llvm/Analysis/Utils/Local.h"
+#include "llvm/IR/IRBuilder.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+using Bounds = AddressBounds::Bounds;
+static constexpr std::array Parts = {&Bounds::Offset, &Bounds::Size,
+                                     &Bounds::Start, &Bounds::Object};
+
+/// Places \p B where \p V is available, and all that it is derived from.
+static void moveBehind(IRBuilderBase &B, Value *V, Instruction *AtEntry) {
+  auto *I = dyn_cast<Instruction>(V);
+  B.SetInsertPoint(I && I->getParent() != AtEntry->getParent()
+                       ? *I->getInsertionPointAfterDef()
+                       : AtEntry->getIterator());
+}
+
+static Value *getBits(IRBuilderBase &B, Value *Address) {
+  if (Address->getType()->isPointerTy())
+    Address = B.CreateAddrSpaceCast(Address, B.getPtrTy());
+  return B.CreateBitOrPointerCast(Address, B.getInt64Ty());
+}
+
+Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer, BufferId Id) {
+  Value *Address = getBits(B, Pointer);
+  if (auto *Call = dyn_cast<CallBase>(Pointer); Call && isDeviceMalloc(*Call)) {
+    Value *Size = B.CreateZExtOrTrunc(Call->getArgOperand(0), B.getInt64Ty());
+    return {B.getInt64(0),
+            B.CreateSelect(B.CreateIsNull(Address), B.getInt64(0), Size),
+            Address, Address};
+  }
+
+  // The table knows no shared or local variable. Where one of them ends and the
+  // next begins, the pointer belongs to the next.
+  SmallVector<std::pair<Value *, Bounds>> Candidates;
+  Value *IsVariable = B.getFalse();
+  for (CmpInst::Predicate Test : {CmpInst::ICMP_ULE, CmpInst::ICMP_ULT}) {
+    for (Value *Variable : Variant.Ties.Escaped) {
+      Bounds Inside = ofRoot(B, Variable);
+      Inside.Offset = B.CreateSub(Address, getBits(B, Variable));
+      Candidates.emplace_back(B.CreateICmp(Test, Inside.Offset, Inside.Size),
+                              Inside);
+      if (Test == CmpInst::ICMP_ULE)
+        IsVariable = B.CreateOr(Candidates.back().first, IsVariable);
+    }
+  }
+
+  BasicBlock &Entry = Variant.function().getEntryBlock();
+  Type *Pair = ArrayType::get(B.getInt64Ty(), 2);
+  Value *Found = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Pair);
+  Variant.callLibrary(
+      B, "__kernproof_find", B.getVoidTy(),
+      {Variant.table(), Variant.log(), Variant.launchId(), B.getInt32(Id),
+       B.CreateSelect(IsVariable, B.getInt64(0), Address), Found});
+  auto Read = [&](size_t Field) {
+    return B.CreateLoad(B.getInt64Ty(),
+                        B.CreatePtrAdd(Found, B.getInt64(Field)));
+  };
+  Value *Offset = Read(offsetof(PointerBounds, Offset));
+  Value *Start = B.CreateSub(Address, Offset);
+  Bounds Result{Offset, Read(offsetof(PointerBounds, Size)), Start, Start};
+  for (auto &[IsInside, Inside] : Candidates)
+    for (auto Part : Parts)
+      Result.*Part = B.CreateSelect(IsInside, Inside.*Part, Result.*Part);
+  return Result;
+}
+
+Bounds AddressBounds::ofRoot(IRBuilderBase &B, Value *Root) {
+  BufferId Id = Variant.Ties.Roots.at(Root);
+  const Buffer &Object = Variant.summary().Buffers[Id];
+  Value *Zero = B.getInt64(0), *Name = B.getInt64(Id);
+  switch (Object.Kind) {
+  case BufferKind::Argument: {
+    Value *Offset = Variant.argumentOffset(Id);
+    return {Offset, Variant.argumentSize(Id),
+            B.CreateSub(getBits(B, Root), Offset), Name};
+  }
+  case BufferKind::DynamicShared:
+    return {Zero, B.CreateZExt(Variant.dynamicShared(), B.getInt64Ty()), Zero,
+            Name};
+  case BufferKind::Loaded:
+    if (auto *Local = dyn_cast<AllocaInst>(Root)) {
+      Value *Count = B.CreateZExtOrTrunc(Local->getArraySize(), B.getInt64Ty());
+      uint64_t Each =
+          Local->getDataLayout().getTypeAllocSize(Local->getAllocatedType());
+      return {Zero, B.CreateMul(Count, B.getInt64(Each)), getBits(B, Root),
+              Name};
+    }
+    return lookUp(B, Root, Id);
+  default: {
+    bool IsAlignedEnough = none_of(Variant.summary().Accesses, [&](auto &A) {
+      return A.Buffer == Id && A.Align > Object.Align;
+    });
+    return {Zero, B.getInt64(Object.Size),
+            IsAlignedEnough || !Object.Size ? Zero : getBits(B, Root), Name};
+  }
+  }
+}
+
+Bounds AddressBounds::merge(Instruction &Choice) {
+  IRBuilder<> B(&Choice);
+  Bounds Merged{};
+  if (auto *Phi = dyn_cast<PHINode>(&Choice)) {
+    for (auto Part : Parts)
+      Merged.*Part = B.CreatePHI(B.getInt64Ty(), Phi->getNumIncomingValues());
+    Unfinished.push_back(Phi);
+    return Merged;
+  }
+  Bounds Then = Known.at(Choice.getOperand(1));
+  Bounds Else = Known.at(Choice.getOperand(2));
+  for (auto Part : Parts)
+    Merged.*Part = B.CreateSelect(Choice.getOperand(0), Then.*Part, Else.*Part);
+  return Merged;
+}
+
+/// The bounds of what \p Address is derived from must be known.
+Bounds AddressBounds::derive(Value *Address, const Derivation &Step) {
+  if (Step.How == Derivation::Merge)
+    return merge(*cast<Instruction>(Address));
+  const DataLayout &DL = Variant.function().getDataLayout();
+  IRBuilder<InstSimplifyFolder> B(Address->getContext(),
+                                  InstSimplifyFolder(DL));
+  moveBehind(B, Address, Variant.Start);
+  if (Step.How == Derivation::Root)
+    return ofRoot(B, Address);
+
+  Bounds Derived = Known.at(Step.Base);
+  Value *Moved = B.getInt64(0);
+  if (Step.How == Derivation::GEP)
+    Moved = emitGEPOffset(&B, DL, cast<User>(Address), /*NoAssumptions=*/true);
+  else if (Step.How == Derivation::Integer)
+    Moved = B.CreateSub(
+        Step.Computed,
+        B.CreateZExtOrTrunc(Step.Converted, Step.Computed->getType()));
+  Derived.Offset =
+      B.CreateAdd(Derived.Offset, B.CreateSExtOrTrunc(Moved, B.getInt64Ty()));
+  return Derived;
+}
+
+Bounds AddressBounds::get(Value *Address) {
+  SmallVector<Value *> Wanted = {Address};
+  size_t Finished = 0;
+  while (!Wanted.empty()) {
+    Value *V = Wanted.back();
+    Derivation Step = getDerivation(V);
+    SmallVector<Value *, 2> Sources;
+    if (isa<SelectInst>(V) && Step.How == Derivation::Merge)
+      append_range(Sources, drop_begin(cast<User>(V)->operand_values()));
+    else if (Step.Base)
+      Sources.push_back(Step.Base);
+    erase_if(Sources, [&](Value *Source) { return Known.contains(Source); });
+    if (!Sources.empty()) {
+      Wanted.append(Sources);
+      continue;
+    }
+    Wanted.pop_back();
+    if (!Known.contains(V)) {
+      Bounds Derived = derive(V, Step);
+      Known[V] = Derived;
+    }
+    for (; Finished < Unfinished.size(); ++Finished)
+      append_range(Wanted, Unfinished[Finished]->incoming_values());
+  }
+
+  for (PHINode *Phi : std::exchange(Unfinished, {}))
+    for (auto [From, In] : zip(Phi->blocks(), Phi->incoming_values()))
+      for (auto Part : Parts)
+        cast<PHINode>(Known.at(Phi).*Part)
+            ->addIncoming(Known.at(In).*Part, From);
+  return Known.at(Address);
+}

@@ -1,0 +1,2 @@
+kernproof_library(KernproofTransforms STATIC
+  KernproofAnalysis KernproofDeviceLib KernproofReport)

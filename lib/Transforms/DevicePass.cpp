@@ -1,0 +1,213 @@
+//===- DevicePass.cpp - Gives each kernel its variants --------------------===//
+
+#include "kernproof/Transforms/DevicePass.h"
+
+#include "kernproof/Model/Coverage.h"
+#include "kernproof/Model/DeviceABI.h"
+#include "kernproof/Model/Encoding.h"
+#include "kernproof/Model/SummaryPrinter.h"
+#include "kernproof/Transforms/BoundsChecks.h"
+#include "kernproof/Transforms/DeviceLibrary.h"
+#include "kernproof/Transforms/Normalize.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+static constexpr StringLiteral DoneFlag = "kernproof";
+static constexpr std::pair<StringLiteral, uint8_t> CheckNames[] = {
+    {"memory", CheckMemory},
+    {"race", CheckRace},
+    {"init", CheckInit},
+    {"profile", CheckProfile},
+    {"all", CheckMemory | CheckRace | CheckInit}};
+
+Expected<uint8_t> kernproof::parseChecks(StringRef List) {
+  SmallVector<StringRef> Names;
+  SplitString(List, Names, ",;");
+  uint8_t Checks = CheckMemory;
+  for (StringRef Name : Names) {
+    const auto *Known =
+        find_if(CheckNames, [&](auto &Entry) { return Entry.first == Name; });
+    if (Known == std::end(CheckNames))
+      return createStringError(
+          "unknown check '" + Name +
+          "'; there are memory, race, init, profile and all");
+    Checks |= Known->second;
+  }
+  return Checks;
+}
+
+namespace {
+
+/// Adds to a module what one kernel needs.
+class KernelInstrumenter {
+public:
+  KernelInstrumenter(const NormalKernel &Kernel, FunctionAnalysisManager &FAM)
+      : Original(*Kernel.Original), Normal(*Kernel.Clone), FAM(FAM),
+        Accesses(summarize(Normal, FAM)), S(Accesses.Kernel) {}
+
+  void run(const DeviceOptions &Options, SmallVectorImpl<GlobalValue *> &Added);
+
+private:
+  bool has(Coverage Covered) const;
+  void addVariants();
+  Function &build(VariantKind Kind);
+  void add(VariantKind Kind, StringRef Name, Function &F);
+  void addForEveryBlockSize(VariantKind Kind, StringRef Name, Function &F);
+  void linkLikeOriginal(GlobalObject &Sibling) const;
+
+  Function &Original, &Normal;
+  FunctionAnalysisManager &FAM;
+  KernelAccesses Accesses;
+  Summary &S;
+  std::string Hash;
+  SmallVector<GlobalValue *> Siblings;
+};
+
+} // namespace
+
+bool KernelInstrumenter::has(Coverage Covered) const {
+  return any_of(S.Accesses, [&](const Access &A) {
+    return A.Covered == Covered && A.Kind != Operation::Reference;
+  });
+}
+
+void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
+  Sibling.setLinkage(Original.isWeakForLinker() ? GlobalValue::WeakODRLinkage
+                                                : GlobalValue::ExternalLinkage);
+  Sibling.setVisibility(Original.getVisibility());
+  Sibling.setDSOLocal(Original.isDSOLocal());
+}
+
+Function &KernelInstrumenter::build(VariantKind Kind) {
+  KernelVariant Variant(Normal, Accesses, Kind);
+  insertBoundsChecks(Variant, FAM);
+  return Variant.function();
+}
+
+void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
+  F.setName("__kernproof_" + Name + "_" + Hash + "_" + Original.getName());
+  linkLikeOriginal(F);
+  Siblings.push_back(&F);
+  S.Variants.push_back({Kind, F.getName().str()});
+}
+
+/// Checks take registers, and a block has only so many. So \p F is compiled to
+/// fit the largest block. Where that could cost much, a free copy comes first.
+void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
+                                              Function &F) {
+  constexpr unsigned SmallKernel = 300;
+  if (hasRegisterLimit(Original))
+    return add(Kind, Name, F);
+  bool HasLocalArray = any_of(S.Buffers, [](const Buffer &B) {
+    return B.Memory == Space::Local && !B.Extents.empty();
+  });
+  if (HasLocalArray || Normal.getInstructionCount() > SmallKernel) {
+    ValueToValueMapTy Map;
+    add(Kind, Name, *CloneFunction(&F, Map));
+  }
+  limitRegistersToLargestBlock(F);
+  add(Kind, (Name + "_wide").str(), F);
+}
+
+void KernelInstrumenter::addVariants() {
+  bool HasResidual = has(Coverage::Residual), HasLaunch = has(Coverage::Launch);
+  if (HasResidual && HasLaunch)
+    add(VariantKind::Residual, "residual", build(VariantKind::Residual));
+
+  bool NeedsProof = !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
+    return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
+  });
+  if (NeedsProof)
+    addForEveryBlockSize(VariantKind::Checked, "checked",
+                         build(VariantKind::Checked));
+  // A checked variant does all that a residual one does, so it can stand in.
+  if (HasResidual)
+    for (const Variant &V : std::vector(S.Variants))
+      if (V.Kind == VariantKind::Checked)
+        S.Variants.push_back({VariantKind::Residual, V.Symbol});
+
+  if (S.Checks & CheckProfile)
+    addForEveryBlockSize(VariantKind::Profiled, "profiled",
+                         build(VariantKind::Profiled));
+}
+
+void KernelInstrumenter::run(const DeviceOptions &Options,
+                             SmallVectorImpl<GlobalValue *> &Added) {
+  S.Symbol = Original.getName();
+  S.Checks = Options.Checks;
+  if (Options.Observe)
+    Options.Observe(Original, S);
+
+  // A linker may keep one file's summary and another file's variants.
+  Hash = utohexstr(xxh3_64bits(encodeSummary(S)) >> 32, true, 8);
+  if (getParameterRoom(Original) >= int64_t{sizeof(LaunchContext)}) {
+    addVariants();
+  } else {
+    for (Access &A : S.Accesses) {
+      if (A.Covered == Coverage::Static)
+        continue;
+      A.Covered = Coverage::Unchecked;
+      A.Reason = "the kernel's parameters leave no room for bounds";
+    }
+  }
+
+  Constant *Bytes = ConstantDataArray::getString(Original.getContext(),
+                                                 encodeSummary(S), false);
+  auto *Global = new GlobalVariable(
+      *Original.getParent(), Bytes->getType(), /*isConstant=*/true,
+      GlobalValue::ExternalLinkage, Bytes, SummaryPrefix + Original.getName(),
+      nullptr, GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+  linkLikeOriginal(*Global);
+  Added.push_back(Global);
+  Added.append(Siblings);
+}
+
+static void erase(Function &Clone, FunctionAnalysisManager &FAM) {
+  FAM.clear(Clone, Clone.getName());
+  Clone.eraseFromParent();
+}
+
+PreservedAnalyses DevicePass::run(Module &M, ModuleAnalysisManager &MAM) {
+  if (!M.getTargetTriple().isNVPTX() || M.getModuleFlag(DoneFlag))
+    return PreservedAnalyses::all();
+  M.addModuleFlag(Module::Max, DoneFlag, ABIVersion);
+
+  auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  SmallVector<GlobalValue *> Added;
+  for (const NormalKernel &Kernel : normalizeKernels(M, FAM)) {
+    KernelInstrumenter(Kernel, FAM).run(Options, Added);
+    erase(*Kernel.Clone, FAM);
+  }
+  linkDeviceLibrary(M);
+  appendToCompilerUsed(M, Added);
+  return PreservedAnalyses::none();
+}
+
+void DevicePass::printPipeline(
+    raw_ostream &OS, function_ref<StringRef(StringRef)> MapName) const {
+  OS << MapName(name()) << "<checks=";
+  ListSeparator Separator(";");
+  for (auto [Name, Bit] : drop_end(CheckNames))
+    if (Options.Checks & Bit)
+      OS << Separator << Name;
+  OS << '>';
+}
+
+PreservedAnalyses AccessPrinterPass::run(Module &M,
+                                         ModuleAnalysisManager &MAM) {
+  auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  for (const NormalKernel &Kernel : normalizeKernels(M, FAM)) {
+    OS << printSummary(summarize(*Kernel.Clone, FAM).Kernel);
+    erase(*Kernel.Clone, FAM);
+  }
+  return PreservedAnalyses::none();
+}

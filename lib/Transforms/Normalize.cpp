@@ -1,0 +1,262 @@
+//===- Normalize.cpp - Kernels in the form that is analysed ---------------===//
+
+#include "kernproof/Transforms/Normalize.h"
+#include "SafePromotion.h"
+#include "SourceMarks.h"
+
+#include "kernproof/Analysis/AccessAnalysis.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/AttributeMask.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LCSSA.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+/// The instructions that may be inlined into one kernel.
+static constexpr size_t InlineBudget = 1'000'000;
+static constexpr unsigned MaxInlineRounds = 4;
+
+/// Drops the promises about pointers that a faulty program breaks.
+static void dropPointerPromises(Function &F) {
+  AttributeMask Promises;
+  Promises.addAttribute(Attribute::Dereferenceable)
+      .addAttribute(Attribute::DereferenceableOrNull)
+      .addAttribute(Attribute::NonNull)
+      .addAttribute(Attribute::NoUndef);
+  auto Drop = [&](auto &Holder) {
+    Holder.removeRetAttrs(Promises);
+    for (unsigned I = 0; I < Holder.arg_size(); ++I)
+      Holder.removeParamAttrs(I, Promises);
+  };
+  Drop(F);
+  for (Instruction &I : instructions(F)) {
+    if (auto *Call = dyn_cast<CallBase>(&I))
+      Drop(*Call);
+    for (unsigned Kind : {LLVMContext::MD_nonnull, LLVMContext::MD_align,
+                          LLVMContext::MD_dereferenceable,
+                          LLVMContext::MD_range, LLVMContext::MD_noundef})
+      I.setMetadata(Kind, nullptr);
+  }
+}
+
+/// The value of \p I, if it follows without relying on defined behaviour.
+static Value *foldHarmlessly(Instruction &I) {
+  if (auto *Extract = dyn_cast<ExtractValueInst>(&I))
+    return FindInsertedValue(Extract->getAggregateOperand(),
+                             Extract->getIndices());
+  if (auto *Phi = dyn_cast<PHINode>(&I))
+    return all_equal(Phi->incoming_values()) && Phi->getNumIncomingValues() &&
+                   Phi->getIncomingValue(0) != Phi
+               ? Phi->getIncomingValue(0)
+               : nullptr;
+  if (!I.getType()->isIntegerTy() || I.mayReadOrWriteMemory() ||
+      !all_of(I.operand_values(), IsaPred<ConstantInt>))
+    return nullptr;
+  return dyn_cast_or_null<ConstantInt>(
+      ConstantFoldInstruction(&I, I.getDataLayout()));
+}
+
+/// Removes the dead code and trivial blocks that inlining leaves.
+static void tidy(Function &F) {
+  for (BasicBlock *BB : ReversePostOrderTraversal<Function *>(&F)) {
+    for (Instruction &I : make_early_inc_range(*BB)) {
+      if (Value *Folded = foldHarmlessly(I)) {
+        I.replaceAllUsesWith(Folded);
+        I.eraseFromParent();
+      }
+    }
+    if (BB->getTerminator()->getNumSuccessors() > 1)
+      ConstantFoldTerminator(BB);
+  }
+  EliminateUnreachableBlocks(F);
+  for (BasicBlock &BB : make_early_inc_range(F))
+    MergeBlockIntoPredecessor(&BB);
+}
+
+/// Makes it plain that nothing follows a trap or a failed assertion.
+static void endBlocksAtStops(Function &F) {
+  for (BasicBlock &BB : F)
+    if (auto Stop = find_if(BB, stopsThread); Stop != BB.end())
+      changeToUnreachable(Stop->getNextNode());
+  EliminateUnreachableBlocks(F);
+}
+
+/// A parameter that is written to becomes a variable, which may be promoted.
+static void copyWrittenParameters(Function &Kernel) {
+  for (Argument &Param : Kernel.args()) {
+    if (!Param.hasByValAttr() || isReadOnlyParameter(Param))
+      continue;
+    IRBuilder<> B(&Kernel.getEntryBlock().front());
+    Type *Ty = Param.getParamByValType();
+    AllocaInst *Copy = B.CreateAlloca(Ty, nullptr, Param.getName() + ".copy");
+    Copy->setAlignment(
+        std::max(Copy->getAlign(), Param.getParamAlign().valueOrOne()));
+    Param.replaceAllUsesWith(Copy);
+    B.CreateMemCpy(Copy, Copy->getAlign(), &Param, Param.getParamAlign(),
+                   Kernel.getDataLayout().getTypeAllocSize(Ty));
+  }
+}
+
+namespace {
+
+class Normalizer {
+public:
+  Normalizer(Module &M, FunctionAnalysisManager &FAM);
+  ~Normalizer();
+
+  Function *normalize(Function &Kernel);
+
+private:
+  Function *prepare(Function &F);
+  Function *getPrepared(Function &Callee);
+  bool inlineCalls(Function &Kernel, size_t &Budget);
+
+  FunctionAnalysisManager &FAM;
+  MapVector<Function *, Function *> Prepared;
+  SmallVector<GlobalVariable *> Tables;
+};
+
+} // namespace
+
+/// Marks a call that must stay one, because it recurses or is past the budget.
+static constexpr StringLiteral KeptCall = "kernproof.kept";
+
+Normalizer::Normalizer(Module &M, FunctionAnalysisManager &FAM) : FAM(FAM) {
+  // The inliner would fold a load past the end of a constant table to poison.
+  for (GlobalVariable &GV : M.globals()) {
+    if (GV.isConstant() && GV.hasDefinitiveInitializer() &&
+        GV.getValueType()->isArrayTy()) {
+      GV.setExternallyInitialized(true);
+      Tables.push_back(&GV);
+    }
+  }
+}
+
+Normalizer::~Normalizer() {
+  for (GlobalVariable *GV : Tables)
+    GV->setExternallyInitialized(false);
+  for (auto [Original, Clone] : Prepared)
+    if (Clone)
+      Clone->eraseFromParent();
+}
+
+/// Clones \p F with its scalars in registers. Its calls are to the originals.
+Function *Normalizer::prepare(Function &F) {
+  ValueToValueMapTy Map;
+  Function *Clone = CloneFunction(&F, Map);
+  Clone->setName(F.getName() + NormalSuffix);
+  Clone->setLinkage(GlobalValue::InternalLinkage);
+  Clone->setComdat(nullptr);
+  Clone->removeFnAttr(Attribute::OptimizeNone);
+  Clone->removeFnAttr(Attribute::NoInline);
+
+  endBlocksAtStops(*Clone);
+  nameLoadedPointers(*Clone);
+  promoteScalars(*Clone);
+  markMemberSubscripts(*Clone);
+  markReferences(*Clone);
+  dropPointerPromises(*Clone);
+  return Clone;
+}
+
+/// Of the library, only integer helpers such as min and mul24 matter to
+/// indices.
+static bool isWorthInlining(const Function &F) {
+  constexpr unsigned MaxHelperSize = 16;
+  if (F.isDeclaration() || F.isVarArg() || F.isInterposable() || isKernel(F))
+    return false;
+  return !isDeviceLibrary(F) ||
+         (F.getInstructionCount() <= MaxHelperSize &&
+          all_of(F.getFunctionType()->subtypes(),
+                 [](Type *Ty) { return Ty->isIntegerTy(); }));
+}
+
+Function *Normalizer::getPrepared(Function &Callee) {
+  auto [It, New] = Prepared.try_emplace(&Callee, nullptr);
+  if (New && isWorthInlining(Callee))
+    It->second = prepare(Callee);
+  return It->second;
+}
+
+/// Inlines from the top down, so that each instruction is copied once and
+/// constant arguments prune what they decide.
+bool Normalizer::inlineCalls(Function &Kernel, size_t &Budget) {
+  struct Frame {
+    Function *Callee;
+    int Caller;
+  };
+  SmallVector<Frame> Frames;
+  SmallVector<std::pair<CallBase *, int>> Calls;
+  for (Instruction &I : instructions(Kernel))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && !I.getMetadata(KeptCall))
+      Calls.emplace_back(Call, -1);
+
+  while (!Calls.empty()) {
+    auto [Call, Caller] = Calls.pop_back_val();
+    Function *Callee = Call->getCalledFunction();
+    Function *Body = Callee ? getPrepared(*Callee) : nullptr;
+    if (!Body)
+      continue;
+    bool Recurses = false;
+    for (int F = Caller; F >= 0 && !Recurses; F = Frames[F].Caller)
+      Recurses = Frames[F].Callee == Callee;
+    size_t Size = Body->getInstructionCount();
+
+    InlineFunctionInfo Info;
+    Call->setCalledFunction(Body);
+    if (Recurses || Size > Budget || !InlineFunction(*Call, Info).isSuccess()) {
+      Call->setCalledFunction(Callee);
+      Call->setMetadata(KeptCall, MDNode::get(Call->getContext(), {}));
+      continue;
+    }
+    Budget -= Size;
+    Frames.push_back({Callee, Caller});
+    for (CallBase *Inner : Info.InlinedCallSites)
+      Calls.emplace_back(Inner, Frames.size() - 1);
+  }
+  return !Frames.empty();
+}
+
+Function *Normalizer::normalize(Function &Kernel) {
+  Function *Clone = prepare(Kernel);
+  size_t Budget = InlineBudget;
+  inlineCalls(*Clone, Budget);
+  // Promotion can turn a call through a pointer into a direct one.
+  unsigned Rounds = 0;
+  do {
+    tidy(*Clone);
+    promoteScalars(*Clone);
+    promoteAggregates(*Clone, FAM);
+  } while (++Rounds < MaxInlineRounds && inlineCalls(*Clone, Budget));
+  copyWrittenParameters(*Clone);
+  tidy(*Clone);
+  promoteAggregates(*Clone, FAM);
+  tidy(*Clone);
+
+  FAM.invalidate(*Clone, PreservedAnalyses::none());
+  FAM.invalidate(*Clone, LCSSAPass().run(*Clone, FAM));
+  return Clone;
+}
+
+SmallVector<NormalKernel>
+kernproof::normalizeKernels(Module &M, FunctionAnalysisManager &FAM) {
+  SmallVector<NormalKernel> Kernels;
+  for (Function &F : M)
+    if (isKernel(F))
+      Kernels.push_back({&F, nullptr});
+  Normalizer Cloner(M, FAM);
+  for (NormalKernel &Kernel : Kernels)
+    Kernel.Clone = Cloner.normalize(*Kernel.Original);
+  return Kernels;
+}

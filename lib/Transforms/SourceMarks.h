@@ -1,0 +1,24 @@
+//===- SourceMarks.h - Keeps what inlining would erase ----------*- C++ -*-===//
+
+#ifndef KERNPROOF_LIB_TRANSFORMS_SOURCEMARKS_H
+#define KERNPROOF_LIB_TRANSFORMS_SOURCEMARKS_H
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace kernproof {
+
+/// Names each loaded pointer after the variable that it initialises.
+void nameLoadedPointers(llvm::Function &F);
+
+/// Puts MemberMetadata on the subscripts of arrays inside structs.
+void markMemberSubscripts(llvm::Function &F);
+
+/// Turns each C++ reference that \p F passes or gets back into an assume with a
+/// "dereferenceable" bundle, which the analysis reads as a Reference.
+void markReferences(llvm::Function &F);
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_TRANSFORMS_SOURCEMARKS_H

@@ -1,0 +1,170 @@
+//===- Variant.cpp - A sibling of a kernel, to be instrumented ------------===//
+
+#include "kernproof/Transforms/Variant.h"
+
+#include "kernproof/Model/DeviceABI.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+static Function *cloneWithContext(Function &Normal, uint32_t Buffers,
+                                  ValueToValueMapTy &Map) {
+  LLVMContext &Context = Normal.getContext();
+  SmallVector<Type *> Params(Normal.getFunctionType()->params());
+  Params.push_back(PointerType::getUnqual(Context));
+  Function *F = Function::Create(
+      FunctionType::get(Normal.getReturnType(), Params, false),
+      Normal.getLinkage(), Normal.getName(), Normal.getParent());
+  for (auto [From, To] : zip(Normal.args(), F->args())) {
+    To.setName(From.getName());
+    Map[&From] = &To;
+  }
+  SmallVector<ReturnInst *> Returns;
+  CloneFunctionInto(F, &Normal, Map, CloneFunctionChangeType::LocalChangesOnly,
+                    Returns);
+
+  size_t Bytes = sizeof(LaunchContext) + Buffers * sizeof(PointerBounds);
+  Argument *Launch = F->getArg(Normal.arg_size());
+  Launch->setName("kernproof.context");
+  AttrBuilder Attributes(Context);
+  Launch->addAttrs(
+      Attributes
+          .addByValAttr(ArrayType::get(Type::getInt64Ty(Context), Bytes / 8))
+          .addAlignmentAttr(alignof(LaunchContext)));
+  return F;
+}
+
+static IRTies mapTies(const IRTies &From, ValueToValueMapTy &Map) {
+  auto Mapped = [&]<typename T>(T *V) -> T * {
+    Value *To = V ? Map.lookup(V) : nullptr;
+    return To ? cast<T>(To) : V;
+  };
+  IRTies To = From;
+  for (AccessOperand &Operand : To.Operands) {
+    Operand.Inst = Mapped(Operand.Inst);
+    if (Operand.Memory.Kind == Operation::Reference)
+      Operand = {};
+    if (!Operand.Pointer)
+      continue;
+    Operand.Pointer = Operand.Memory.Address =
+        &Operand.Inst->getOperandUse(Operand.Pointer->getOperandNo());
+    Operand.Memory.Count = Mapped(Operand.Memory.Count);
+    Operand.Memory.Predicate = Mapped(Operand.Memory.Predicate);
+    for (GetElementPtrInst *&Step : Operand.Member.Steps)
+      Step = Mapped(Step);
+  }
+  for (Instruction *&I : To.Syncs)
+    I = Mapped(I);
+  for (Value *&V : concat<Value *>(To.Unknowns, To.Escaped))
+    V = Mapped(V);
+  To.Roots.clear();
+  for (auto [Root, Id] : From.Roots)
+    To.Roots[Mapped(Root)] = Id;
+  return To;
+}
+
+/// Removes assumes, and the branches to code that is marked unreachable.
+static void dropAssumptions(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (isa<AssumeInst>(I))
+      I.eraseFromParent();
+  for (BasicBlock &BB : F) {
+    auto *Branch = dyn_cast<BranchInst>(BB.getTerminator());
+    if (!Branch || !Branch->isConditional())
+      continue;
+    for (unsigned Side : {0, 1})
+      if (isa<UnreachableInst>(Branch->getSuccessor(Side)->front()))
+        Branch->setCondition(ConstantInt::getBool(F.getContext(), Side));
+  }
+}
+
+KernelVariant::KernelVariant(Function &Normal, KernelAccesses &Accesses,
+                             VariantKind Kind)
+    : S(Accesses.Kernel), Kind(Kind) {
+  ValueToValueMapTy Map;
+  F = cloneWithContext(Normal, S.argumentBuffers(), Map);
+  Ties = mapTies(Accesses, Map);
+  dropAssumptions(*F);
+
+  BasicBlock &Entry = F->getEntryBlock();
+  for (Instruction &I : make_early_inc_range(Entry))
+    if (auto *Local = dyn_cast<AllocaInst>(&I);
+        Local && Local->isStaticAlloca())
+      I.moveBefore(Entry.begin());
+  Entry.splitBasicBlock(Entry.getFirstNonPHIOrDbgOrAlloca());
+  Start = Entry.getTerminator();
+}
+
+Value *KernelVariant::readContext(size_t Offset, Type *Ty) const {
+  BasicBlock &Entry = F->getEntryBlock();
+  IRBuilder<> B(&Entry, Entry.begin());
+  return B.CreateLoad(
+      Ty, B.CreateConstInBoundsGEP1_64(B.getInt8Ty(),
+                                       F->getArg(F->arg_size() - 1), Offset));
+}
+
+Value *KernelVariant::log() const {
+  return readContext(offsetof(LaunchContext, Log),
+                     PointerType::getUnqual(F->getContext()));
+}
+
+Value *KernelVariant::table() const {
+  return readContext(offsetof(LaunchContext, Table),
+                     PointerType::getUnqual(F->getContext()));
+}
+
+Value *KernelVariant::tool() const {
+  return readContext(offsetof(LaunchContext, Tool),
+                     PointerType::getUnqual(F->getContext()));
+}
+
+Value *KernelVariant::toolArgument() const {
+  return readContext(offsetof(LaunchContext, ToolArgument),
+                     Type::getInt64Ty(F->getContext()));
+}
+
+Value *KernelVariant::launchId() const {
+  return readContext(offsetof(LaunchContext, LaunchId),
+                     Type::getInt32Ty(F->getContext()));
+}
+
+Value *KernelVariant::dynamicShared() const {
+  return readContext(offsetof(LaunchContext, DynamicShared),
+                     Type::getInt32Ty(F->getContext()));
+}
+
+static size_t boundsOffset(BufferId Id) {
+  return sizeof(LaunchContext) + Id * sizeof(PointerBounds);
+}
+
+Value *KernelVariant::argumentOffset(BufferId Id) const {
+  return readContext(boundsOffset(Id) + offsetof(PointerBounds, Offset),
+                     Type::getInt64Ty(F->getContext()));
+}
+
+Value *KernelVariant::argumentSize(BufferId Id) const {
+  return readContext(boundsOffset(Id) + offsetof(PointerBounds, Size),
+                     Type::getInt64Ty(F->getContext()));
+}
+
+CallInst *KernelVariant::callLibrary(IRBuilderBase &B, StringRef Name,
+                                     Type *Result,
+                                     ArrayRef<Value *> Arguments) const {
+  SmallVector<Type *> Params(
+      map_range(Arguments, [](Value *V) { return V->getType(); }));
+  CallInst *Call =
+      B.CreateCall(F->getParent()->getOrInsertFunction(
+                       Name, FunctionType::get(Result, Params, false)),
+                   Arguments);
+  // A call that can be inlined needs a location if its caller has one.
+  if (DISubprogram *Scope = F->getSubprogram(); Scope && !Call->getDebugLoc())
+    Call->setDebugLoc(DILocation::get(F->getContext(), 0, 0, Scope));
+  return Call;
+}
