@@ -37,10 +37,15 @@ Error kernproof::actAsClang(Arguments Words) {
         Options.Flags + Line.GoalFlags);
   if (Line.Wanted == Goal::Link)
     return linkProgram(Tools, std::move(Job), Steps);
+  if (Line.Wanted == Goal::Preprocess && Job.has(Language::Cuda))
+    return preprocess(Tools, Job, Steps);
   if (Line.Wanted == Goal::Objects && !all_of(Job.Inputs, [&](const Input &In) {
         return compilesInOneStep(Options, In);
       }))
-    return compileObjects(Tools, Job, Steps);
+    return forEachSource(
+        Job, "o", "", [&](const Input &Source, StringRef Object) {
+          return compileObject(Tools, Options, Source, Object, Steps);
+        });
 
   Language Kind = Job.has(Language::Cuda) ? Language::Cuda : Language::CXX;
   Arguments Command = checkedCommand(Tools, Options, Kind) +

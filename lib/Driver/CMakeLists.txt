@@ -1,23 +1,3 @@
-find_library(KERNPROOF_CLANG_OPTIONS clangOptions REQUIRED
-  PATHS ${LLVM_LIBRARY_DIRS} NO_DEFAULT_PATH)
-
-# Each tool chooses how it links LLVM: the drop-in compilers take only the few
-# parts that they use, because loading all of it would slow every call.
-kernproof_library(KernproofDriver STATIC KernproofReport KernproofLLVMHeaders
-  ${KERNPROOF_CLANG_OPTIONS} ${CMAKE_DL_LIBS})
-target_link_libraries(KernproofDriver PRIVATE KernproofCUDAHeaders)
-target_compile_definitions(KernproofDriver PRIVATE
-  KERNPROOF_CLANG="${KERNPROOF_CLANG}"
-  KERNPROOF_CUDA_ROOT="${KERNPROOF_CUDA_ROOT}"
-  KERNPROOF_LIBCLC="/usr/lib/clc/nvptx64--nvidiacl.bc")
-
-# kernproof_drop_in(NAME)
-function(kernproof_drop_in name)
-  add_executable(${name} Main.cpp)
-  target_link_libraries(${name} PRIVATE KernproofDriver LLVMOption LLVMObject)
-  target_link_options(${name} PRIVATE LINKER:--as-needed,--gc-sections)
-endfunction()
-
 # kernproof_option_table(TARGET NAME)
 #
 # Makes NAME.inc from NAME.td, for the sources of TARGET.
@@ -28,4 +8,27 @@ function(kernproof_option_table target name)
     VERBATIM)
   target_sources(${target} PRIVATE ${name}.inc)
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+find_library(KERNPROOF_CLANG_OPTIONS clangOptions REQUIRED
+  PATHS ${LLVM_LIBRARY_DIRS} NO_DEFAULT_PATH)
+
+# Each tool chooses how it links LLVM: the drop-in compilers take only the few
+# parts that they use, because loading all of it would slow every call.
+kernproof_library(KernproofDriver STATIC KernproofDialect KernproofReport KernproofLLVMHeaders
+  ${KERNPROOF_CLANG_OPTIONS} ${CMAKE_DL_LIBS})
+kernproof_option_table(KernproofDriver NvccOptions)
+target_link_libraries(KernproofDriver PRIVATE KernproofCUDAHeaders)
+target_compile_definitions(KernproofDriver PRIVATE
+  KERNPROOF_CLANG="${KERNPROOF_CLANG}"
+  KERNPROOF_CUDA_ROOT="${KERNPROOF_CUDA_ROOT}"
+  KERNPROOF_LIBCLC="/usr/lib/clc/nvptx64--nvidiacl.bc")
+add_dependencies(KernproofDriver KernproofDialectPlugin)
+
+# kernproof_drop_in(NAME)
+function(kernproof_drop_in name)
+  add_executable(${name} Main.cpp)
+  target_link_libraries(${name} PRIVATE KernproofDriver 
+    LLVMBitWriter LLVMObject LLVMOption LLVMTransformUtils)
+  target_link_options(${name} PRIVATE LINKER:--as-needed,--gc-sections)
 endfunction()

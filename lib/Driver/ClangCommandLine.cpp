@@ -2,8 +2,6 @@
 
 #include "kernproof/Driver/ClangCommandLine.h"
 
-#include "kernproof/Driver/InstalledGpu.h"
-
 #include "clang/Options/Options.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -62,20 +60,16 @@ static bool matchesAny(const opt::Option &O, std::initializer_list<ID> Ids) {
   return any_of(Ids, [&](ID Id) { return O.matches(Id); });
 }
 
-static Error readArchitectures(const opt::Arg &A, Arguments &Architectures) {
+static void readArchitectures(const opt::Arg &A, Arguments &Architectures) {
   for (StringRef List : A.getValues())
-    for (StringRef Given : split(List, ',')) {
-      std::string Name = Given.str();
-      if (Name == "native")
-        if (Error E = installedArchitecture().moveInto(Name))
-          return E;
-      erase(Architectures, Name);
+    for (StringRef Name : split(List, ',')) {
       if (A.getOption().matches(OPT_offload_arch_EQ))
-        Architectures.push_back(Name);
+        Architectures.push_back(Name.str());
       else if (Name == "all")
         Architectures.clear();
+      else
+        erase(Architectures, Name);
     }
-  return Error::success();
 }
 
 Expected<ClangCommandLine> ClangCommandLine::parse(Arguments Words,
@@ -110,13 +104,14 @@ Expected<ClangCommandLine> ClangCommandLine::parse(Arguments Words,
       ClangLanguage = A->containsValue("none") ? "" : A->getValue();
     } else if (O.matches(OPT_o)) {
       Job.Output = A->getValue();
+    } else if (matchesAny(O, {OPT_l, OPT_L})) {
+      Job.Inputs.push_back({join(Spelling, "")});
     } else if (O.hasFlag(LinkerInput) ||
-               matchesAny(O, {OPT_L, OPT_shared, OPT_static})) {
+               matchesAny(O, {OPT_shared, OPT_static})) {
       for (const std::string &Word : Spelling)
         Job.Inputs.push_back({Word});
     } else if (matchesAny(O, {OPT_offload_arch_EQ, OPT_no_offload_arch_EQ})) {
-      if (Error E = readArchitectures(*A, Options.Architectures))
-        return E;
+      readArchitectures(*A, Options.Architectures);
     } else if (matchesAny(O, {OPT_fgpu_rdc, OPT_fno_gpu_rdc})) {
       Options.Relocatable = O.matches(OPT_fgpu_rdc);
     } else if (O.matches(OPT_cuda_path_EQ)) {
@@ -129,6 +124,9 @@ Expected<ClangCommandLine> ClangCommandLine::parse(Arguments Words,
     } else if (O.matches(OPT_c)) {
       Line.GoalFlags += Spelling;
       Line.Wanted = std::max(Line.Wanted, Goal::Objects);
+    } else if (O.matches(OPT_E)) {
+      Line.GoalFlags += Spelling;
+      Line.Wanted = std::max(Line.Wanted, Goal::Preprocess);
     } else if (matchesAny(O, {OPT_Action_Group, OPT_M, OPT_MM, OPT_emit_llvm,
                               OPT_offload_device_only, OPT_offload_host_only,
                               OPT__HASH_HASH_HASH})) {

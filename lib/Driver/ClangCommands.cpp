@@ -4,50 +4,123 @@
 
 #include "kernproof/Driver/InstalledGpu.h"
 
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 using namespace kernproof;
 
+/// What "native", "all" or "all-major" stands for.
+static Expected<Arguments> expandArchitecture(const CudaToolkit &Cuda,
+                                              StringRef Name, Device Target) {
+  if (Name == "native")
+    return Arguments{Target == Device::CPU ? "sm_80" : defaultArchitecture()};
+  if (Name != "all" && Name != "all-major")
+    return Arguments{Name.str()};
+  Expected<std::string> List =
+      StepRunner().read({Cuda.tool("nvcc"), "--list-gpu-code"});
+  if (!List)
+    return List.takeError();
+  Arguments Names;
+  for (StringRef Line : split(StringRef(*List).trim(), '\n'))
+    if (Name == "all" || Names.empty() || Line.ends_with('0'))
+      Names.push_back(Line.str());
+  return Names;
+}
+
 Error kernproof::settleArchitectures(const Toolchain &Tools,
                                      CompileOptions &Options) {
   if (Options.Architectures.empty())
-    Options.Architectures = {
-        Options.Target == Device::CPU ? "sm_80" : defaultArchitecture()};
-  for (StringRef Name : Options.Architectures)
-    if (Error E = Tools.Cuda.checkArchitecture(Name))
-      return E;
+    Options.Architectures = {"native"};
+  Arguments Settled;
+  for (StringRef Given : Options.Architectures) {
+    Expected<Arguments> Names =
+        expandArchitecture(Tools.Cuda, Given, Options.Target);
+    if (!Names)
+      return Names.takeError();
+    for (const std::string &Name : *Names) {
+      if (Error E = Tools.Cuda.checkArchitecture(Name))
+        return E;
+      if (!is_contained(Settled, Name))
+        Settled.push_back(Name);
+    }
+  }
+  // The CPU runs one image, and the oldest architecture asks least of it.
+  if (Options.Target == Device::CPU)
+    Settled = {*min_element(Settled, [](StringRef Left, StringRef Right) {
+      return Left.compare_numeric(Right) < 0;
+    })};
+  Options.Architectures = std::move(Settled);
   return Error::success();
 }
 
-/// Reports need lines and names.
-static const Arguments LinesAndNames = {"-gline-tables-only",
-                                        "-fno-discard-value-names"};
+/// What nvcc and gcc accept, and clang refuses or breaks unless told otherwise.
+static Arguments leniency(Language Kind) {
+  if (Kind == Language::C)
+    return {"-Wno-unknown-warning-option",
+            "-Wno-error=implicit-function-declaration",
+            "-Wno-error=implicit-int",
+            "-Wno-error=int-conversion",
+            "-Wno-error=incompatible-pointer-types",
+            "-Wno-error=incompatible-function-pointer-types",
+            "-Wno-error=return-mismatch"};
+  return {"-Wno-unknown-warning-option",
+          "-Wno-c++11-narrowing",
+          "-Wno-register",
+          "-Wno-reserved-user-defined-literal",
+          "-Wno-missing-template-arg-list-after-template-kw",
+          "-Wno-vla-cxx-extension",
+          "-Wno-pass-failed",
+          "-Wno-error=return-mismatch",
+          "-Wno-error=address-of-temporary",
+          "-Wno-error=non-pod-varargs",
+          "-Wno-dynamic-exception-spec",
+          "-fno-strict-return"};
+}
 
-/// What nvcc and gcc accept, and clang refuses unless told otherwise.
-static const Arguments Leniency = {"-Wno-c++11-narrowing", "-Wno-register",
-                                   "-Wno-reserved-user-defined-literal",
-                                   "-Wno-missing-template-arg-list-after-"
-                                   "template-kw",
-                                   "-Wno-unknown-warning-option"};
+/// Whether clang is better off without a flag that was meant for gcc. These
+/// change no result; clang refuses those that would.
+static bool onlyForGcc(StringRef Flag) {
+  // Clang warns of other things, and its link-time objects are not gcc's.
+  return Flag.starts_with("-Werror") || Flag.starts_with("-flto") ||
+         is_contained({"-fno-gnu-unique", "-fno-lifetime-dse",
+                       "-fno-var-tracking-assignments", "-fopt-info",
+                       "-fno-aggressive-loop-optimizations", "-fno-tree-pre"},
+                      Flag);
+}
 
-static Arguments toolkitIncludes(const CudaToolkit &Cuda) {
-  Arguments Flags = {"-isystem", Cuda.include()};
-  if (sys::fs::exists(Cuda.include() + "/cccl"))
-    Flags += {"-isystem", Cuda.include() + "/cccl"};
+static Arguments systemIncludes(const Toolchain &Tools) {
+  return {"-isystem", Tools.Cuda.include(),
+          "-isystem", Tools.Cuda.include() + "/cccl",
+          "-isystem", Tools.resource("include")};
+}
+
+Arguments kernproof::toolkitFlags(const CudaToolkit &Cuda) {
+  Arguments Flags = {"--cuda-path=" + Cuda.Target, "-Wno-unknown-cuda-version"};
+  // Clang takes CUDA 13 for 12.9, whose PTX lacks the newest architectures.
+  if (Cuda.Major >= 13)
+    Flags.push_back("--cuda-feature=+ptx90");
+  if (Cuda.Target != Cuda.Root)
+    Flags += {"--ptxas-path=" + Cuda.tool("ptxas"), "-B" + Cuda.tool("")};
+  return Flags;
+}
+
+Arguments kernproof::backEndFlags(const CompileOptions &Options) {
+  Arguments Flags;
+  for (const std::string &Option : Options.BackendFlags)
+    Flags += {"-mllvm", Option};
+  // Unlike nvcc, clang has libdevice approximate a square root.
+  if (Options.PoseAsNvcc &&
+      !is_contained(Options.BackendFlags, ApproximateSqrt))
+    Flags += {"-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"};
   return Flags;
 }
 
 static Arguments cudaDefaults(const Toolchain &Tools,
                               const CompileOptions &Options) {
-  const CudaToolkit &Cuda = Tools.Cuda;
   // The new offload driver loses the device code of static libraries. The old
   // one also embeds PTX unasked.
-  Arguments Flags = {"--no-offload-new-driver", "-Wno-unknown-cuda-version",
-                     "--cuda-path=" + Cuda.Target};
-  if (Cuda.Target != Cuda.Root)
-    Flags += {"--ptxas-path=" + Cuda.tool("ptxas"), "-B" + Cuda.tool("")};
+  Arguments Flags = toolkitFlags(Tools.Cuda) + backEndFlags(Options) +
+                    Arguments{"--no-offload-new-driver"};
   for (const std::string &Name : Options.Architectures)
     Flags.push_back("--cuda-gpu-arch=" + Name);
   for (const std::string &Flag : Options.PtxasFlags)
@@ -57,7 +130,9 @@ static Arguments cudaDefaults(const Toolchain &Tools,
   Flags += {"-Xarch_device", "-O3", "-include",
             Tools.resource("include/nvcc_dialect.h")};
   if (Options.PoseAsNvcc)
-    Flags.push_back("-D__KERNPROOF_POSE_AS_NVCC__");
+    Flags += {"-D__KERNPROOF_POSE_AS_NVCC__",
+              "-D__KERNPROOF_CUDA_MAJOR__=" + utostr(Tools.Cuda.Major),
+              "-D__KERNPROOF_CUDA_MINOR__=" + utostr(Tools.Cuda.Minor)};
   return Flags;
 }
 
@@ -72,34 +147,52 @@ static Arguments openCLDefaults(const Toolchain &Tools,
   return Flags;
 }
 
+static Arguments userFlags(const CompileOptions &Options, Language Kind) {
+  Arguments Flags = Options.Flags;
+  // One of nvcc's command lines serves both the C and the C++ files.
+  if (Options.PoseAsNvcc)
+    erase_if(Flags, [&](StringRef Flag) {
+      return Flag.starts_with("-std=") &&
+             Flag.contains("++") == (Kind == Language::C);
+    });
+  return Flags;
+}
+
+Arguments kernproof::flagsForClang(const CompileOptions &Options,
+                                   Language Kind) {
+  Arguments Flags = userFlags(Options, Kind);
+  if (Options.PoseAsNvcc)
+    erase_if(Flags, onlyForGcc);
+  return Flags;
+}
+
+Arguments kernproof::hostCompilerCommand(const Toolchain &Tools,
+                                         const CompileOptions &Options,
+                                         Language Kind) {
+  return Arguments{Options.HostCompiler} + userFlags(Options, Kind) +
+         systemIncludes(Tools);
+}
+
 Arguments kernproof::clangCommand(const Toolchain &Tools,
                                   const CompileOptions &Options,
                                   Language Kind) {
   Arguments Command = {Tools.Clang, "--start-no-unused-arguments"};
   if (Kind != Language::OtherSource)
-    Command += LinesAndNames;
+    Command += {"-gline-tables-only", "-fno-discard-value-names"};
   if (Options.PoseAsNvcc)
-    Command += Leniency;
+    Command += leniency(Kind);
   if (Kind == Language::Cuda)
     Command += cudaDefaults(Tools, Options);
   if (Kind == Language::OpenCL)
     Command += openCLDefaults(Tools, Options);
   Command.push_back("--end-no-unused-arguments");
 
-  for (const std::string &Flag : Options.Flags) {
-    // One command line serves the C and the C++ files of a build.
-    StringRef Standard = Flag;
-    if (Options.PoseAsNvcc && Standard.consume_front("-std=") &&
-        Standard.contains("++") == (Kind == Language::C))
-      continue;
-    Command.push_back(Flag);
-  }
+  Command += flagsForClang(Options, Kind);
   if (Kind == Language::Cuda)
     Command += Options.CudaFlags;
   if (Kind != Language::OpenCL && Kind != Language::OtherSource)
     Command += Arguments{"--start-no-unused-arguments"} +
-               toolkitIncludes(Tools.Cuda) +
-               Arguments{"--end-no-unused-arguments"};
+               systemIncludes(Tools) + Arguments{"--end-no-unused-arguments"};
   return Command;
 }
 
@@ -107,10 +200,11 @@ Arguments kernproof::pluginOption(const Twine &Option) {
   return {"-Xclang", "-mllvm", "-Xclang", Option.str()};
 }
 
-Arguments kernproof::checkFlags(const Toolchain &Tools, uint8_t Checks) {
+Arguments kernproof::pluginFlags(const Toolchain &Tools, uint8_t Checks) {
+  Arguments Flags = {"-fpass-plugin=" + Tools.resource("dialect.so")};
   if (!Checks)
-    return {};
-  return Arguments{"-fpass-plugin=" + Tools.plugin()} +
+    return Flags;
+  return Flags + Arguments{"-fpass-plugin=" + Tools.plugin()} +
          pluginOption("-kernproof-checks=" + printChecks(Checks));
 }
 

@@ -3,6 +3,8 @@
 #include "kernproof/Driver/FrontEnd.h"
 
 #include "kernproof/Driver/ClangCommands.h"
+#include "kernproof/Driver/SourceRepairs.h"
+#include "kernproof/Report/SourceFiles.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -24,6 +26,8 @@ Error kernproof::writeIR(const Toolchain &Tools, const CompileOptions &Given,
   Options.Flags.insert(Options.Flags.begin(), "-O3");
 
   Arguments Command = clangCommand(Tools, Options, Source.Kind);
+  if (Error E = addSourceRepairs(Command, Options, Source, Steps))
+    return E;
   if (Source.Kind == Language::Cuda)
     Command += {Which == Side::Host ? "--cuda-host-only" : "--cuda-device-only",
                 "-cuid=" + Source.Text};
@@ -59,7 +63,7 @@ Expected<std::unique_ptr<Module>> kernproof::readIR(StringRef Path,
   if (!Buffer)
     return createFileError(Path, Buffer.getError());
   StringRef Text = (*Buffer)->getBuffer();
-  Text.consume_front("\xEF\xBB\xBF"); // A byte-order mark.
+  Text.consume_front(ByteOrderMark);
 
   std::string Why;
   raw_string_ostream OS(Why);

@@ -4,6 +4,7 @@
 
 #include "kernproof/Driver/ClangCommands.h"
 #include "kernproof/Driver/Compile.h"
+#include "kernproof/Driver/DeviceLink.h"
 
 #include "llvm/Support/Parallel.h"
 #include "llvm/Support/Path.h"
@@ -23,41 +24,39 @@ static StringRef libraryName(StringRef Word) {
   return Word;
 }
 
-/// The CPU runner stands in for the first three. It cannot run the others, and
-/// a call of one then fails to link.
-static bool needsGpu(const Input &In) {
+static bool isCudaRuntime(const Input &In) {
   return !In.isSource() &&
-         is_contained({"cudart", "cuda", "cudadevrt", "cublas", "cublasLt",
-                       "cudnn", "cufft", "curand", "cusolver", "cusparse",
-                       "nccl"},
-                      libraryName(In.Text));
+         is_contained({"cudart", "cuda", "cudadevrt"}, libraryName(In.Text));
 }
 
 static Arguments runtimePath(const std::string &Folder) {
   return {"-Xlinker", "-rpath", "-Xlinker", Folder};
 }
 
+Arguments kernproof::librarySearchFlags(const Toolchain &Tools) {
+  return {"-L" + Tools.Cuda.Library, "-L" + Tools.Cuda.Library + "/stubs"};
+}
+
 static Arguments runtimeLibraries(const Toolchain &Tools, const Build &Job) {
-  Arguments Words = {"-L" + Tools.library(), "-L" + Tools.Cuda.Library,
-                     "-L" + Tools.Cuda.Library + "/stubs"};
+  Arguments Words =
+      librarySearchFlags(Tools) + Arguments{"-L" + Tools.library()};
   Words += runtimePath(Tools.library());
   if (Job.Options.Checks)
-    Words.push_back("-lkernproof_rt");
+    Words.push_back(
+        "-Wl,--push-state,--no-as-needed,-lkernproof_rt,--pop-state");
   if (Job.Options.Target == Device::CPU)
     return Words + Arguments{"-lkernproof_cpu"};
 
   Words += runtimePath(Tools.Cuda.Library);
   if (Job.Cudart == CudaRuntime::Shared)
-    Words += {"-Wl,--push-state,--as-needed", "-lcudart", "-Wl,--pop-state"};
+    Words += {"-Wl,--push-state,--as-needed,-lcudart,--pop-state"};
   if (Job.Cudart == CudaRuntime::Static)
     Words += {"-lcudart_static", "-lrt", "-lpthread", "-ldl"};
   return Words;
 }
 
-/// Replaces sources with their objects. For a user of clang++, those that it
-/// can compile itself stay, so that its side files keep their names.
-static Error compileSources(const Toolchain &Tools, Build &Job,
-                            StepRunner &Steps) {
+Error kernproof::compileSources(const Toolchain &Tools, Build &Job,
+                                StepRunner &Steps) {
   SmallVector<Input *> Sources;
   for (Input &In : Job.Inputs)
     if (In.isSource() &&
@@ -73,24 +72,64 @@ static Error compileSources(const Toolchain &Tools, Build &Job,
   });
 }
 
+/// Adds the device link's object to \p Job, if its inputs need one.
+static Error addDeviceLink(const Toolchain &Tools, Build &Job,
+                           StepRunner &Steps) {
+  Expected<DeviceCode> Code = DeviceCode::find(Job.Inputs);
+  if (!Code)
+    return Code.takeError();
+  if (Code->empty())
+    return Error::success();
+  Expected<std::string> Object = Steps.temporary("o");
+  if (!Object)
+    return Object.takeError();
+  Job.Inputs.insert(Job.Inputs.begin(), Input{*Object});
+  return linkDeviceCode(Tools, Job.Options, *Code, *Object, Steps);
+}
+
+/// Clang's OpenMP code needs LLVM's runtime, which serves gcc's code too.
+static void useOneOpenMP(const Toolchain &Tools, Build &Job) {
+  size_t Count = Job.Inputs.size();
+  erase_if(Job.Inputs, [](const Input &In) {
+    return !In.isSource() && libraryName(In.Text) == "gomp";
+  });
+  if (Job.Inputs.size() < Count || is_contained(Job.Options.Flags, "-fopenmp"))
+    for (const std::string &Word : Arguments{Tools.llvmFile("lib/libomp.so")} +
+                                       runtimePath(Tools.llvmFile("lib")))
+      Job.Inputs.push_back({Word});
+}
+
+static Arguments linker(const Toolchain &Tools, const Build &Job) {
+  const CompileOptions &Options = Job.Options;
+  if (!Job.sources().empty())
+    return checkedCommand(Tools, Options,
+                          Job.has(Language::Cuda) ? Language::Cuda
+                                                  : Language::CXX) +
+           Options.DependencyFlags;
+  if (!Options.HostCompiler.empty())
+    return Arguments{Options.HostCompiler} + Options.Flags;
+  return Arguments{Tools.Clang, "-Qunused-arguments"} + flagsForClang(Options);
+}
+
 Error kernproof::linkProgram(const Toolchain &Tools, Build Job,
                              StepRunner &Steps) {
-  const CompileOptions &Options = Job.Options;
   if (Error E = compileSources(Tools, Job, Steps))
     return E;
-  if (Options.Target == Device::CPU)
-    erase_if(Job.Inputs, needsGpu);
+  if (Error E = addDeviceLink(Tools, Job, Steps))
+    return E;
+  if (Job.Options.Target == Device::CPU)
+    erase_if(Job.Inputs, isCudaRuntime);
+  if (Job.Options.PoseAsNvcc)
+    useOneOpenMP(Tools, Job);
 
-  Arguments Command;
-  if (Job.sources().empty())
-    Command = Arguments{Tools.Clang, "-Qunused-arguments"} + Options.Flags;
-  else
-    Command = checkedCommand(Tools, Options,
-                             Job.has(Language::Cuda) ? Language::Cuda
-                                                     : Language::CXX) +
-              Options.DependencyFlags;
+  Arguments Inputs = inputWords(Job.Inputs) + runtimeLibraries(Tools, Job);
+  if (!Job.Options.HostCompiler.empty())
+    Inputs += {"-lstdc++", "-lm"};
+  // nvcc takes libraries in any order.
+  if (Job.Options.PoseAsNvcc)
+    Inputs =
+        Arguments{"-Wl,--start-group"} + Inputs + Arguments{"-Wl,--end-group"};
   if (!Job.Output.empty())
-    Command += {"-o", Job.Output};
-  return Steps.run(Command + inputWords(Job.Inputs) +
-                   runtimeLibraries(Tools, Job));
+    Inputs += {"-o", Job.Output};
+  return Steps.run(linker(Tools, Job) + Inputs);
 }

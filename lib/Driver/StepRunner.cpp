@@ -5,6 +5,7 @@
 #include "kernproof/Driver/Process.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -26,6 +27,19 @@ static std::string quoteWord(StringRef Word) {
 
 std::string kernproof::quoteForShell(const Arguments &Command) {
   return join(map_range(Command, quoteWord), " ");
+}
+
+Arguments kernproof::splitAsShell(StringRef Text) {
+  BumpPtrAllocator Storage;
+  StringSaver Saver(Storage);
+  SmallVector<const char *> Words;
+  cl::TokenizeGNUCommandLine(Text, Saver, Words);
+  return Arguments(Words.begin(), Words.end());
+}
+
+std::string kernproof::readFile(StringRef Path) {
+  auto Buffer = MemoryBuffer::getFile(Path);
+  return Buffer ? (*Buffer)->getBuffer().str() : "";
 }
 
 char StepFailure::ID;
@@ -66,11 +80,9 @@ Expected<std::string> StepRunner::temporary(StringRef Suffix) {
   if (std::error_code EC =
           sys::fs::createTemporaryFile("kernproof", Suffix, Path))
     return createStringError("cannot create a temporary file: " + EC.message());
-  if (!Keep) {
-    std::lock_guard Guard(Lock);
-    sys::RemoveFileOnSignal(Path);
-    Temporaries.emplace_back(Path);
-  }
+  std::lock_guard Guard(Lock);
+  sys::RemoveFileOnSignal(Path);
+  Temporaries.emplace_back(Path);
   return std::string(Path);
 }
 
@@ -82,6 +94,20 @@ Expected<std::string> StepRunner::temporary(StringRef Suffix,
   if (std::error_code EC = sys::writeFileWithEncoding(*Path, Contents))
     return createFileError(*Path, EC);
   return Path;
+}
+
+Error StepRunner::write(StringRef Path, StringRef Contents) const {
+  if (DryRun)
+    return Error::success();
+  return writeToOutput(Path, [&](raw_ostream &OS) {
+    OS << Contents;
+    return Error::success();
+  });
+}
+
+bool StepRunner::isTemporary(StringRef Path) {
+  std::lock_guard Guard(Lock);
+  return is_contained(Temporaries, Path);
 }
 
 Error StepRunner::spawn(const Arguments &Command, std::string *Captured,
@@ -111,8 +137,7 @@ Error StepRunner::spawn(const Arguments &Command, std::string *Captured,
   if (!Status)
     return Status.takeError();
   if (Captured)
-    if (auto Log = MemoryBuffer::getFile(Child.ErrorFile))
-      *Captured += (*Log)->getBuffer();
+    *Captured += readFile(Child.ErrorFile);
   if (*Status)
     return make_error<StepFailure>(Command.front(), *Status);
   return Error::success();
@@ -126,6 +151,17 @@ Error StepRunner::run(const Arguments &Command, std::string *Messages) {
   if (DryRun)
     return Error::success();
   return spawn(Command, Messages, /*CaptureOutput=*/false);
+}
+
+Expected<std::string> StepRunner::make(const Arguments &Command,
+                                       StringRef Suffix,
+                                       std::string *Messages) {
+  Expected<std::string> Output = temporary(Suffix);
+  if (!Output)
+    return Output;
+  if (Error E = run(Command + Arguments{*Output}, Messages))
+    return E;
+  return Output;
 }
 
 Expected<std::string> StepRunner::read(const Arguments &Command) {

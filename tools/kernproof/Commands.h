@@ -15,7 +15,13 @@ namespace kernproof {
 
 llvm::Expected<int> runCommand(Invocation &Call);
 llvm::Expected<int> profileCommand(Invocation &Call);
+llvm::Expected<int> emitCommand(Invocation &Call);
+llvm::Expected<int> linkCommand(Invocation &Call);
 llvm::Expected<int> reportCommand(Invocation &Call);
+
+/// Reads --device, and says so if \p Default is "auto" and takes the CPU.
+llvm::Expected<Device> chooseDevice(const Invocation &Call,
+                                    llvm::StringRef Default);
 
 /// What `run` and `profile` share: builds the sources, if \p Call has any, for
 /// the device that it asks for, and runs the program. \p Checks are what

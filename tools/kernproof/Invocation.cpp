@@ -3,7 +3,6 @@
 #include "Invocation.h"
 
 #include "kernproof/Driver/ClangCommandLine.h"
-#include "kernproof/Driver/InstalledGpu.h"
 #include "kernproof/Report/ReportFile.h"
 
 #include "llvm/Support/WithColor.h"
@@ -83,7 +82,7 @@ static Error readBuild(Invocation &Call, Arguments ForClang) {
       ClangCommandLine::parse(std::move(ForClang));
   if (!Line)
     return Line.takeError();
-  if (Line->Wanted == ClangCommandLine::Goal::Other)
+  if (Line->Wanted > ClangCommandLine::Goal::Objects)
     return createStringError(
         "'" + Line->GoalFlags.back() +
         "' has no meaning here; kernproof-clang++ takes it");
@@ -92,13 +91,7 @@ static Error readBuild(Invocation &Call, Arguments ForClang) {
 
   CompileOptions &Options = Call.Job.Options;
   Options.Relocatable |= Call.Args.hasArg(OPT_rdc);
-  for (std::string &Name : Call.Args.getAllArgValues(OPT_arch)) {
-    if (Name == "native")
-      if (Error E = installedArchitecture().moveInto(Name))
-        return E;
-    if (!is_contained(Options.Architectures, Name))
-      Options.Architectures.push_back(Name);
-  }
+  Options.Architectures += Call.Args.getAllArgValues(OPT_arch);
   return Error::success();
 }
 
@@ -139,6 +132,10 @@ Expected<Invocation> Invocation::parse(CommandBit Command,
       return Bits.takeError();
     Call.Checks |= *Bits;
   }
+  StringRef Target = Call.Args.getLastArgValue(OPT_device, "auto");
+  if (!is_contained({"auto", "gpu", "cpu"}, Target))
+    return createStringError("unknown device '" + Target +
+                             "'; the devices are auto, gpu and cpu");
   Call.Verbose = Call.Args.hasArg(OPT_verbose);
   return Call;
 }

@@ -29,6 +29,14 @@ constexpr Command Commands[] = {
      "FILE.cu... | PROGRAM [-- ARGS]",
      "As run, and measure the memory traffic of each access"},
 
+    {"emit", ForEmit, emitCommand,
+     "--ir FILE.cu -o DIR | --ptx FILE.cu|.cl|.ll -o OUT.ptx",
+     "Write a file's IR, or its kernels as PTX"},
+
+    {"link", ForLink, linkCommand,
+     "DEVICE.ll HOST.ll -o PROGRAM",
+     "Make a program from edited or instrumented IR"},
+
     {"report", ForReport, reportCommand,
      "REPORT.json...",
      "Merge reports and render them"},

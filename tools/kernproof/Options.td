@@ -53,7 +53,7 @@ defm device : Long<"device", "auto|gpu|cpu",
   "Where kernels run; auto takes the CPU only without an NVIDIA driver",
   [ForRun, ForProfile, ForLink]>;
 defm checks : Long<"checks", "LIST",
-  "Any of memory, race and init, or all", [ForRun, ForCheck]>;
+  "Any of memory, race and init, or all", [ForRun, ForCheck, ForLink]>;
 
 // Reporting.
 defm report : Long<"report", "FILE",

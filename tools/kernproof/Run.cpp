@@ -15,22 +15,21 @@
 using namespace llvm;
 using namespace kernproof;
 
-static Expected<Device> chooseDevice(StringRef Wanted) {
-  if (Wanted == "cpu")
-    return Device::CPU;
-  if (Wanted == "auto" && !hasNvidiaDriver()) {
-    WithColor::note(errs(), "kernproof")
-        << "no NVIDIA driver is installed, so kernels run on the CPU\n";
-    return Device::CPU;
-  }
-  if (Error E = installedArchitecture().takeError())
-    return createStringError(toString(std::move(E)) +
-                             "; --device=cpu needs no GPU");
-  return Device::GPU;
+Expected<Device> kernproof::chooseDevice(const Invocation &Call,
+                                         StringRef Default) {
+  StringRef Wanted = Call.Args.getLastArgValue(OPT_device, Default);
+  if (Wanted != "auto")
+    return Wanted == "cpu" ? Device::CPU : Device::GPU;
+  if (hasNvidiaDriver())
+    return Device::GPU;
+  WithColor::note(errs(), "kernproof")
+      << "no NVIDIA driver is installed, so kernels run on the CPU\n";
+  return Device::CPU;
 }
 
-static Expected<std::string> buildProgram(Build Job, StringRef Wanted,
+static Expected<std::string> buildProgram(const Invocation &Call,
                                           StepRunner &Steps) {
+  Build Job = Call.Job;
   for (const Input &Source : Job.sources()) {
     if (std::error_code EC =
             sys::fs::access(Source.Text, sys::fs::AccessMode::Exist))
@@ -45,8 +44,12 @@ static Expected<std::string> buildProgram(Build Job, StringRef Wanted,
   Expected<Toolchain> Tools = Toolchain::find(Job.Options.CudaPath);
   if (!Tools)
     return Tools.takeError();
-  if (Error E = chooseDevice(Wanted).moveInto(Job.Options.Target))
+  if (Error E = chooseDevice(Call, "auto").moveInto(Job.Options.Target))
     return E;
+  if (Job.Options.Target == Device::GPU)
+    if (Error E = installedArchitecture().takeError())
+      return createStringError(toString(std::move(E)) +
+                               "; --device=cpu needs no GPU");
   if (Error E = settleArchitectures(*Tools, Job.Options))
     return E;
   if (Error E = Steps.temporary("").moveInto(Job.Output))
@@ -76,10 +79,6 @@ static Expected<Arguments> existingProgram(const Invocation &Call) {
 
 Expected<RunOutcome> kernproof::buildAndRun(Invocation &Call, uint8_t Checks,
                                             const Arguments &RuntimeOptions) {
-  StringRef Wanted = Call.Args.getLastArgValue(OPT_device, "auto");
-  if (!is_contained({"auto", "gpu", "cpu"}, Wanted))
-    return createStringError("unknown device '" + Wanted +
-                             "'; the devices are auto, gpu and cpu");
   StepRunner Steps;
   Steps.Verbose = Call.Verbose;
   Arguments Command;
@@ -88,7 +87,7 @@ Expected<RunOutcome> kernproof::buildAndRun(Invocation &Call, uint8_t Checks,
       return E;
   } else {
     Call.Job.Options.Checks = Call.Checks ? Call.Checks : Checks;
-    Expected<std::string> Program = buildProgram(Call.Job, Wanted, Steps);
+    Expected<std::string> Program = buildProgram(Call, Steps);
     if (!Program)
       return Program.takeError();
     Command = Arguments{*Program} + Call.ProgramArguments;

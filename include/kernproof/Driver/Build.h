@@ -11,6 +11,8 @@
 #include "kernproof/Driver/StepRunner.h"
 #include "kernproof/Model/Summary.h"
 
+#include <optional>
+
 namespace kernproof {
 
 enum class Device : uint8_t { GPU, CPU };
@@ -36,16 +38,25 @@ struct Input {
   bool isSource() const { return Kind != Language::Linker; }
 };
 
+// What CompileOptions::BackendFlags may hold.
+inline constexpr char ApproximateSqrt[] = "-nvptx-prec-sqrtf32=0";
+inline constexpr char ApproximateDivision[] = "-nvptx-prec-divf32=1";
+inline constexpr char FastDivision[] = "-nvptx-prec-divf32=0";
+
 /// How each source of a build is compiled.
 struct CompileOptions {
   Arguments Flags;
   Arguments CudaFlags;       ///< For CUDA sources only. They follow Flags.
   Arguments DependencyFlags; ///< -MD and its kin.
+  Arguments BackendFlags;    ///< LLVM's options, for device code.
   Arguments PtxasFlags;
-  Arguments Architectures; ///< "sm_90". If empty, defaultArchitecture().
+  /// "sm_90". Until settleArchitectures(), also "native", "all" or "all-major".
+  Arguments Architectures;
   std::string CudaPath;
-  /// What compiles C and C++ files and links, and its flags. If empty, clang.
-  Arguments HostCompiler;
+  /// What compiles C and C++ files, and links. If empty, clang does.
+  std::string HostCompiler;
+  /// If set, nvcc compiles with these flags the CUDA files that clang refuses.
+  std::optional<Arguments> Fallback;
   /// The Check bits. Without any, nothing is instrumented.
   uint8_t Checks = CheckMemory;
   Device Target = Device::GPU;

@@ -11,7 +11,8 @@ struct ClangCommandLine {
   enum class Goal : uint8_t {
     Link,
     Objects,
-    Other, ///< Preprocessing, assembly, IR, one side only, or a question.
+    Preprocess,
+    Other, ///< Assembly, IR, one side only, or a question.
   };
 
   /// Reads \p Words, which lack the program's name, with clang's own option

@@ -8,8 +8,7 @@
 
 namespace kernproof {
 
-/// Gives Options.Architectures its default, and refuses those that the toolkit
-/// does not have.
+/// Makes Options.Architectures a list of one or more that the toolkit has.
 llvm::Error settleArchitectures(const Toolchain &Tools,
                                 CompileOptions &Options);
 
@@ -19,8 +18,22 @@ llvm::Error settleArchitectures(const Toolchain &Tools,
 Arguments clangCommand(const Toolchain &Tools, const CompileOptions &Options,
                        Language Kind);
 
-/// Makes clang instrument what it compiles for \p Checks, if there are any.
-Arguments checkFlags(const Toolchain &Tools, uint8_t Checks);
+/// The same for Options.HostCompiler.
+Arguments hostCompilerCommand(const Toolchain &Tools,
+                              const CompileOptions &Options, Language Kind);
+
+/// Those of the user's flags that clang is given for a source of this \p Kind.
+Arguments flagsForClang(const CompileOptions &Options,
+                        Language Kind = Language::CXX);
+
+/// Tells clang where the toolkit is.
+Arguments toolkitFlags(const CudaToolkit &Cuda);
+
+/// Options.BackendFlags, for a command that compiles only device code.
+Arguments backEndFlags(const CompileOptions &Options);
+
+/// Loads the dialect's plugin, and Kernproof's own if there are \p Checks.
+Arguments pluginFlags(const Toolchain &Tools, uint8_t Checks);
 
 /// Passes \p Option to the plugins, and not to an assembler or a linker.
 Arguments pluginOption(const llvm::Twine &Option);

@@ -2,7 +2,8 @@
 //
 // For the GPU, one call of clang compiles a CUDA file. For the CPU the device
 // side is compiled first and lowered to an image, which the host side embeds
-// where the fatbin would go.
+// where the fatbin would go. Relocatable device code is embedded as bitcode,
+// and is checked and compiled at the device link.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,7 +15,15 @@
 
 namespace kernproof {
 
-/// clangCommand() with the plugins: it lacks only the goal and the files.
+/// The plugins and their options, for a command that makes host code.
+Arguments hostPluginFlags(const Toolchain &Tools,
+                          const CompileOptions &Options);
+
+/// Has the host side register what \p DeviceFile defines, once the device link
+/// of the module \p Id has made an image of it.
+Arguments registrationFlags(llvm::StringRef DeviceFile, llvm::StringRef Id);
+
+/// The compiler for a source of this \p Kind, lacking only the goal and files.
 Arguments checkedCommand(const Toolchain &Tools, const CompileOptions &Options,
                          Language Kind);
 
@@ -25,14 +34,25 @@ llvm::Error compileObject(const Toolchain &Tools, const CompileOptions &Options,
                           const Input &Source, llvm::StringRef Object,
                           StepRunner &Steps);
 
-/// Does what -c asks: one object for each source of \p Job. Those that have no
-/// name of the user's are put in \p Folder.
-llvm::Error compileObjects(const Toolchain &Tools, const Build &Job,
-                           StepRunner &Steps, llvm::StringRef Folder = "");
+/// The texts that \p Goal, such as -E, gives for the host side of \p Source and
+/// for each architecture of its device side.
+llvm::Expected<Arguments>
+runOnEachSide(const Toolchain &Tools, const CompileOptions &Options,
+              const Input &Source, const Arguments &Goal, StepRunner &Steps);
+
+/// Writes every side of every source, preprocessed. A compiler cache that saw
+/// only one side would miss changes to the other.
+llvm::Error preprocess(const Toolchain &Tools, const Build &Job,
+                       StepRunner &Steps);
 
 /// \p Folder, the stem of \p Source, and \p Extension.
 std::string defaultOutput(const Input &Source, llvm::StringRef Extension,
                           llvm::StringRef Folder = "");
+
+/// Calls \p Make with each source of \p Job and the name of its output.
+llvm::Error forEachSource(
+    const Build &Job, llvm::StringRef Extension, llvm::StringRef Folder,
+    llvm::function_ref<llvm::Error(const Input &, const std::string &)> Make);
 
 } // namespace kernproof
 

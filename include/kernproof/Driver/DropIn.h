@@ -10,6 +10,9 @@ namespace kernproof {
 /// Does what clang++ does for \p Words, with Kernproof's checks built in.
 llvm::Error actAsClang(Arguments Words);
 
+/// The same for nvcc.
+llvm::Error actAsNvcc(Arguments Words);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_DRIVER_DROPIN_H

@@ -28,6 +28,12 @@ inline Arguments operator+(Arguments Left, const Arguments &Right) {
 /// A line that a POSIX shell reads back as \p Command.
 std::string quoteForShell(const Arguments &Command);
 
+/// The words of \p Text, with its quotes and escapes taken away.
+Arguments splitAsShell(llvm::StringRef Text);
+
+/// What a step has written. A dry run has written nothing.
+std::string readFile(llvm::StringRef Path);
+
 /// A tool failed, and has said why itself.
 class StepFailure : public llvm::ErrorInfo<StepFailure> {
 public:
@@ -52,7 +58,6 @@ class StepRunner {
 public:
   bool Verbose = false; ///< Print each command, in a form that can be rerun.
   bool DryRun = false;  ///< Run nothing but what read() asks for.
-  bool Keep = false;    ///< Leave the temporary files behind.
   std::string Prompt;   ///< Comes before each printed command.
 
   StepRunner() = default;
@@ -62,13 +67,22 @@ public:
   /// Runs \p Command. If \p Messages is given, it gets the standard error.
   llvm::Error run(const Arguments &Command, std::string *Messages = nullptr);
 
+  /// Runs \p Command with a temporary file as its last word, and returns that.
+  llvm::Expected<std::string> make(const Arguments &Command,
+                                   llvm::StringRef Suffix,
+                                   std::string *Messages = nullptr);
+
   /// Asks a tool a question, and returns all that it prints.
   llvm::Expected<std::string> read(const Arguments &Command);
+
+  /// Replaces \p Path, whole or not at all. "-" is the standard output.
+  llvm::Error write(llvm::StringRef Path, llvm::StringRef Contents) const;
 
   /// The name of a new, empty file that ends in \p Suffix.
   llvm::Expected<std::string> temporary(llvm::StringRef Suffix);
   llvm::Expected<std::string> temporary(llvm::StringRef Suffix,
                                         llvm::StringRef Contents);
+  bool isTemporary(llvm::StringRef Path);
 
 private:
   llvm::Error spawn(const Arguments &Command, std::string *Captured,

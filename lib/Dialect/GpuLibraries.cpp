@@ -1,0 +1,47 @@
+//===- GpuLibraries.cpp - Libraries that the CPU cannot run ---------------===//
+
+#include "kernproof/Dialect/Dialect.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+static bool needsGpu(StringRef Name) {
+  for (StringRef Library : {"cublas", "cudnn", "cufft", "curand", "cusolver",
+                            "cusparse", "cutensor", "nccl", "nvrtc"})
+    if (Name.consume_front(Library))
+      return !Name.empty() && isUpper(Name.front());
+  return false;
+}
+
+void kernproof::refuseGpuLibraries(Module &Host) {
+  SmallVector<CallBase *> Calls;
+  for (Function &F : Host)
+    if (F.isDeclaration() && needsGpu(F.getName()))
+      for (User *U : F.users())
+        if (auto *Call = dyn_cast<CallBase>(U);
+            Call && Call->getCalledOperand() == &F)
+          Calls.push_back(Call);
+
+  for (CallBase *Call : Calls) {
+    IRBuilder<> B(Call);
+    Type *Pointer = B.getPtrTy(), *Int = B.getInt32Ty();
+    const DILocation *Where = Call->getDebugLoc();
+    std::string Message =
+        ("cannot run '" + Call->getCalledOperand()->getName() +
+         "' on the CPU: NVIDIA's libraries need a GPU")
+            .str();
+    B.CreateCall(Host.getOrInsertFunction("__kernproof_device_failure",
+                                          B.getVoidTy(), Pointer, Pointer,
+                                          Pointer, Pointer, Int, Int),
+                 {/*Kind=*/Constant::getNullValue(Pointer),
+                  B.CreateGlobalString(Message),
+                  /*Kernel=*/B.CreateGlobalString(""),
+                  B.CreateGlobalString(Where ? Where->getFilename() : ""),
+                  B.getInt32(Where ? Where->getLine() : 0),
+                  B.getInt32(Where ? Where->getColumn() : 0)});
+  }
+}

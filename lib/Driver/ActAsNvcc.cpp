@@ -1,0 +1,308 @@
+//===- ActAsNvcc.cpp - What kernproof-nvcc does ---------------------------===//
+
+#include "kernproof/Driver/ClangCommands.h"
+#include "kernproof/Driver/Compile.h"
+#include "kernproof/Driver/Dependencies.h"
+#include "kernproof/Driver/DeviceLink.h"
+#include "kernproof/Driver/DropIn.h"
+#include "kernproof/Driver/Link.h"
+#include "kernproof/Driver/NvccCommandLine.h"
+#include "kernproof/Driver/SourceRepairs.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+using Goal = NvccCommandLine::Goal;
+
+static std::string environment(StringRef Name) {
+  return sys::Process::GetEnv(Name).value_or("");
+}
+
+namespace {
+
+class Nvcc {
+public:
+  Nvcc(Toolchain Tools, NvccCommandLine Line)
+      : Tools(std::move(Tools)), Line(std::move(Line)) {}
+
+  Error run();
+
+private:
+  Error prepare();
+  Error followHostCompiler();
+  void printSettings() const;
+  Error compile(const Input &Source, const std::string &Object);
+  Error compileDevice(const Input &Source, const std::string &Output);
+  Error writeDependencies();
+  Error linkDevice(const std::string &Object);
+  Error archive();
+  Error link();
+  std::string output(StringRef Default) const;
+  std::string targetFor(StringRef Object) const;
+
+  Toolchain Tools;
+  NvccCommandLine Line;
+  Build &Job = Line.Job;
+  CompileOptions &Options = Job.Options;
+  StepRunner Steps;
+};
+
+} // namespace
+
+/// CMake learns where the toolkit is from these lines of `nvcc -v`.
+void Nvcc::printSettings() const {
+  const CudaToolkit &Cuda = Tools.Cuda;
+  errs() << "#$ TOP=" << Cuda.Root << "\n#$ NVVMIR_LIBRARY_DIR=" << Cuda.Root
+         << "/nvvm/libdevice\n#$ PATH=" << environment("PATH")
+         << "\n#$ INCLUDES=" << quoteForShell({"-I" + Cuda.include()})
+         << "\n#$ SYSTEM_INCLUDES="
+         << quoteForShell({"-isystem", Cuda.include() + "/cccl"})
+         << "\n#$ LIBRARIES=" << quoteForShell(librarySearchFlags(Tools))
+         << '\n';
+  for (StringRef Name : Options.Architectures)
+    errs() << "#$ TARGET=-arch compute_" << Name.drop_front(3) << '\n';
+}
+
+/// Gives CUDA files the C++ library of the host compiler, and the folders that
+/// it adds if it is a wrapper such as mpicxx.
+Error Nvcc::followHostCompiler() {
+  if (sys::fs::is_directory(Options.HostCompiler))
+    Options.HostCompiler += "/g++";
+  if (!Job.has(Language::Cuda))
+    return Error::success();
+  Expected<std::string> Plan = Steps.read(
+      {Options.HostCompiler, "-###", "-E", "-x", "c++", "/dev/null"});
+  if (!Plan)
+    return Plan.takeError();
+  for (StringRef Text : split(*Plan, '\n')) {
+    if (Text.consume_front("LIBRARY_PATH="))
+      for (StringRef Folder : split(Text, ':'))
+        if (sys::fs::exists(Folder + "/crtbegin.o")) {
+          Options.CudaFlags.push_back("--gcc-install-dir=" + Folder.str());
+          break;
+        }
+    Arguments Words = Text.starts_with(' ') ? splitAsShell(Text) : Arguments();
+    for (size_t I = 1; I < Words.size(); ++I)
+      if (Words[I - 1] == "-I")
+        Options.CudaFlags += {"-I", Words[I]};
+  }
+  return Error::success();
+}
+
+Error Nvcc::prepare() {
+  Steps.Verbose = Line.Verbose;
+  Steps.DryRun = Line.DryRun;
+  Steps.Prompt = "#$ ";
+  if (Options.Architectures.empty())
+    Options.Architectures = {Tools.Cuda.nvccArchitecture().str()};
+  if (Error E = settleArchitectures(Tools, Options))
+    return E;
+  if (Line.Verbose || Line.DryRun)
+    printSettings();
+  if (Job.Inputs.empty())
+    return createStringError("no input files");
+  for (const Input &Source : Job.sources())
+    if (Source.Kind == Language::OpenCL || Source.Kind == Language::IR)
+      return createStringError("don't know what to do with '" + Source.Text +
+                               "'");
+  if (Options.HostCompiler.empty())
+    Options.HostCompiler = environment("NVCC_CCBIN");
+  return Options.HostCompiler.empty() ? Error::success() : followHostCompiler();
+}
+
+std::string Nvcc::output(StringRef Default) const {
+  SmallString<128> Path(Line.OutputFolder);
+  sys::path::append(Path, Default);
+  return Job.Output.empty() ? std::string(Path) : Job.Output;
+}
+
+std::string Nvcc::targetFor(StringRef Object) const {
+  const std::string &Target = Line.Dependencies.Target;
+  return Target.empty() ? escapeForMake(Object) : Target;
+}
+
+Error Nvcc::compile(const Input &Source, const std::string &Object) {
+  const DependencyRequest &Request = Line.Dependencies;
+  if (!Request.Wanted)
+    return compileObject(Tools, Options, Source, Object, Steps);
+
+  // Clang's rule is the host side's. Both sides add to its list of headers.
+  std::string Host, Headers;
+  if (Error E = Steps.temporary("d").moveInto(Host))
+    return E;
+  if (Error E = Steps.temporary("d").moveInto(Headers))
+    return E;
+  CompileOptions Tracking = Options;
+  Tracking.DependencyFlags = {Request.SystemHeaders ? "-MD" : "-MMD", "-MF",
+                              Host};
+  Tracking.CudaFlags += {"-Xclang", "-header-include-file", "-Xclang", Headers};
+  if (Request.SystemHeaders)
+    Tracking.CudaFlags += {"-Xclang", "-sys-header-deps"};
+  if (Error E = compileObject(Tools, Tracking, Source, Object, Steps))
+    return E;
+
+  SmallString<128> File(Object);
+  sys::path::replace_extension(File, "d");
+  return Steps.write(
+      Request.File.empty() ? File.str() : Request.File,
+      mergeDependencies({readFile(Host), ruleOfHeaders(readFile(Headers))},
+                        targetFor(Object), Request.PhonyTargets));
+}
+
+Error Nvcc::writeDependencies() {
+  const DependencyRequest &Request = Line.Dependencies;
+  std::string Text;
+  for (const Input &Source : Job.sources()) {
+    Expected<Arguments> Rules = runOnEachSide(
+        Tools, Options, Source, {Request.SystemHeaders ? "-M" : "-MM"}, Steps);
+    if (!Rules)
+      return Rules.takeError();
+    Text += mergeDependencies(
+        *Rules, targetFor(defaultOutput(Source, "o", Line.OutputFolder)),
+        Request.PhonyTargets);
+  }
+  std::string File = Request.File.empty() ? Job.Output : Request.File;
+  return Steps.write(File.empty() ? "-" : File, Text);
+}
+
+/// -ptx, -cubin and -fatbin.
+Error Nvcc::compileDevice(const Input &Source, const std::string &Output) {
+  if (Line.Wanted != Goal::Fatbin && Options.Architectures.size() > 1)
+    return createStringError("-ptx and -cubin take one architecture");
+  Arguments Fatbinary = {Tools.Cuda.tool("fatbinary"), "-64", "--create",
+                         Output};
+  for (const std::string &Architecture : Options.Architectures) {
+    CompileOptions One = Options;
+    One.Architectures = {Architecture};
+    Arguments Command = checkedCommand(Tools, One, Language::Cuda) +
+                        Arguments{"-Qunused-arguments", "--cuda-device-only"};
+    if (Error E = addSourceRepairs(Command, Options, Source, Steps))
+      return E;
+    if (Line.Dependencies.Wanted)
+      Command += {"-MD", "-MF",
+                  Line.Dependencies.File.empty() ? Output + ".d"
+                                                 : Line.Dependencies.File,
+                  "-MT", targetFor(Output)};
+    Command += inputWords(Source);
+    if (Line.Wanted != Goal::Fatbin)
+      return Steps.run(
+          Command +
+          Arguments{Line.Wanted == Goal::Ptx ? "-S" : "-c", "-o", Output});
+    Expected<std::string> Ptx =
+        Steps.make(Command + Arguments{"-S", "-o"}, "ptx");
+    if (!Ptx)
+      return Ptx.takeError();
+    Expected<std::string> Cubin =
+        Steps.make(ptxasCommand(Tools, Options, Architecture, *Ptx), "cubin");
+    if (!Cubin)
+      return Cubin.takeError();
+    Fatbinary += {fatbinPart("elf", Architecture, *Cubin),
+                  fatbinPart("ptx", Architecture, *Ptx)};
+  }
+  return Steps.run(Fatbinary);
+}
+
+Error Nvcc::linkDevice(const std::string &Object) {
+  // No linker follows that would miss them.
+  for (StringRef Path : map_range(Job.Inputs, std::mem_fn(&Input::Text)))
+    if ((Path.ends_with(".o") || Path.ends_with(".a")) &&
+        !Path.starts_with('-'))
+      if (std::error_code EC =
+              sys::fs::access(Path, sys::fs::AccessMode::Exist))
+        return createFileError(Path, EC);
+  Expected<DeviceCode> Code = DeviceCode::find(Job.Inputs);
+  if (!Code)
+    return Code.takeError();
+  if (!Code->empty())
+    return linkDeviceCode(Tools, Options, *Code, Object, Steps);
+  return Steps.run({Tools.Clang, "-x", "c", "-c", "/dev/null", "-o", Object});
+}
+
+Error Nvcc::archive() {
+  Arguments Members;
+  for (const Input &In : Job.Inputs)
+    if (In.Text.ends_with(".o") || In.Text.ends_with(".obj"))
+      Members.push_back(In.Text);
+  if (Line.LinksDeviceCode) {
+    Expected<std::string> Object = Steps.temporary("o");
+    if (!Object)
+      return Object.takeError();
+    if (Error E = linkDevice(Members.emplace_back(*Object)))
+      return E;
+  }
+  // Members from temporary files would pile up in an old archive.
+  std::string Library = output("a.a");
+  if (!Line.DryRun)
+    if (std::error_code EC = sys::fs::remove(Library))
+      return createFileError(Library, EC);
+  return Steps.run(Line.Archiver + Arguments{Library} + Members);
+}
+
+Error Nvcc::link() {
+  Job.Output = output("a.out");
+  if (Error E = linkProgram(Tools, Job, Steps))
+    return E;
+  if (Line.Wanted != Goal::Run)
+    return Error::success();
+  SmallString<128> Program(Job.Output);
+  sys::path::make_absolute(".", Program);
+  return Steps.run(Arguments{std::string(Program)} + Line.RunArguments);
+}
+
+Error Nvcc::run() {
+  if (Error E = prepare())
+    return E;
+  auto CompileDevice = [&](StringRef Extension) {
+    return forEachSource(Job, Extension, Line.OutputFolder,
+                         std::bind_front(&Nvcc::compileDevice, this));
+  };
+  switch (Line.Wanted) {
+  case Goal::Dependencies:
+    return writeDependencies();
+  case Goal::Preprocess:
+    return preprocess(Tools, Job, Steps);
+  case Goal::Ptx:
+    return CompileDevice("ptx");
+  case Goal::Cubin:
+    return CompileDevice("cubin");
+  case Goal::Fatbin:
+    return CompileDevice("fatbin");
+  case Goal::Objects:
+    if (Job.sources().empty())
+      return createStringError("no source files");
+    return forEachSource(Job, "o", Line.OutputFolder,
+                         std::bind_front(&Nvcc::compile, this));
+  case Goal::DeviceLink:
+  case Goal::Library:
+    if (Error E = compileSources(Tools, Job, Steps))
+      return E;
+    return Line.Wanted == Goal::Library ? archive()
+                                        : linkDevice(output("a_dlink.o"));
+  default:
+    return link();
+  }
+}
+
+Error kernproof::actAsNvcc(Arguments Words) {
+  Expected<NvccCommandLine> Line = NvccCommandLine::parse(
+      splitAsShell(environment("NVCC_PREPEND_FLAGS")) + Words +
+      splitAsShell(environment("NVCC_APPEND_FLAGS")));
+  if (!Line)
+    return Line.takeError();
+  Expected<Toolchain> Tools = Toolchain::find();
+  if (!Tools)
+    return Tools.takeError();
+  if (Line->Wanted != Goal::Question)
+    return Nvcc(std::move(*Tools), std::move(*Line)).run();
+
+  // Build systems read the answer, so it must be nvcc's to the letter.
+  for (const char *Name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
+    unsetenv(Name);
+  return StepRunner().run({Tools->Cuda.tool("nvcc"), Line->Question});
+}
