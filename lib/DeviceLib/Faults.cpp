@@ -16,6 +16,7 @@ void __kernproof_report(FaultLog *Log, uint32_t LaunchId, uint32_t Site,
     __atomic_fetch_add(global(&Log->Counts[Slot.Index]), 1, __ATOMIC_RELAXED);
   if (!Slot.IsFirst)
     return;
+  __nvvm_membar_sys();
   auto *MayFinish = shared(&(*global(&Log->Mailbox))->MayFinish);
 #pragma nounroll
   for (uint32_t Polls = 0; Polls < MaxPolls && *MayFinish == 0; ++Polls) {

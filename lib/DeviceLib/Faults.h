@@ -53,15 +53,18 @@ postOnce(FaultLog *Log, uint32_t LaunchId, uint32_t Site, int64_t Offset,
   FaultMailbox *Mailbox = *global(&Log->Mailbox);
   auto *Record = shared(&Mailbox->Records[Index]);
   Record->What.Site = Site;
-  Record->What.Offset = Offset;
+
   Record->What.Object = Object;
   Record->LaunchId = LaunchId;
-  Record->Thread[0] = __nvvm_read_ptx_sreg_tid_x();
-  Record->Thread[1] = __nvvm_read_ptx_sreg_tid_y();
-  Record->Thread[2] = __nvvm_read_ptx_sreg_tid_z();
-  Record->Block[0] = __nvvm_read_ptx_sreg_ctaid_x();
-  Record->Block[1] = __nvvm_read_ptx_sreg_ctaid_y();
-  Record->Block[2] = __nvvm_read_ptx_sreg_ctaid_z();
+  if ((Site & (ToolSite | UnknownPointerSite)) != UnknownPointerSite) {
+    Record->What.Offset = Offset;
+    Record->Thread[0] = __nvvm_read_ptx_sreg_tid_x();
+    Record->Thread[1] = __nvvm_read_ptx_sreg_tid_y();
+    Record->Thread[2] = __nvvm_read_ptx_sreg_tid_z();
+    Record->Block[0] = __nvvm_read_ptx_sreg_ctaid_x();
+    Record->Block[1] = __nvvm_read_ptx_sreg_ctaid_y();
+    Record->Block[2] = __nvvm_read_ptx_sreg_ctaid_z();
+  }
   __nvvm_membar_sys();
   Record->Ready = 1;
   __nvvm_membar_sys();

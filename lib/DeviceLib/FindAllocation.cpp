@@ -29,7 +29,8 @@ void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
       *Found = {static_cast<int64_t>(Address), 0};
       return;
     }
-    postOnce(Log, LaunchId, UnknownPointerSite | Buffer, 0, Address);
+    postOnce(Log, LaunchId, UnknownPointerSite | (Buffer & ~ToolSite), 0,
+             Address);
     *Found = Unbounded;
     return;
   }

@@ -20,6 +20,8 @@ using kernproof::HostSite;
 namespace {
 
 constexpr StringLiteral ModuleName = "__kernproof_module";
+/// Defined by NVTX's extension headers.
+constexpr StringLiteral NVTXHookName = "InitializeInjectionNvtxExtension_fnptr";
 /// The first priority that is not reserved: before the program's constructors.
 constexpr int ConstructorPriority = 101;
 /// How many variables a pointer is followed through.
@@ -119,12 +121,12 @@ public:
         Descriptor(new GlobalVariable(
             M,
             StructType::get(
-                Builder.getInt32Ty(), Ptr,
+                Builder.getInt32Ty(), Ptr, Builder.getInt32Ty(),
                 ArrayType::get(Ptr, kernproof::CudartImports.size())),
             /*isConstant=*/true, GlobalValue::InternalLinkage, nullptr,
             ModuleName)) {}
 
-  void run(ArrayRef<CudaFunction> Functions) {
+  void run(ArrayRef<CudaFunction> Functions, uint8_t Checks) {
     for (CallBase *Call : callsIntoLibraries(Functions))
       announce(*Call);
     for (const CudaFunction &F : Functions) {
@@ -132,7 +134,7 @@ public:
       for (CallBase *Call : callsOf(*F.Declaration))
         patch(*Call, F);
     }
-    describeModule();
+    describeModule(Checks);
   }
 
 private:
@@ -263,25 +265,31 @@ private:
                               "kernproof.site");
   }
 
-  void describeModule() {
+  void describeModule(uint8_t Checks) {
     SmallVector<Constant *> Imports;
     for (StringRef Name : kernproof::CudartImports)
       Imports.push_back(cast<Constant>(
           M.getOrInsertFunction(Name, Builder.getInt32Ty()).getCallee()));
     Descriptor->setInitializer(ConstantStruct::getAnon(
         {Builder.getInt32(kernproof::ABIVersion), string(M.getSourceFileName()),
+         Builder.getInt32(Checks),
          ConstantArray::get(ArrayType::get(Ptr, Imports.size()), Imports)}));
-    appendToGlobalCtors(M, makeHook("register"), ConstructorPriority);
-    appendToGlobalDtors(M, makeHook("unregister"), ConstructorPriority);
+    appendToGlobalCtors(M, makeHook("register", Descriptor),
+                        ConstructorPriority);
+    appendToGlobalDtors(M, makeHook("unregister", Descriptor),
+                        ConstructorPriority);
+    if (GlobalVariable *Hook = M.getNamedGlobal(NVTXHookName))
+      appendToGlobalCtors(M, makeHook("attach_nvtx", Hook),
+                          ConstructorPriority);
   }
 
-  /// A function that passes the module's descriptor to the runtime.
-  Function *makeHook(StringRef Name) {
+  /// A function that passes \p Argument to the runtime.
+  Function *makeHook(StringRef Name, Constant *Argument) {
     Function *Hook =
         Function::Create(FunctionType::get(Builder.getVoidTy(), false),
                          GlobalValue::InternalLinkage, "kernproof." + Name, M);
     IRBuilder<> Body(BasicBlock::Create(M.getContext(), "", Hook));
-    Body.CreateCall(runtimeFunction(Name, {Ptr}), Descriptor);
+    Body.CreateCall(runtimeFunction(Name, {Ptr}), Argument);
     Body.CreateRetVoid();
     return Hook;
   }
@@ -310,19 +318,20 @@ private:
 
 } // namespace
 
-PreservedAnalyses kernproof::HostPass::run(Module &M,
-                                           ModuleAnalysisManager &Analyses) {
+PreservedAnalyses
+kernproof::HostPass::run(Module &M, ModuleAnalysisManager &Analyses) const {
   if (M.getTargetTriple().isNVPTX() || M.getNamedGlobal(ModuleName))
     return PreservedAnalyses::all();
   SmallVector<CudaFunction> Functions;
   for (Function &F : M)
     if (std::optional<CudaFunction> Known = identify(F))
       Functions.push_back(*Known);
-  if (Functions.empty() && none_of(M, isStub))
+  if (Functions.empty() && none_of(M, isStub) &&
+      !M.getNamedGlobal(NVTXHookName))
     return PreservedAnalyses::all();
 
   HostPatcher(
       M, Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager())
-      .run(Functions);
+      .run(Functions, Checks);
   return PreservedAnalyses::none();
 }

@@ -33,6 +33,7 @@ inline constexpr auto CudartImports = std::to_array<std::string_view>({
 struct HostModule {
   uint32_t Version; ///< The plugin's ABIVersion.
   const char *File;
+  uint32_t Checks; ///< The Check bits that the file was built with.
   std::array<void *, CudartImports.size()> Imports;
 };
 
@@ -65,6 +66,21 @@ void __kernproof_enter(kernproof::HostSite *Site);
 
 /// The coming launch has an argument \p Pointer that was computed from \p Base.
 void __kernproof_derived(const void *Pointer, const void *Base);
+
+/// Lets NVTX's memory annotations reach the runtime. \p Hook is where NVTX
+/// looks for a tool.
+void __kernproof_attach_nvtx(void **Hook);
+
+/// The program holds a file that was built without Kernproof.
+void __kernproof_unchecked_file(const char *Path);
+
+/// The CPU runner cannot go on. \p Kind names a finding, or is null if it has
+/// met code that it cannot run.
+[[noreturn]] void __kernproof_device_failure(const char *Kind,
+                                             const char *Message,
+                                             const char *Kernel,
+                                             const char *File, unsigned Line,
+                                             unsigned Column);
 }
 
 #endif // KERNPROOF_MODEL_HOSTABI_H

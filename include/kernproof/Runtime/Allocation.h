@@ -33,6 +33,7 @@ struct Allocation {
   const SourceLocation *FreedAt = nullptr;
   AllocationKind Kind = AllocationKind::Foreign;
   bool Freed = false;
+  bool FreedByReset = false;
 
   uint64_t end() const { return Start + Size; }
   bool holds(uint64_t Address) const { return Address - Start < Reserved; }

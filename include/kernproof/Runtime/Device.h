@@ -23,15 +23,17 @@ public:
   /// Of the calling thread, or null if CUDA cannot start.
   static Device *current(const HostCall &Call);
 
-  /// All devices, dead ones too, are a list that only grows at its head.
+  /// The devices are a list that only grows at its head.
   static Device *newest();
   Device *older() const { return Older; }
 
   CUcontext context() const { return Context; }
   bool isAlive() const;
-  void markDead() { Dead = true; }
+  /// Takes it off the list, after a reset.
+  void retire();
   int attribute(CUdevice_attribute Which) const;
-  const std::string &name() const { return Name; }
+  /// Of all devices so far: "NVIDIA H100".
+  static std::string names();
   bool readsPageableMemory() const { return ReadsPageable; }
 
   /// Zeroed memory, or 0 if there is none.
@@ -54,15 +56,14 @@ public:
   std::atomic<bool> RanVariant = false;
 
 private:
-  Device(unsigned long long Id, Device *Older);
+  explicit Device(unsigned long long Id);
   void createLog();
 
   unsigned long long Id;
-  Device *Older;
+  std::atomic<Device *> Older;
   CUcontext Context = nullptr;
   CUdevice Ordinal = 0;
   CUstream Stream = nullptr;
-  std::string Name;
   bool ReadsPageable = false;
   std::atomic<bool> Dead = false;
   FaultMailbox *Mailbox;

@@ -53,6 +53,11 @@ const Driver &driver();
 /// Finds the driver through the cudart of \p Module, the first time.
 void loadDriver(const HostModule &Module);
 
+/// For calls that come with no module: uses one that is loaded, if there is
+/// one.
+void loadDriverOfAnyModule();
+void setModuleLoaded(const HostModule &Module, bool IsLoaded);
+
 /// Lets the calling thread allocate and wait while a stream is being captured.
 class RelaxedCapture {
 public:
@@ -81,6 +86,12 @@ private:
 };
 
 bool isCapturing(CUstream Stream);
+
+/// 0 if the driver does not say.
+int attributeOf(CUfunction Function, CUfunction_attribute Which);
+
+/// A new event at the end of \p Stream, or null.
+CUevent markPlace(CUstream Stream);
 
 inline uint64_t addressOf(const void *Pointer) {
   return reinterpret_cast<uintptr_t>(Pointer);

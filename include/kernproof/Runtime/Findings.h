@@ -16,6 +16,9 @@ void report(Finding F);
 bool isFatal(const Finding &F);
 bool hasErrors();
 
+/// Whether a finding has been printed since the last call.
+bool takeNews();
+
 /// Says what limits the whole report. Repeats are dropped.
 void addNotice(std::string Text);
 

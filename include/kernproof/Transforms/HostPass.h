@@ -15,6 +15,8 @@
 #ifndef KERNPROOF_TRANSFORMS_HOSTPASS_H
 #define KERNPROOF_TRANSFORMS_HOSTPASS_H
 
+#include "kernproof/Model/Summary.h"
+
 #include "llvm/IR/PassManager.h"
 
 namespace kernproof {
@@ -22,9 +24,15 @@ namespace kernproof {
 /// Leaves alone device code, code that makes no CUDA call, and its own output.
 class HostPass : public llvm::PassInfoMixin<HostPass> {
 public:
-  static llvm::PreservedAnalyses run(llvm::Module &M,
-                                     llvm::ModuleAnalysisManager &Analyses);
+  /// \p Checks are the Check bits that the device code is built with.
+  explicit HostPass(uint8_t Checks = CheckMemory) : Checks(Checks) {}
+
+  llvm::PreservedAnalyses run(llvm::Module &M,
+                              llvm::ModuleAnalysisManager &Analyses) const;
   static bool isRequired() { return true; }
+
+private:
+  uint8_t Checks;
 };
 
 } // namespace kernproof

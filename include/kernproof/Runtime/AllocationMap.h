@@ -1,0 +1,87 @@
+//===- AllocationMap.h - The allocations of the process ---------*- C++ -*-===//
+//
+// The driver has the last word on what is allocated, because code that was not
+// patched allocates and frees too. Each look-up asks it, and a record is
+// believed only while its id is the driver's. Records add what the driver does
+// not know: the size before padding, source lines, and what has been freed. A
+// freed record stays until something else takes its addresses.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_RUNTIME_ALLOCATIONMAP_H
+#define KERNPROOF_RUNTIME_ALLOCATIONMAP_H
+
+#include "kernproof/Runtime/PublishedTable.h"
+
+#include <map>
+#include <mutex>
+
+namespace kernproof {
+
+/// Safe in any thread. A Stream is null unless the call is ordered in one.
+class AllocationMap {
+public:
+  /// Records what a patched call has allocated, and gives it its Serial.
+  void add(Allocation &A);
+
+  /// The allocation, or the declared part of a pool, that holds \p Address. Its
+  /// padding counts.
+  std::optional<Allocation> find(uint64_t Address);
+  /// The same, without looking into pools.
+  std::optional<Allocation> findBlock(uint64_t Address);
+
+  /// Whether the driver still has \p A, in quarantine or not.
+  static bool driverHas(const Allocation &A);
+
+  /// The program has freed \p A, which is in quarantine if it is \p Held. False
+  /// if another thread was first.
+  bool markFreed(Allocation &A, const SourceLocation *At, CUstream Stream,
+                 bool Held);
+  /// \p A leaves the quarantine.
+  void markReleased(const Allocation &A, CUstream Stream);
+  /// A reset has freed all memory of \p Where.
+  void markReset(const Device &Where, const SourceLocation *At);
+  /// Grows whenever something is freed.
+  uint64_t frees() const { return Frees; }
+
+  void addPooled(uint64_t Start, uint64_t Size, const SourceLocation *At);
+  /// Frees the parts that start in [Begin, End).
+  void freePooled(uint64_t Begin, uint64_t End, const SourceLocation *At);
+  /// Makes [Begin, End) a plain stretch of its block again.
+  void forgetPooled(uint64_t Begin, uint64_t End);
+
+  /// What patched calls have allocated and nobody has freed.
+  std::vector<Allocation> live();
+
+  /// Up to date, in the memory of \p Where; null if there is no room.
+  const AllocationTable *table(Device &Where);
+
+private:
+  struct Record : Allocation {
+    bool Released = false; ///< The driver has it back.
+    uint64_t Block = 0;    ///< For a part of a pool, the Serial of its block.
+  };
+  using Records = std::map<uint64_t, Record>;
+
+  Record *lookUp(uint64_t Address);
+  Record *mappedRun(uint64_t Address);
+  Record &insert(Allocation &A);
+  Record *current(const Allocation &A);
+  void release(Record &R, CUstream Stream);
+
+  std::mutex Lock;
+  Records Blocks, Pooled;
+  /// Keeps the usual look-up flat, however many blocks there are.
+  std::unordered_map<uint64_t, Record *> ByStart;
+  size_t GraphBlocks = 0;
+  uint64_t Serials = 0;
+  std::atomic<uint64_t> Frees = 0;
+  /// From the first launch that needs it.
+  std::optional<PublishedTable> Table;
+};
+
+AllocationMap &allocations();
+
+} // namespace kernproof
+
+#endif // KERNPROOF_RUNTIME_ALLOCATIONMAP_H

@@ -1,0 +1,60 @@
+//===- AllocationTree.h - The host's copy of the table ----------*- C++ -*-===//
+
+#ifndef KERNPROOF_RUNTIME_ALLOCATIONTREE_H
+#define KERNPROOF_RUNTIME_ALLOCATIONTREE_H
+
+#include "kernproof/Model/DeviceState.h"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace kernproof {
+
+/// Builds the words of an AllocationTable, and knows which have changed.
+class AllocationTree {
+public:
+  /// The index of an entry's first word.
+  using EntryId = uint32_t;
+  struct Range {
+    uint32_t Begin, End;
+  };
+
+  AllocationTree();
+
+  /// \p Start is a multiple of the granule, and the allocation overlaps no
+  /// other. It is \p Padded if nothing can start at its end.
+  EntryId insert(uint64_t Start, uint64_t Size, bool Padded);
+  void markFreed(EntryId Id);
+  /// Makes the allocation's addresses unknown. The entry stays taken.
+  void erase(EntryId Id);
+  void recycle(EntryId Id) { FreeEntries.push_back(Id); }
+
+  /// 0 if no allocation has a claim on \p Address.
+  EntryId entryAt(uint64_t Address) const;
+  TableEntry entry(EntryId Id) const;
+
+  std::span<const uint32_t> words() const { return Words; }
+  /// Grows with each change.
+  uint64_t version() const { return Forgotten + Changes.size(); }
+  /// A few ranges that hold each word that changed after \p Version.
+  std::vector<Range> changesSince(uint64_t Version) const;
+
+private:
+  uint32_t append(uint32_t Count);
+  void store(EntryId Id, const TableEntry &Entry);
+  void changed(Range Changed);
+  void claim(const TableEntry &Entry, uint32_t Value);
+  void fill(uint32_t Node, unsigned Level, uint64_t Begin, uint64_t End,
+            uint32_t Value);
+  void setSeams(EntryId Id, bool Visible);
+
+  std::vector<uint32_t> Words;
+  std::vector<EntryId> FreeEntries;
+  std::vector<Range> Changes;
+  uint64_t Forgotten = 0; ///< How many changes came before those in Changes.
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_RUNTIME_ALLOCATIONTREE_H

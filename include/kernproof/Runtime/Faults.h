@@ -1,0 +1,39 @@
+//===- Faults.h - From fault records to findings ----------------*- C++ -*-===//
+
+#ifndef KERNPROOF_RUNTIME_FAULTS_H
+#define KERNPROOF_RUNTIME_FAULTS_H
+
+#include "kernproof/Runtime/Kernel.h"
+
+namespace kernproof {
+
+/// Explains a refused access. \p Record is null if its launch is forgotten.
+Finding explainFault(Kernel &K, const LaunchRecord *Record,
+                     const FaultRecord &Posted);
+
+/// For a loaded pointer that had no known bounds: a warning if it looks bad.
+std::optional<Finding> explainUnknownPointer(Kernel &K, BufferId Id,
+                                             uint64_t Address,
+                                             const Device &Where);
+
+/// "launched here with <<<4, 256>>> and n = 1000"
+Note launchNote(const Summary &S, const LaunchRecord &Record,
+                AccessId Id = NoId);
+
+/// Whether a kernel has posted something that takeFaults has not seen. Cheap.
+bool faultsArrived();
+
+/// Takes the records that have arrived. Returns whether a fatal one is waiting
+/// to be reported.
+bool takeFaults();
+
+/// Reports what has been taken, with the counts so far.
+void reportFaults();
+
+/// Reports that the GPU itself stopped a kernel with \p Status, if it is the
+/// kind of error that Kernproof looks for.
+void reportHardwareFault(int Status, const SourceLocation &NoticedAt);
+
+} // namespace kernproof
+
+#endif // KERNPROOF_RUNTIME_FAULTS_H

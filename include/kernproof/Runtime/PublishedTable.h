@@ -1,0 +1,59 @@
+//===- PublishedTable.h - Allocations as kernels see them -------*- C++ -*-===//
+//
+// Each device has one AllocationTable, which is brought up to date before a
+// launch that needs it. Kernels that were launched earlier see the change too,
+// so it must be right for them as well. That holds for a new allocation, and
+// for cudaFree, which waits for them. cudaFreeAsync does not wait. Its mark is
+// therefore written in its stream, and whatever takes over the addresses is
+// withheld until the stream has come that far.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_RUNTIME_PUBLISHEDTABLE_H
+#define KERNPROOF_RUNTIME_PUBLISHEDTABLE_H
+
+#include "kernproof/Runtime/Allocation.h"
+#include "kernproof/Runtime/AllocationTree.h"
+#include "kernproof/Runtime/Device.h"
+
+#include <unordered_map>
+
+namespace kernproof {
+
+/// One thread may use it at a time. A Stream is null if the call has waited.
+class PublishedTable {
+public:
+  void add(const Allocation &A);
+  /// \p A is in quarantine.
+  void markFreed(const Allocation &A, CUstream Stream);
+  /// The addresses of \p A may be handed out again.
+  void remove(const Allocation &A, CUstream Stream);
+
+  /// The table in the memory of \p Where, or null if there is no room.
+  const AllocationTable *update(Device &Where);
+
+private:
+  struct Copy {
+    CUdeviceptr Memory = 0;
+    size_t Words = 0;
+    uint64_t Version = 0;
+  };
+  struct Retiring {
+    Allocation Memory;
+    AllocationTree::EntryId Entry;
+    CUevent Done;
+  };
+
+  void finishRetiring();
+  bool makeRoom(Device &Where, Copy &C) const;
+
+  AllocationTree Tree;
+  std::unordered_map<uint64_t, AllocationTree::EntryId> BySerial;
+  std::unordered_map<const Device *, Copy> Copies;
+  std::vector<Retiring> Pending;
+  std::unordered_map<uint64_t, Allocation> Withheld;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_RUNTIME_PUBLISHEDTABLE_H

@@ -1,0 +1,296 @@
+//===- AllocationMap.cpp - The allocations of the process -----------------===//
+
+#include "kernproof/Runtime/AllocationMap.h"
+
+#include <utility>
+
+using namespace kernproof;
+
+namespace {
+
+/// What the driver says of an address. Size is 0 if it knows none such.
+struct DriverRange {
+  uint64_t Start = 0, Size = 0, Id = 0;
+
+  uint64_t end() const { return Start + Size; }
+};
+
+/// Absent once the driver has shut down.
+std::optional<DriverRange> askDriver(uint64_t Address,
+                                     CUpointer_attribute StartAttribute,
+                                     CUpointer_attribute SizeAttribute) {
+  DriverRange Range;
+  std::array Attributes{StartAttribute, SizeAttribute,
+                        CU_POINTER_ATTRIBUTE_BUFFER_ID};
+  std::array<void *, 3> Values{&Range.Start, &Range.Size, &Range.Id};
+  CUresult Status = driver().cuPointerGetAttributes(
+      Attributes.size(), Attributes.data(), Values.data(), Address);
+  if (Status != CUDA_SUCCESS && Status != CUDA_ERROR_INVALID_VALUE)
+    return std::nullopt;
+  return Address - Range.Start < Range.Size ? Range : DriverRange();
+}
+
+std::optional<DriverRange> allocationAt(uint64_t Address) {
+  return askDriver(Address, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+}
+
+/// Empty unless \p Address was mapped with the virtual-memory API.
+DriverRange mappingAt(uint64_t Address) {
+  CUmemGenericAllocationHandle Handle = 0;
+  if (driver().cuMemRetainAllocationHandle(&Handle, pointerTo(Address)) !=
+      CUDA_SUCCESS)
+    return {};
+  driver().cuMemRelease(Handle);
+  return askDriver(Address, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
+                   CU_POINTER_ATTRIBUTE_MAPPING_SIZE)
+      .value_or(DriverRange());
+}
+
+bool isPublished(const Allocation &A) {
+  return A.Kind <= AllocationKind::Async;
+}
+
+template <typename Map> auto *holding(Map &Records, uint64_t Address) {
+  auto It = Records.upper_bound(Address);
+  return It != Records.begin() && (--It)->second.holds(Address) ? &It->second
+                                                                : nullptr;
+}
+
+/// Erases the records that overlap [Begin, End), telling \p Visit of each.
+template <typename Map, typename Visitor>
+void eraseOverlaps(Map &Records, uint64_t Begin, uint64_t End, Visitor Visit) {
+  auto *First = holding(Records, Begin);
+  auto It = Records.lower_bound(First ? First->Start : Begin);
+  for (; It != Records.end() && It->first < End; It = Records.erase(It))
+    Visit(It->second);
+}
+
+} // namespace
+
+AllocationMap &kernproof::allocations() {
+  static auto &All = *new AllocationMap;
+  return All;
+}
+
+AllocationMap::Record &AllocationMap::insert(Allocation &A) {
+  eraseOverlaps(Blocks, A.Start, A.Start + A.Reserved, [&](Record &Old) {
+    release(Old, nullptr);
+    GraphBlocks -= Old.Kind == AllocationKind::Graph;
+    ByStart.erase(Old.Start);
+  });
+  A.Serial = ++Serials;
+  GraphBlocks += A.Kind == AllocationKind::Graph;
+  Record &New = Blocks.emplace(A.Start, Record{A}).first->second;
+  ByStart[A.Start] = &New;
+  if (Table && isPublished(A))
+    Table->add(A);
+  return New;
+}
+
+void AllocationMap::release(Record &R, CUstream Stream) {
+  if (std::exchange(R.Released, true))
+    return;
+  R.Freed = true;
+  ++Frees;
+  if (Table)
+    Table->remove(R, Stream);
+}
+
+AllocationMap::Record *AllocationMap::current(const Allocation &A) {
+  auto It = ByStart.find(A.Start);
+  return It != ByStart.end() && It->second->Serial == A.Serial ? It->second
+                                                               : nullptr;
+}
+
+void AllocationMap::add(Allocation &A) {
+  A.DriverId = allocationAt(A.Start).value_or(DriverRange()).Id;
+  std::lock_guard Guard(Lock);
+  insert(A);
+}
+
+/// Programs map pieces side by side to use them as one buffer, so a pointer may
+/// reach all that is mapped around it. The last run's ends save the walk.
+AllocationMap::Record *AllocationMap::mappedRun(uint64_t Address) {
+  DriverRange Piece = mappingAt(Address);
+  if (Piece.Size == 0)
+    return nullptr;
+  uint64_t Begin = Piece.Start, End = Piece.end();
+  Record *Known = holding(Blocks, Address);
+  bool IsIntact = Known && Known->Kind == AllocationKind::Mapped &&
+                  !Known->Freed && mappingAt(Known->Start).Size != 0 &&
+                  mappingAt(Known->end() - 1).Size != 0;
+  if (IsIntact)
+    Begin = Known->Start, End = Known->end();
+  while ((Piece = mappingAt(Begin - 1)).Size != 0)
+    Begin = Piece.Start;
+  while ((Piece = mappingAt(End)).Size != 0)
+    End = Piece.end();
+  if (IsIntact && Begin == Known->Start && End == Known->end())
+    return Known;
+  Allocation Run{.Start = Begin,
+                 .Size = End - Begin,
+                 .Reserved = End - Begin,
+                 .Kind = AllocationKind::Mapped};
+  return &insert(Run);
+}
+
+AllocationMap::Record *AllocationMap::lookUp(uint64_t Address) {
+  // A graph's memory exists only while the graph runs.
+  if (GraphBlocks != 0)
+    if (Record *R = holding(Blocks, Address);
+        R && R->Kind == AllocationKind::Graph && !R->Freed)
+      return R;
+
+  std::optional<DriverRange> Range = allocationAt(Address);
+  if (!Range || Range->Size == 0) {
+    Record *R = holding(Blocks, Address);
+    if (R && Range)
+      release(*R, nullptr);
+    return R;
+  }
+  if (auto It = ByStart.find(Range->Start); It != ByStart.end())
+    if (Record *R = It->second; R->DriverId == Range->Id &&
+                                R->Kind != AllocationKind::Mapped &&
+                                R->Size <= Range->Size)
+      return R;
+  if (Record *Run = mappedRun(Address))
+    return Run;
+  Allocation Seen{.Start = Range->Start,
+                  .Size = Range->Size,
+                  .Reserved = Range->Size,
+                  .DriverId = Range->Id};
+  return &insert(Seen);
+}
+
+std::optional<Allocation> AllocationMap::findBlock(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  Record *Block = lookUp(Address);
+  return Block ? std::optional<Allocation>(*Block) : std::nullopt;
+}
+
+/// A run of mappings gets a new Serial whenever it grows.
+static uint64_t identityOf(const Allocation &Block) {
+  return Block.Kind == AllocationKind::Mapped ? 0 : Block.Serial;
+}
+
+std::optional<Allocation> AllocationMap::find(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  Record *Block = lookUp(Address);
+  if (!Block)
+    return std::nullopt;
+  Record *Part = Block->Freed ? nullptr : holding(Pooled, Address);
+  return Part && Part->Block == identityOf(*Block) ? *Part : *Block;
+}
+
+bool AllocationMap::driverHas(const Allocation &A) {
+  DriverRange Range = allocationAt(A.Start).value_or(DriverRange());
+  return Range.Size != 0 &&
+         (A.Kind == AllocationKind::Mapped || Range.Id == A.DriverId);
+}
+
+bool AllocationMap::markFreed(Allocation &A, const SourceLocation *At,
+                              CUstream Stream, bool Held) {
+  std::lock_guard Guard(Lock);
+  Record *R = current(A);
+  if (R && R->FreedAt) {
+    A = *R;
+    return false;
+  }
+  A.Freed = true;
+  A.FreedAt = At;
+  ++Frees;
+  if (!R)
+    return true;
+  R->Freed = true;
+  R->FreedAt = At;
+  if (!Held)
+    release(*R, Stream);
+  else if (Table)
+    Table->markFreed(*R, Stream);
+  return true;
+}
+
+void AllocationMap::markReleased(const Allocation &A, CUstream Stream) {
+  std::lock_guard Guard(Lock);
+  if (Record *R = current(A))
+    release(*R, Stream);
+}
+
+void AllocationMap::markReset(const Device &Where, const SourceLocation *At) {
+  std::lock_guard Guard(Lock);
+  for (auto &[Start, R] : Blocks) {
+    // Memory from a pool outlives a reset.
+    if (R.Owner != &Where || R.Released || driverHas(R))
+      continue;
+    if (!R.Freed) {
+      R.FreedAt = At;
+      R.FreedByReset = true;
+    }
+    release(R, nullptr);
+  }
+}
+
+void AllocationMap::addPooled(uint64_t Start, uint64_t Size,
+                              const SourceLocation *At) {
+  std::lock_guard Guard(Lock);
+  Record *Block = Size != 0 ? lookUp(Start) : nullptr;
+  if (!Block || Block->Freed || Start >= Block->end())
+    return;
+  // No declaration makes memory beyond the block usable.
+  Size = std::min(Size, Block->end() - Start);
+  eraseOverlaps(Pooled, Start, Start + Size, [](Record &) {});
+  Record Part{{.Start = Start,
+               .Size = Size,
+               .Reserved = Size,
+               .Serial = ++Serials,
+               .Owner = Block->Owner,
+               .AllocatedAt = At,
+               .Kind = AllocationKind::Pooled}};
+  Part.Block = identityOf(*Block);
+  Pooled.emplace(Start, Part);
+}
+
+void AllocationMap::freePooled(uint64_t Begin, uint64_t End,
+                               const SourceLocation *At) {
+  std::lock_guard Guard(Lock);
+  for (auto It = Pooled.lower_bound(Begin);
+       It != Pooled.end() && It->first < End; ++It)
+    if (!std::exchange(It->second.Freed, true))
+      It->second.FreedAt = At;
+}
+
+void AllocationMap::forgetPooled(uint64_t Begin, uint64_t End) {
+  std::lock_guard Guard(Lock);
+  eraseOverlaps(Pooled, Begin, End, [](Record &) {});
+}
+
+std::vector<Allocation> AllocationMap::live() {
+  std::lock_guard Guard(Lock);
+  std::vector<Allocation> Live;
+  for (auto &[Start, R] : Blocks) {
+    if (R.Freed || !isPublished(R))
+      continue;
+    std::optional<DriverRange> Range = allocationAt(Start);
+    if (Range && Range->Id != R.DriverId)
+      release(R, nullptr);
+    else
+      Live.push_back(R);
+  }
+  return Live;
+}
+
+const AllocationTable *AllocationMap::table(Device &Where) {
+  std::lock_guard Guard(Lock);
+  if (!Table) {
+    Table.emplace();
+    for (const auto &[Start, R] : Blocks) {
+      if (R.Released || !isPublished(R))
+        continue;
+      Table->add(R);
+      if (R.Freed)
+        Table->markFreed(R, nullptr);
+    }
+  }
+  return Table->update(Where);
+}

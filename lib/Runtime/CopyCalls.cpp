@@ -1,0 +1,342 @@
+//===- CopyCalls.cpp - Copies and memsets ---------------------------------===//
+//
+// Each side of a copy that lies in an allocation must end within it. CUDA tests
+// this too, but only against the padded size, and not for freed memory that is
+// in quarantine.
+//
+//===----------------------------------------------------------------------===//
+
+#include "kernproof/Report/Describe.h"
+#include "kernproof/Runtime/AllocationMap.h"
+#include "kernproof/Runtime/Arguments.h"
+#include "kernproof/Runtime/Findings.h"
+#include "kernproof/Runtime/Streams.h"
+
+using namespace kernproof;
+
+namespace {
+
+/// The bytes from the first of \p Rows to the end of the last, saturated.
+uint64_t spanOf(uint64_t Bytes, uint64_t Rows, uint64_t Pitch) {
+  uint64_t Span = 0;
+  if (Bytes == 0 || Rows == 0)
+    return 0;
+  if (__builtin_mul_overflow(Rows - 1, Pitch, &Span) ||
+      __builtin_add_overflow(Span, Bytes, &Span))
+    return UINT64_MAX;
+  return Span;
+}
+
+/// One copy or memset. A side that is not plain memory has the address 0.
+class Transfer {
+public:
+  Transfer(HostSite *Site, const char *Name, HostWrite Shape)
+      : Call(Site), Name(Name), Shape(Shape) {
+    this->Shape.Stream = Call.stream(Shape.Stream);
+  }
+
+  /// Which sides the program says are on the device.
+  Transfer &direction(cudaMemcpyKind Kind) {
+    ToDevice =
+        Kind == cudaMemcpyHostToDevice || Kind == cudaMemcpyDeviceToDevice;
+    FromDevice =
+        Kind == cudaMemcpyDeviceToHost || Kind == cudaMemcpyDeviceToDevice;
+    return *this;
+  }
+
+  Transfer &toSymbol(const void *Symbol, size_t Offset) {
+    return useSymbol(Shape.To, "writes", Symbol, Offset);
+  }
+  Transfer &fromSymbol(const void *Symbol, size_t Offset) {
+    return useSymbol(Shape.From, "reads", Symbol, Offset);
+  }
+
+  /// For a call that returns when the transfer is done.
+  template <typename... Ts> cudaError_t blocking(Ts... Arguments) {
+    if (!prepare())
+      return Call.refuseArguments();
+    return noteWait(Call, Shape.Stream, Call.forward(Arguments...));
+  }
+
+  template <typename... Ts> cudaError_t async(Ts... Arguments) {
+    if (!prepare())
+      return Call.refuseArguments();
+    cudaError_t Status = Call.forward(Arguments...);
+    if (isCapturing(Shape.Stream))
+      return Status;
+    // A copy to pageable memory returns only when it is done.
+    if (Shape.To && Sides[0].Is != Pointee::State::Allocated)
+      return noteWait(Call, Shape.Stream, Status);
+    noteWork(Call, Shape.Stream, Sides);
+    return Status;
+  }
+
+private:
+  Transfer &useSymbol(uint64_t &Side, const char *Verb, const void *Symbol,
+                      size_t Offset) {
+    void *Address = nullptr;
+    size_t Size = 0;
+    const HostModule &M = Call.module();
+    RelaxedCapture Relaxed;
+    if (!Call.quietly([&] {
+          return KERNPROOF_CUDART(M, cudaGetSymbolSize)(&Size, Symbol);
+        }))
+      return *this;
+    if (Offset > Size || Shape.Bytes > Size - Offset)
+      report(overrun(Verb, Shape.Bytes, Offset, Size, "a variable"));
+    else if (!tools().empty() && Call.quietly([&] {
+               return KERNPROOF_CUDART(M, cudaGetSymbolAddress)(&Address,
+                                                                Symbol);
+             }))
+      Side = addressOf(Address) + Offset;
+    return *this;
+  }
+
+  Finding overrun(const char *Verb, uint64_t Span, uint64_t Offset,
+                  uint64_t Size, const std::string &Object) const {
+    std::string Text =
+        std::string(Name) + ' ' + Verb + ' ' + countOf(Span, "byte");
+    if (Offset != 0)
+      Text += " from byte " + std::to_string(Offset);
+    return {.Kind = FindingKind::OutOfBounds,
+            .Message = Text + ", which reaches " +
+                       countOf(Span - Size + Offset, "byte") +
+                       " past the end of " + Object + " of " +
+                       countOf(Size, "byte"),
+            .Loc = *Call.place()};
+  }
+
+  /// Returns whether the transfer may go ahead.
+  bool check(Pointee &Side, const char *Verb, uint64_t Address, uint64_t Span,
+             bool OnDevice) const {
+    std::optional<Allocation> A =
+        Address && Span ? allocations().find(Address) : std::nullopt;
+    // Freed addresses may since have gone to the host.
+    if (!A || (A->Freed && !OnDevice && A->Kind != AllocationKind::Pooled &&
+               !AllocationMap::driverHas(*A) && isHostReadable(Address)))
+      return true;
+    // A pool may copy or clear many of its parts at once.
+    if (A->Kind == AllocationKind::Pooled &&
+        (A->Freed || Span > A->end() - Address))
+      if (std::optional<Allocation> Block = allocations().findBlock(Address);
+          Block && (A->Freed || Block->Start == Address))
+        A = Block;
+    Side = {Pointee::State::Allocated, *A};
+    uint64_t Offset = Address - A->Start;
+    if (!A->Freed && Offset <= A->Size && Span <= A->Size - Offset)
+      return true;
+    // The driver checks its own allocations, and may allow several in a row.
+    if (!A->Freed && A->Kind == AllocationKind::Foreign &&
+        isHostReadable(Address))
+      return true;
+
+    Finding F = A->Freed ? Finding{.Kind = FindingKind::UseAfterFree,
+                                   .Message = std::string(Name) + ' ' + Verb +
+                                              " a buffer that has been freed",
+                                   .Loc = *Call.place()}
+                         : overrun(Verb, Span, Offset, A->Size, "a buffer");
+    noteHistory(F, "the buffer", *A);
+    report(std::move(F));
+    return false;
+  }
+
+  bool prepare() {
+    Device *Where = Device::current(Call);
+    bool MayWrite =
+        check(Sides[0], "writes", Shape.To,
+              spanOf(Shape.Bytes, Shape.Rows, Shape.Pitch), ToDevice);
+    bool MayRead =
+        check(Sides[1], "reads", Shape.From,
+              spanOf(Shape.Bytes, Shape.Rows, Shape.FromPitch), FromDevice);
+    if (MayWrite && MayRead && Where && Shape.To)
+      for (Tool *T : tools())
+        T->writing(*Where, Shape);
+    return MayWrite && MayRead;
+  }
+
+  HostCall Call;
+  const char *Name;
+  HostWrite Shape;
+  bool ToDevice = true, FromDevice = true;
+  std::array<Pointee, 2> Sides;
+};
+
+HostWrite flat(void *To, const void *From, size_t Bytes,
+               cudaStream_t Stream = nullptr) {
+  return {.To = addressOf(To),
+          .From = addressOf(From),
+          .Bytes = Bytes,
+          .Stream = Stream};
+}
+
+HostWrite rows(void *To, size_t Pitch, const void *From, size_t FromPitch,
+               size_t Bytes, size_t Rows, cudaStream_t Stream = nullptr) {
+  return {addressOf(To), addressOf(From), Bytes, Rows,
+          Pitch,         FromPitch,       Stream};
+}
+
+/// Where a box starts in \p Memory, and how many rows it stretches over.
+std::pair<uint64_t, uint64_t> boxIn(const cudaPitchedPtr &Memory, cudaPos At,
+                                    cudaExtent Box) {
+  if (!Memory.ptr || Box.depth == 0 || Box.height == 0)
+    return {0, 0};
+  return {addressOf(Memory.ptr) + (At.z * Memory.ysize + At.y) * Memory.pitch +
+              At.x,
+          (Box.depth - 1) * Memory.ysize + Box.height};
+}
+
+/// Rows between the slices count as written. With an array on one side, the
+/// width is in elements, and taking it as bytes errs on the safe side.
+HostWrite box(const cudaMemcpy3DParms *Copy, cudaStream_t Stream = nullptr) {
+  if (!Copy)
+    return {};
+  auto [To, Rows] = boxIn(Copy->dstPtr, Copy->dstPos, Copy->extent);
+  auto [From, FromRows] = boxIn(Copy->srcPtr, Copy->srcPos, Copy->extent);
+  // One count of rows must serve both sides.
+  if (To && FromRows != Rows)
+    From = 0;
+  return {To,
+          From,
+          Copy->extent.width,
+          To ? Rows : FromRows,
+          Copy->dstPtr.pitch,
+          Copy->srcPtr.pitch,
+          Stream};
+}
+
+HostWrite box(const cudaPitchedPtr &Memory, cudaExtent Box,
+              cudaStream_t Stream = nullptr) {
+  auto [To, Rows] = boxIn(Memory, {}, Box);
+  return {To, 0, Box.width, Rows, Memory.pitch, 0, Stream};
+}
+
+} // namespace
+
+KERNPROOF_ENTRY(cudaMemcpy, void *To, const void *From, size_t Bytes,
+                cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpy", flat(To, From, Bytes))
+      .direction(Kind)
+      .blocking(To, From, Bytes, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyAsync, void *To, const void *From, size_t Bytes,
+                cudaMemcpyKind Kind, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpyAsync", flat(To, From, Bytes, Stream))
+      .direction(Kind)
+      .async(To, From, Bytes, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyPeer, void *To, int ToDevice, const void *From,
+                int FromDevice, size_t Bytes) {
+  return Transfer(Site, "cudaMemcpyPeer", flat(To, From, Bytes))
+      .blocking(To, ToDevice, From, FromDevice, Bytes);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyPeerAsync, void *To, int ToDevice, const void *From,
+                int FromDevice, size_t Bytes, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpyPeerAsync", flat(To, From, Bytes, Stream))
+      .async(To, ToDevice, From, FromDevice, Bytes, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2D, void *To, size_t Pitch, const void *From,
+                size_t FromPitch, size_t Bytes, size_t Rows,
+                cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpy2D",
+                  rows(To, Pitch, From, FromPitch, Bytes, Rows))
+      .direction(Kind)
+      .blocking(To, Pitch, From, FromPitch, Bytes, Rows, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2DAsync, void *To, size_t Pitch, const void *From,
+                size_t FromPitch, size_t Bytes, size_t Rows,
+                cudaMemcpyKind Kind, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpy2DAsync",
+                  rows(To, Pitch, From, FromPitch, Bytes, Rows, Stream))
+      .direction(Kind)
+      .async(To, Pitch, From, FromPitch, Bytes, Rows, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy3D, const cudaMemcpy3DParms *Copy) {
+  return Transfer(Site, "cudaMemcpy3D", box(Copy))
+      .direction(Copy ? Copy->kind : cudaMemcpyDefault)
+      .blocking(Copy);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy3DAsync, const cudaMemcpy3DParms *Copy,
+                cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpy3DAsync", box(Copy, Stream))
+      .direction(Copy ? Copy->kind : cudaMemcpyDefault)
+      .async(Copy, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyToSymbol, const void *Symbol, const void *From,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpyToSymbol", flat(nullptr, From, Bytes))
+      .direction(Kind)
+      .toSymbol(Symbol, Offset)
+      .blocking(Symbol, From, Bytes, Offset, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyToSymbolAsync, const void *Symbol, const void *From,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind,
+                cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpyToSymbolAsync",
+                  flat(nullptr, From, Bytes, Stream))
+      .direction(Kind)
+      .toSymbol(Symbol, Offset)
+      .async(Symbol, From, Bytes, Offset, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyFromSymbol, void *To, const void *Symbol,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpyFromSymbol", flat(To, nullptr, Bytes))
+      .direction(Kind)
+      .fromSymbol(Symbol, Offset)
+      .blocking(To, Symbol, Bytes, Offset, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpyFromSymbolAsync, void *To, const void *Symbol,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind,
+                cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpyFromSymbolAsync",
+                  flat(To, nullptr, Bytes, Stream))
+      .direction(Kind)
+      .fromSymbol(Symbol, Offset)
+      .async(To, Symbol, Bytes, Offset, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemset, void *To, int Byte, size_t Bytes) {
+  return Transfer(Site, "cudaMemset", flat(To, nullptr, Bytes))
+      .async(To, Byte, Bytes);
+}
+
+KERNPROOF_ENTRY(cudaMemsetAsync, void *To, int Byte, size_t Bytes,
+                cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemsetAsync", flat(To, nullptr, Bytes, Stream))
+      .async(To, Byte, Bytes, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemset2D, void *To, size_t Pitch, int Byte, size_t Bytes,
+                size_t Rows) {
+  return Transfer(Site, "cudaMemset2D",
+                  rows(To, Pitch, nullptr, 0, Bytes, Rows))
+      .async(To, Pitch, Byte, Bytes, Rows);
+}
+
+KERNPROOF_ENTRY(cudaMemset2DAsync, void *To, size_t Pitch, int Byte,
+                size_t Bytes, size_t Rows, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemset2DAsync",
+                  rows(To, Pitch, nullptr, 0, Bytes, Rows, Stream))
+      .async(To, Pitch, Byte, Bytes, Rows, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemset3D, cudaPitchedPtr Memory, int Byte, cudaExtent Box) {
+  return Transfer(Site, "cudaMemset3D", box(Memory, Box))
+      .async(Memory, Byte, Box);
+}
+
+KERNPROOF_ENTRY(cudaMemset3DAsync, cudaPitchedPtr Memory, int Byte,
+                cudaExtent Box, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemset3DAsync", box(Memory, Box, Stream))
+      .async(Memory, Byte, Box, Stream);
+}

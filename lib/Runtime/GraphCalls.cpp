@@ -1,0 +1,253 @@
+//===- GraphCalls.cpp - Building, updating and launching graphs -----------===//
+
+#include "kernproof/Runtime/AllocationMap.h"
+#include "kernproof/Runtime/Graphs.h"
+#include "kernproof/Runtime/Launcher.h"
+#include "kernproof/Runtime/Streams.h"
+
+using namespace kernproof;
+
+namespace {
+
+/// \p Forward passes a kernel node's parameters on to CUDA.
+template <typename Parameters, typename Forwarder>
+class NodeLaunch final : public LaunchRequest {
+public:
+  NodeLaunch(const HostCall &Call, const Parameters &Asked, Forwarder Forward)
+      : LaunchRequest(Call, Asked.func, Asked.gridDim, Asked.blockDim,
+                      Asked.sharedMemBytes, Asked.kernelParams, nullptr),
+        Asked(Asked), Forward(Forward) {}
+
+  /// The same, for a node of an executable graph.
+  cudaError_t submitTo(cudaGraphExec_t Graph, cudaGraphNode_t Node) {
+    cudaError_t Status = submit();
+    Device *Where = Device::current(Call);
+    if (Status != cudaSuccess || !Where)
+      return Status;
+    if (!Chosen)
+      Chosen = Kernel::get(Call, Function, *Where).loadedIn(*Where).Original;
+    ExecutableGraph::get(Graph).assignKernel(Call, Node,
+                                             {Chosen, Grid.X, Grid.Y, Grid.Z,
+                                              Block.X, Block.Y, Block.Z,
+                                              Asked.sharedMemBytes, Arguments});
+    return Status;
+  }
+
+private:
+  bool submitVariant(const LoadedVariant &V, void **Extended) override {
+    Parameters Changed = Asked;
+    Changed.func = V.Handle;
+    Changed.kernelParams = Extended;
+    if (!Call.quietly([&] { return Forward(Changed); }))
+      return false;
+    Chosen = V.Function;
+    Arguments = Extended;
+    return true;
+  }
+
+  cudaError_t submitOriginal() override { return Forward(Asked); }
+
+  const Parameters &Asked;
+  Forwarder Forward;
+  CUfunction Chosen = nullptr;
+};
+
+/// For the calls whose last argument is a cudaKernelNodeParams.
+template <typename... Ts>
+auto kernelNode(const HostCall &Call, const cudaKernelNodeParams &Asked,
+                Ts... First) {
+  return NodeLaunch(Call, Asked, [&Call, First...](const auto &Parameters) {
+    return Call.forward(First..., &Parameters);
+  });
+}
+
+/// For those whose last is a cudaGraphNodeParams, of a kernel.
+template <typename... Ts>
+auto kernelNode(const HostCall &Call, const cudaGraphNodeParams &Asked,
+                Ts... First) {
+  return NodeLaunch(Call, Asked.kernel,
+                    [&Call, &Asked, First...](const auto &Parameters) {
+                      cudaGraphNodeParams Whole = Asked;
+                      Whole.kernel = Parameters;
+                      return Call.forward(First..., &Whole);
+                    });
+}
+
+bool isOfType(const cudaGraphNodeParams *Node, cudaGraphNodeType Type) {
+  return Node && Node->type == Type;
+}
+
+void recordGraphMemory(const HostCall &Call, void *Pointer, size_t Size) {
+  Allocation A{.Start = addressOf(Pointer),
+               .Size = Size,
+               .Reserved = Size,
+               .Owner = Device::current(Call),
+               .AllocatedAt = Call.place(),
+               .Kind = AllocationKind::Graph};
+  if (Size != 0)
+    allocations().add(A);
+}
+
+template <typename Last>
+cudaError_t instantiate(HostSite *Site, cudaGraphExec_t *Made,
+                        cudaGraph_t Graph, Last Settings) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Made, Graph, Settings);
+  if (Status == cudaSuccess) {
+    ExecutableGraph::forget(*Made);
+    ExecutableGraph::get(*Made).assign(Call, Graph);
+  }
+  return Status;
+}
+
+} // namespace
+
+KERNPROOF_ENTRY(cudaGraphAddKernelNode, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, const cudaKernelNodeParams *Node) {
+  HostCall Call(Site);
+  if (!Node)
+    return Call.forward(Made, Graph, Dependencies, Count, Node);
+  return kernelNode(Call, *Node, Made, Graph, Dependencies, Count).submit();
+}
+
+KERNPROOF_ENTRY(cudaGraphAddMemAllocNode, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, cudaMemAllocNodeParams *Node) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Made, Graph, Dependencies, Count, Node);
+  if (Status == cudaSuccess)
+    recordGraphMemory(Call, Node->dptr, Node->bytesize);
+  return Status;
+}
+
+// Its name in the toolkit's header depends on the version.
+KERNPROOF_EXPORT cudaError_t __kernproof_cudaGraphAddNode(
+    cudaGraphNode_t *Made, cudaGraph_t Graph,
+    const cudaGraphNode_t *Dependencies, const cudaGraphEdgeData *Edges,
+    size_t Count, cudaGraphNodeParams *Node, HostSite *Site) {
+  HostCall Call(Site);
+  if (isOfType(Node, cudaGraphNodeTypeKernel))
+    return kernelNode(Call, *Node, Made, Graph, Dependencies, Edges, Count)
+        .submit();
+  cudaError_t Status =
+      Call.forward(Made, Graph, Dependencies, Edges, Count, Node);
+  if (Status == cudaSuccess && isOfType(Node, cudaGraphNodeTypeMemAlloc))
+    recordGraphMemory(Call, Node->alloc.dptr, Node->alloc.bytesize);
+  return Status;
+}
+
+/// The program sees its own kernel, and so may hand the result back.
+KERNPROOF_ENTRY(cudaGraphKernelNodeGetParams, cudaGraphNode_t Handle,
+                cudaKernelNodeParams *Node) {
+  HostCall Call(Site);
+  CUDA_KERNEL_NODE_PARAMS P{};
+  Kernel *K = nullptr;
+  if (Node && driver().cuGraphKernelNodeGetParams(Handle, &P) == CUDA_SUCCESS)
+    K = Kernel::ofFunction(P.func);
+  if (!K || !K->summary())
+    return Call.forward(Handle, Node);
+  *Node = {const_cast<void *>(K->stub()),
+           dim3(P.gridDimX, P.gridDimY, P.gridDimZ),
+           dim3(P.blockDimX, P.blockDimY, P.blockDimZ),
+           P.sharedMemBytes,
+           P.kernelParams,
+           P.extra};
+  return cudaSuccess;
+}
+
+KERNPROOF_ENTRY(cudaGraphKernelNodeSetParams, cudaGraphNode_t Handle,
+                const cudaKernelNodeParams *Node) {
+  HostCall Call(Site);
+  return Node ? kernelNode(Call, *Node, Handle).submit()
+              : Call.forward(Handle, Node);
+}
+
+KERNPROOF_ENTRY(cudaGraphNodeSetParams, cudaGraphNode_t Handle,
+                cudaGraphNodeParams *Node) {
+  HostCall Call(Site);
+  return isOfType(Node, cudaGraphNodeTypeKernel)
+             ? kernelNode(Call, *Node, Handle).submit()
+             : Call.forward(Handle, Node);
+}
+
+KERNPROOF_ENTRY(cudaGraphInstantiate, cudaGraphExec_t *Made, cudaGraph_t Graph,
+                unsigned long long Flags) {
+  return instantiate(Site, Made, Graph, Flags);
+}
+
+KERNPROOF_ENTRY(cudaGraphInstantiateWithFlags, cudaGraphExec_t *Made,
+                cudaGraph_t Graph, unsigned long long Flags) {
+  return instantiate(Site, Made, Graph, Flags);
+}
+
+KERNPROOF_ENTRY(cudaGraphInstantiateWithParams, cudaGraphExec_t *Made,
+                cudaGraph_t Graph, cudaGraphInstantiateParams *Settings) {
+  return instantiate(Site, Made, Graph, Settings);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecKernelNodeSetParams, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, const cudaKernelNodeParams *Node) {
+  HostCall Call(Site);
+  return Node ? kernelNode(Call, *Node, Graph, Handle).submitTo(Graph, Handle)
+              : Call.forward(Graph, Handle, Node);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecNodeSetParams, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, cudaGraphNodeParams *Node) {
+  HostCall Call(Site);
+  if (isOfType(Node, cudaGraphNodeTypeKernel))
+    return kernelNode(Call, *Node, Graph, Handle).submitTo(Graph, Handle);
+  cudaError_t Status = Call.forward(Graph, Handle, Node);
+  if (Status == cudaSuccess && isOfType(Node, cudaGraphNodeTypeGraph))
+    ExecutableGraph::get(Graph).assignChild(Call, Handle, Node->graph.graph);
+  return Status;
+}
+
+KERNPROOF_ENTRY(cudaGraphExecChildGraphNodeSetParams, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, cudaGraph_t Child) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Graph, Handle, Child);
+  if (Status == cudaSuccess)
+    ExecutableGraph::get(Graph).assignChild(Call, Handle, Child);
+  return Status;
+}
+
+KERNPROOF_ENTRY(cudaGraphNodeSetEnabled, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, unsigned Enabled) {
+  cudaError_t Status = HostCall(Site).forward(Graph, Handle, Enabled);
+  if (Status == cudaSuccess)
+    ExecutableGraph::get(Graph).enable(Handle, Enabled != 0);
+  return Status;
+}
+
+KERNPROOF_ENTRY(cudaGraphExecUpdate, cudaGraphExec_t Graph, cudaGraph_t Source,
+                cudaGraphExecUpdateResultInfo *Result) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Graph, Source, Result);
+  if (Status == cudaSuccess)
+    ExecutableGraph::get(Graph).assign(Call, Source);
+  return Status;
+}
+
+KERNPROOF_ENTRY(cudaGraphExecDestroy, cudaGraphExec_t Graph) {
+  ExecutableGraph::forget(Graph);
+  return HostCall(Site).forward(Graph);
+}
+
+KERNPROOF_ENTRY(cudaGraphLaunch, cudaGraphExec_t Graph, cudaStream_t Stream) {
+  HostCall Call(Site);
+  Device *Where = Device::current(Call);
+  if (!Where)
+    return Call.forward(Graph, Stream);
+  ExecutableGraph &Known = ExecutableGraph::get(Graph);
+  if (!Known.prepareReplay(Call, *Where))
+    return Call.refuseArguments();
+  for (Tool *T : tools())
+    T->replaying(*Where, Call.stream(Stream));
+  noteWork(Call, Call.stream(Stream));
+  cudaError_t Status = Call.forward(Graph, Stream);
+  if (Status == cudaSuccess)
+    Known.countReplay();
+  return Status;
+}

@@ -1,0 +1,197 @@
+//===- Graphs.cpp - The launches inside an executable graph ---------------===//
+
+#include "kernproof/Runtime/Graphs.h"
+#include "kernproof/Report/Describe.h"
+#include "kernproof/Runtime/AllocationMap.h"
+#include "kernproof/Runtime/Arguments.h"
+#include "kernproof/Runtime/Findings.h"
+
+#include <algorithm>
+
+using namespace kernproof;
+
+namespace {
+
+struct Registry {
+  std::mutex Lock;
+  std::unordered_map<CUgraphExec, ExecutableGraph> Graphs;
+};
+
+Registry &registry() {
+  static auto &All = *new Registry;
+  return All;
+}
+
+std::vector<CUgraphNode> nodesOf(CUgraph Graph) {
+  size_t Count = 0;
+  driver().cuGraphGetNodes(Graph, nullptr, &Count);
+  std::vector<CUgraphNode> Nodes(Count);
+  if (Count != 0)
+    driver().cuGraphGetNodes(Graph, Nodes.data(), &Count);
+  return Nodes;
+}
+
+/// \p A as it is now, if it has been freed.
+std::optional<Allocation> freedSince(Allocation A) {
+  // Pools and graphs hand out the same memory for each replay.
+  if (A.Kind == AllocationKind::Pooled || A.Kind == AllocationKind::Graph)
+    return std::nullopt;
+  std::optional<Allocation> Now = allocations().findBlock(A.Start);
+  if (Now && (Now->Serial == A.Serial || A.Kind == AllocationKind::Mapped))
+    return Now->Freed ? Now : std::nullopt;
+  A.Freed = true;
+  return A;
+}
+
+} // namespace
+
+ExecutableGraph &ExecutableGraph::get(CUgraphExec Handle) {
+  std::lock_guard Guard(registry().Lock);
+  return registry().Graphs[Handle];
+}
+
+void ExecutableGraph::forget(CUgraphExec Handle) {
+  std::lock_guard Guard(registry().Lock);
+  registry().Graphs.erase(Handle);
+}
+
+void ExecutableGraph::read(const HostCall &Call,
+                           const CUDA_KERNEL_NODE_PARAMS &Parameters,
+                           std::vector<NodeLaunch> &Into) {
+  const CUDA_KERNEL_NODE_PARAMS &P = Parameters;
+  Kernel *K = Kernel::ofFunction(P.func);
+  Device *Where = Device::current(Call);
+  if (!K || !Where)
+    return;
+  NodeLaunch L{K, {}, &LaunchCounts::Unchecked};
+  const Summary *S = K->summary();
+  if (S && (P.kernelParams || S->Parameters.empty())) {
+    bool IsOriginal = P.func == K->loadedIn(*Where).Original;
+    std::optional<LaunchRecord> Known;
+    if (!IsOriginal)
+      Known = K->recall(
+          static_cast<LaunchContext *>(P.kernelParams[S->Parameters.size()])
+              ->LaunchId);
+    if (Known) {
+      L.Record = std::move(*Known);
+    } else {
+      L.Record.Values = {{P.gridDimX, P.gridDimY, P.gridDimZ},
+                         {P.blockDimX, P.blockDimY, P.blockDimZ},
+                         P.sharedMemBytes};
+      bindArguments(*K, P.kernelParams, Call, *Where, L.Record);
+    }
+    if (!IsOriginal || L.Record.Verdict == VariantKind::Original)
+      L.How = K->tallyOf(L.Record);
+  }
+  Into.push_back(std::move(L));
+}
+
+void ExecutableGraph::read(const HostCall &Call, CUgraphNode Node,
+                           std::vector<NodeLaunch> &Into) {
+  CUgraphNodeType Type = CU_GRAPH_NODE_TYPE_EMPTY;
+  CUDA_KERNEL_NODE_PARAMS Parameters{};
+  CUgraph Child = nullptr;
+  driver().cuGraphNodeGetType(Node, &Type);
+  if (Type == CU_GRAPH_NODE_TYPE_KERNEL &&
+      driver().cuGraphKernelNodeGetParams(Node, &Parameters) == CUDA_SUCCESS)
+    read(Call, Parameters, Into);
+  if (Type == CU_GRAPH_NODE_TYPE_GRAPH &&
+      driver().cuGraphChildGraphNodeGetGraph(Node, &Child) == CUDA_SUCCESS)
+    for (CUgraphNode Inner : nodesOf(Child))
+      read(Call, Inner, Into);
+}
+
+ExecutableGraph::TopNode &ExecutableGraph::changing(CUgraphNode Node) {
+  CheckedAt.reset();
+  auto [It, IsNew] = Index.try_emplace(Node, Nodes.size());
+  return IsNew ? Nodes.emplace_back(TopNode{Node}) : Nodes[It->second];
+}
+
+void ExecutableGraph::assign(const HostCall &Call, CUgraph Graph) {
+  // After an update, nodes keep the handles of the first graph.
+  std::vector<CUgraphNode> Handles = nodesOf(Graph);
+  for (size_t I = 0; I < Handles.size(); ++I) {
+    TopNode &Node = changing(I < Nodes.size() ? Nodes[I].Handle : Handles[I]);
+    Node.Launches.clear();
+    read(Call, Handles[I], Node.Launches);
+  }
+}
+
+void ExecutableGraph::assignChild(const HostCall &Call, CUgraphNode Node,
+                                  CUgraph Child) {
+  std::vector<NodeLaunch> &Launches = changing(Node).Launches;
+  Launches.clear();
+  for (CUgraphNode Inner : nodesOf(Child))
+    read(Call, Inner, Launches);
+}
+
+void ExecutableGraph::assignKernel(const HostCall &Call, CUgraphNode Node,
+                                   const CUDA_KERNEL_NODE_PARAMS &Parameters) {
+  std::vector<NodeLaunch> &Launches = changing(Node).Launches;
+  Launches.clear();
+  read(Call, Parameters, Launches);
+}
+
+void ExecutableGraph::enable(CUgraphNode Node, bool Enabled) {
+  changing(Node).Enabled = Enabled;
+}
+
+bool ExecutableGraph::checkBuffers(const HostCall &Call, const NodeLaunch &L) {
+  bool AllLive = true;
+  for (BufferId Id = 0; Id < L.Record.Buffers.size(); ++Id) {
+    const Pointee &P = L.Record.Buffers[Id];
+    std::optional<Allocation> Freed;
+    if (P.Is == Pointee::State::Allocated)
+      Freed = freedSince(P.Memory);
+    if (!Freed)
+      continue;
+    // The launch may provably leave the buffer alone.
+    const Summary &S = *L.K->summary();
+    Launch Without = L.Record.Values;
+    Without.Buffers[Id] = {Without.Buffers[Id].Address};
+    LaunchDecider Decider(S);
+    Decider.decide(Without);
+    for (AccessId Use = 0; Use < S.Accesses.size(); ++Use) {
+      const Access &A = S.Accesses[Use];
+      if (A.Buffer != Id || !A.isCounted(S) || Decider.alwaysProved(Use))
+        continue;
+      std::string Name = quotedBufferName(S, Id);
+      Finding F = makeFinding(S, A.Loc, FindingKind::UseAfterFree,
+                              Name + " has been freed, but a graph that uses "
+                                     "it here is launched");
+      F.Notes.push_back({*Call.place(), "the graph is launched here"});
+      noteHistory(F, Name, *Freed);
+      L.K->setVerdict(Use, Verdict::Violated, F.Message);
+      report(std::move(F));
+      AllLive = false;
+      break;
+    }
+  }
+  return AllLive;
+}
+
+bool ExecutableGraph::prepareReplay(const HostCall &Call, Device &Where) {
+  if (uint64_t Frees = allocations().frees(); CheckedAt != Frees) {
+    bool AllLive = true;
+    LoadsPointers = false;
+    for (const TopNode &Node : Nodes) {
+      for (const NodeLaunch &L : Node.Launches) {
+        LoadsPointers |= L.K->loadsPointers();
+        AllLive &= !Node.Enabled || checkBuffers(Call, L);
+      }
+    }
+    if (!AllLive)
+      return false;
+    CheckedAt = Frees;
+  }
+  if (LoadsPointers)
+    allocations().table(Where);
+  return true;
+}
+
+void ExecutableGraph::countReplay() const {
+  for (const TopNode &Node : Nodes)
+    if (Node.Enabled)
+      for (const NodeLaunch &L : Node.Launches)
+        L.K->count(L.How, /*InGraph=*/false);
+}

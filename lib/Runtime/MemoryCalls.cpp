@@ -1,0 +1,335 @@
+//===- MemoryCalls.cpp - Allocating and freeing ---------------------------===//
+
+#include "kernproof/Report/Describe.h"
+#include "kernproof/Runtime/AllocationMap.h"
+#include "kernproof/Runtime/Arguments.h"
+#include "kernproof/Runtime/Findings.h"
+#include "kernproof/Runtime/Padding.h"
+#include "kernproof/Runtime/Quarantine.h"
+#include "kernproof/Runtime/RunReport.h"
+#include "kernproof/Runtime/Streams.h"
+
+#include <utility>
+
+using namespace kernproof;
+using Kind = AllocationKind;
+
+namespace {
+
+constinit Padding Gaps;
+
+/// Makes an allocation that should not fail for what the runtime holds back.
+/// \p Allocate is told whether it is the last try.
+template <typename Function>
+cudaError_t withQuarantineYielding(const HostCall &Call, Function Allocate) {
+  if (Call.quietly([&] { return Allocate(false); }))
+    return cudaSuccess;
+  // Emptying waits for the device, which a capture forbids.
+  if (!captureInProgress())
+    releaseQuarantines();
+  return Allocate(true);
+}
+
+void record(const HostCall &Call, Device &Where, Allocation A,
+            CUstream Stream = nullptr) {
+  A.Owner = &Where;
+  A.AllocatedAt = Call.place();
+  allocations().add(A);
+  if (A.Kind == Kind::Async) {
+    watchStreamOrder(A);
+    noteWork(Call, Stream);
+  }
+  for (Tool *T : tools())
+    T->allocated(A, Stream);
+}
+
+/// \p Rest are the call's arguments after the size.
+template <typename... Ts>
+cudaError_t allocate(const HostCall &Call, Kind How, CUstream Stream,
+                     void **Pointer, size_t Size, Ts... Rest) {
+  Device *Where = Pointer && Size != 0 ? Device::current(Call) : nullptr;
+  if (!Where)
+    return Call.forward(Pointer, Size, Rest...);
+  if (Stream && isCapturing(Stream))
+    How = Kind::Graph;
+
+  size_t Reserved = How == Kind::Graph ? Size : Gaps.reserve(Size);
+  cudaError_t Status = withQuarantineYielding(Call, [&](bool IsLastTry) {
+    if (IsLastTry)
+      Gaps.giveBack(Size, std::exchange(Reserved, Size));
+    return Call.forward(Pointer, Reserved, Rest...);
+  });
+  if (Status == cudaSuccess)
+    record(Call, *Where,
+           {.Start = addressOf(*Pointer),
+            .Size = Size,
+            .Reserved = Reserved,
+            .Kind = How},
+           Stream);
+  return Status;
+}
+
+/// For calls that choose the size themselves, which \p Extent then tells.
+template <typename Function, typename... Ts>
+cudaError_t allocatePitched(const HostCall &Call, Function Extent,
+                            Ts... Arguments) {
+  Device *Where = Device::current(Call);
+  cudaError_t Status = withQuarantineYielding(
+      Call, [&](bool) { return Call.forward(Arguments...); });
+  if (!Where || Status != cudaSuccess)
+    return Status;
+  if (auto [Pointer, Size] = Extent(); Pointer && Size != 0)
+    record(Call, *Where,
+           {.Start = addressOf(Pointer),
+            .Size = Size,
+            .Reserved = Size,
+            .Kind = Kind::Device});
+  return Status;
+}
+
+/// One call of cudaFree, cudaFreeHost or cudaFreeAsync.
+class Free {
+public:
+  /// \p Stream is null unless it is cudaFreeAsync.
+  Free(const HostCall &Call, const char *Name, bool ForHost, void *Pointer,
+       CUstream Stream = nullptr)
+      : Call(Call), Name(Name), ForHost(ForHost), Address(addressOf(Pointer)),
+        Stream(Stream) {}
+
+  cudaError_t run() {
+    if (Address == 0)
+      return forward(Address);
+    // When a static destructor frees, CUDA may be gone but the record is not.
+    Device::current(Call);
+    Found = allocations().findBlock(Address);
+    if (!Found || Found->Start != Address || Found->Kind == Kind::Graph ||
+        (Stream && isCapturing(Stream)))
+      return checked(forward(Address));
+    if (Found->Freed)
+      return freeAgain();
+    if (Found->Kind == Kind::Async)
+      checkStreamOrder(Call, *Found, Stream);
+    if (mayHold() && waitAsFreeWould())
+      return retire(/*Held=*/true);
+
+    cudaError_t Status = checked(forward(Address));
+    if (Status == cudaSuccess || Status == cudaErrorCudartUnloading)
+      retire(/*Held=*/false);
+    return Status;
+  }
+
+private:
+  cudaError_t forward(uint64_t Freed) const {
+    return Stream ? Call.forward(pointerTo(Freed), Stream)
+                  : Call.forward(pointerTo(Freed));
+  }
+
+  bool mayHold() const {
+    bool IsItsCall = Stream ? Found->Kind == Kind::Async
+                            : Found->Kind != Kind::Async &&
+                                  ForHost == (Found->Kind == Kind::Pinned);
+    return IsItsCall && Quarantine::accepts(*Found) &&
+           (Stream ? Found->Owner == Device::current(Call)
+                   : !captureInProgress() && Found->Owner->isAlive());
+  }
+
+  /// Programs rely on cudaFree's wait for the device, so it is kept.
+  bool waitAsFreeWould() const {
+    if (Stream)
+      return true;
+    ContextScope Scope(Found->Owner->context());
+    auto Status = static_cast<cudaError_t>(driver().cuCtxSynchronize());
+    // Faults are explained while their buffers are as the kernels found them.
+    Attendance Checkpoint;
+    return noteWait(Call, nullptr, Status) == cudaSuccess;
+  }
+
+  cudaError_t retire(bool Held) {
+    Allocation &A = *Found;
+    if (!allocations().markFreed(A, Call.place(), Stream, Held))
+      return freeAgain();
+    Gaps.giveBack(A.Size, A.Reserved);
+    for (Tool *T : tools())
+      T->freed(A, Stream);
+    if (Held && Stream) {
+      A.Owner->quarantine().hold(A, Stream);
+    } else if (Held) {
+      ContextScope Scope(A.Owner->context());
+      A.Owner->quarantine().hold(A);
+    } else if (!Stream && A.Kind != Kind::Async) {
+      noteWait(Call, nullptr, cudaSuccess);
+    }
+    return cudaSuccess;
+  }
+
+  cudaError_t freeAgain() {
+    // Destructors that run after cudaDeviceReset do this, and do no harm.
+    complain("a buffer that has been freed already",
+             Found->FreedByReset ? Severity::Warning : Severity::Error);
+    // The program gets CUDA's own error, though the block may be in quarantine.
+    return forward(Address + 1);
+  }
+
+  /// Explains why CUDA refused the pointer, if it did.
+  cudaError_t checked(cudaError_t Status) const {
+    if (Status != cudaErrorInvalidValue &&
+        Status != cudaErrorInvalidDevicePointer)
+      return Status == cudaSuccess ? Status : noteWait(Call, nullptr, Status);
+    if (Found && Found->Start != Address)
+      complain("a pointer " + countOf(Address - Found->Start, "byte") +
+               " into a buffer");
+    else if (Found && Found->Kind == Kind::Pinned)
+      complain("pinned host memory, which cudaFreeHost must free");
+    else if (Found && ForHost && Found->Owner)
+      complain("device memory, which cudaFree must free");
+    else if (Found)
+      complain("memory that it cannot free");
+    else
+      complain(hex(Address) + (isHostReadable(Address)
+                                   ? ", host memory that CUDA did not allocate"
+                                   : ", which points to no allocation"));
+    return Status;
+  }
+
+  void complain(const std::string &What,
+                Severity Level = Severity::Error) const {
+    Finding F{.Kind = FindingKind::InvalidFree,
+              .Level = Level,
+              .Message = Name + (" of " + What),
+              .Loc = *Call.place()};
+    if (Found)
+      noteHistory(F, "the buffer", *Found);
+    report(std::move(F));
+  }
+
+  const HostCall &Call;
+  const char *Name;
+  bool ForHost;
+  uint64_t Address;
+  CUstream Stream;
+  std::optional<Allocation> Found;
+};
+
+/// For calls that should see a pool without what the quarantine holds.
+template <typename... Ts> cudaError_t askPool(HostSite *Site, Ts... Arguments) {
+  HostCall Call(Site);
+  if (Device *Where = Device::current(Call))
+    Where->quarantine().releaseAsync();
+  return Call.forward(Arguments...);
+}
+
+} // namespace
+
+KERNPROOF_ENTRY(cudaMalloc, void **Pointer, size_t Size) {
+  return allocate(HostCall(Site), Kind::Device, nullptr, Pointer, Size);
+}
+
+KERNPROOF_ENTRY(cudaMallocManaged, void **Pointer, size_t Size,
+                unsigned Flags) {
+  return allocate(HostCall(Site), Kind::Managed, nullptr, Pointer, Size, Flags);
+}
+
+KERNPROOF_ENTRY(cudaMallocHost, void **Pointer, size_t Size) {
+  return allocate(HostCall(Site), Kind::Pinned, nullptr, Pointer, Size);
+}
+
+KERNPROOF_ENTRY(cudaHostAlloc, void **Pointer, size_t Size, unsigned Flags) {
+  return allocate(HostCall(Site), Kind::Pinned, nullptr, Pointer, Size, Flags);
+}
+
+KERNPROOF_ENTRY(cudaMallocAsync, void **Pointer, size_t Size,
+                cudaStream_t Stream) {
+  HostCall Call(Site);
+  return allocate(Call, Kind::Async, Call.stream(Stream), Pointer, Size,
+                  Stream);
+}
+
+KERNPROOF_ENTRY(cudaMallocFromPoolAsync, void **Pointer, size_t Size,
+                cudaMemPool_t Pool, cudaStream_t Stream) {
+  HostCall Call(Site);
+  return allocate(Call, Kind::Async, Call.stream(Stream), Pointer, Size, Pool,
+                  Stream);
+}
+
+KERNPROOF_ENTRY(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,
+                size_t Height) {
+  return allocatePitched(
+      HostCall(Site), [&] { return std::pair(*Pointer, *Pitch * Height); },
+      Pointer, Pitch, Width, Height);
+}
+
+KERNPROOF_ENTRY(cudaMalloc3D, cudaPitchedPtr *Made, cudaExtent Extent) {
+  return allocatePitched(
+      HostCall(Site),
+      [&] {
+        return std::pair(Made->ptr, Made->pitch * Extent.height * Extent.depth);
+      },
+      Made, Extent);
+}
+
+KERNPROOF_ENTRY(cudaMallocArray, cudaArray_t *Array,
+                const cudaChannelFormatDesc *Format, size_t Width,
+                size_t Height, unsigned Flags) {
+  HostCall Call(Site);
+  return withQuarantineYielding(Call, [&](bool) {
+    return Call.forward(Array, Format, Width, Height, Flags);
+  });
+}
+
+KERNPROOF_ENTRY(cudaMalloc3DArray, cudaArray_t *Array,
+                const cudaChannelFormatDesc *Format, cudaExtent Extent,
+                unsigned Flags) {
+  HostCall Call(Site);
+  return withQuarantineYielding(
+      Call, [&](bool) { return Call.forward(Array, Format, Extent, Flags); });
+}
+
+KERNPROOF_ENTRY(cudaFree, void *Pointer) {
+  return Free(HostCall(Site), "cudaFree", /*ForHost=*/false, Pointer).run();
+}
+
+KERNPROOF_ENTRY(cudaFreeHost, void *Pointer) {
+  return Free(HostCall(Site), "cudaFreeHost", /*ForHost=*/true, Pointer).run();
+}
+
+KERNPROOF_ENTRY(cudaFreeAsync, void *Pointer, cudaStream_t Stream) {
+  HostCall Call(Site);
+  return Free(Call, "cudaFreeAsync", /*ForHost=*/false, Pointer,
+              Call.stream(Stream))
+      .run();
+}
+
+/// A program that asks may be about to take all that is free.
+KERNPROOF_ENTRY(cudaMemGetInfo, size_t *FreeBytes, size_t *TotalBytes) {
+  HostCall Call(Site);
+  if (Device *Where = Device::current(Call); Where && !captureInProgress())
+    Where->quarantine().releaseAll();
+  return Call.forward(FreeBytes, TotalBytes);
+}
+
+KERNPROOF_ENTRY(cudaMemPoolGetAttribute, cudaMemPool_t Pool,
+                cudaMemPoolAttr Which, void *Value) {
+  return askPool(Site, Pool, Which, Value);
+}
+
+KERNPROOF_ENTRY(cudaMemPoolTrimTo, cudaMemPool_t Pool, size_t Bytes) {
+  return askPool(Site, Pool, Bytes);
+}
+
+KERNPROOF_ENTRY(cudaMemPoolDestroy, cudaMemPool_t Pool) {
+  return askPool(Site, Pool);
+}
+
+KERNPROOF_ENTRY(cudaDeviceReset) {
+  HostCall Call(Site);
+  Device *Where = Device::newest() ? Device::current(Call) : nullptr;
+  if (!Where)
+    return Call.forward();
+  collectFrom(*Where);
+  reportLeaks(Where);
+  Where->quarantine().releaseAsync();
+  Where->retire();
+  cudaError_t Status = Call.forward();
+  allocations().markReset(*Where, Call.place());
+  return Status;
+}
