@@ -47,7 +47,7 @@ static bool parsePass(StringRef Name, ModulePassManager &MPM,
     return true;
   }
   if (Name == "kernproof-host") {
-    MPM.addPass(HostPass());
+    MPM.addPass(HostPass(cantFail(parseChecks(DefaultChecks))));
     return true;
   }
   for (StringRef Pass : {"kernproof-device", "kernproof"}) {
@@ -59,7 +59,7 @@ static bool parsePass(StringRef Name, ModulePassManager &MPM,
       reportFatalUsageError(Checks.takeError());
     MPM.addPass(DevicePass(makeOptions(*Checks)));
     if (Pass == "kernproof")
-      MPM.addPass(HostPass());
+      MPM.addPass(HostPass(*Checks));
     return true;
   }
   return false;
@@ -78,11 +78,12 @@ static void registerPasses(PassBuilder &PB) {
   });
   PB.registerPipelineParsingCallback(parsePass);
   // Each pass leaves the other's modules alone.
-  PB.registerPipelineStartEPCallback([](ModulePassManager &MPM,
-                                        OptimizationLevel) {
-    MPM.addPass(DevicePass(makeOptions(cantFail(parseChecks(DefaultChecks)))));
-    MPM.addPass(HostPass());
-  });
+  PB.registerPipelineStartEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel) {
+        uint8_t Checks = cantFail(parseChecks(DefaultChecks));
+        MPM.addPass(DevicePass(makeOptions(Checks)));
+        MPM.addPass(HostPass(Checks));
+      });
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo
