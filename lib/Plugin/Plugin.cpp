@@ -1,6 +1,7 @@
 //===- Plugin.cpp - Registers the passes ----------------------------------===//
 
 #include "kernproof/Analysis/AccessAnalysis.h"
+#include "kernproof/Transforms/CountTraffic.h"
 #include "kernproof/Transforms/DevicePass.h"
 #include "kernproof/Transforms/HostPass.h"
 
@@ -50,6 +51,14 @@ static bool parsePass(StringRef Name, ModulePassManager &MPM,
     MPM.addPass(HostPass(cantFail(parseChecks(DefaultChecks))));
     return true;
   }
+  if (Name == "print<kernproof-machine-accesses>") {
+    MPM.addPass(MachineAccessPrinterPass(errs()));
+    return true;
+  }
+  if (Name == "kernproof-count") {
+    MPM.addPass(CountTrafficPass());
+    return true;
+  }
   for (StringRef Pass : {"kernproof-device", "kernproof"}) {
     if (!PassBuilder::checkParametrizedPassName(Name, Pass))
       continue;
@@ -70,6 +79,7 @@ static void registerPasses(PassBuilder &PB) {
           PB.getPassInstrumentationCallbacks()) {
     PIC->addClassToPassName(DevicePass::name(), "kernproof-device");
     PIC->addClassToPassName(HostPass::name(), "kernproof-host");
+    PIC->addClassToPassName(CountTrafficPass::name(), "kernproof-count");
     PIC->addClassToPassName(AccessPrinterPass::name(),
                             "print<kernproof-accesses>");
   }
@@ -83,6 +93,10 @@ static void registerPasses(PassBuilder &PB) {
         uint8_t Checks = cantFail(parseChecks(DefaultChecks));
         MPM.addPass(DevicePass(makeOptions(Checks)));
         MPM.addPass(HostPass(Checks));
+      });
+  PB.registerOptimizerLastEPCallback(
+      [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
+        MPM.addPass(CountTrafficPass());
       });
 }
 

@@ -102,12 +102,12 @@ KernelVariant::KernelVariant(Function &Normal, KernelAccesses &Accesses,
   Start = Entry.getTerminator();
 }
 
-Value *KernelVariant::readContext(size_t Offset, Type *Ty) const {
-  BasicBlock &Entry = F->getEntryBlock();
+Value *kernproof::readLaunchContext(Function &F, size_t Offset, Type *Ty) {
+  BasicBlock &Entry = F.getEntryBlock();
   IRBuilder<> B(&Entry, Entry.begin());
   return B.CreateLoad(
       Ty, B.CreateConstInBoundsGEP1_64(B.getInt8Ty(),
-                                       F->getArg(F->arg_size() - 1), Offset));
+                                       F.getArg(F.arg_size() - 1), Offset));
 }
 
 Value *KernelVariant::log() const {
@@ -154,9 +154,10 @@ Value *KernelVariant::argumentSize(BufferId Id) const {
                      Type::getInt64Ty(F->getContext()));
 }
 
-CallInst *KernelVariant::callLibrary(IRBuilderBase &B, StringRef Name,
-                                     Type *Result,
-                                     ArrayRef<Value *> Arguments) const {
+CallInst *kernproof::callDeviceLibrary(IRBuilderBase &B, StringRef Name,
+                                       Type *Result,
+                                       ArrayRef<Value *> Arguments) {
+  Function *F = B.GetInsertBlock()->getParent();
   SmallVector<Type *> Params(
       map_range(Arguments, [](Value *V) { return V->getType(); }));
   CallInst *Call =

@@ -79,7 +79,7 @@ struct AccessCounters {
   }
 };
 
-/// The word that follows the PointerBounds of a Profiled launch.
+/// LaunchContext::ToolArgument of a Profiled launch.
 struct ProfilePlan {
   uint8_t Body;       ///< The VariantKind whose checks the launch needs.
   uint8_t LogStratum; ///< 0 counts every block.

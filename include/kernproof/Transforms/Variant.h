@@ -13,6 +13,15 @@ class IRBuilderBase;
 
 namespace kernproof {
 
+/// Reads a field of the LaunchContext at the start of the variant \p F.
+llvm::Value *readLaunchContext(llvm::Function &F, size_t Offset,
+                               llvm::Type *Ty);
+
+/// Calls \p Name, a function of the device library.
+llvm::CallInst *callDeviceLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
+                                  llvm::Type *Result,
+                                  llvm::ArrayRef<llvm::Value *> Arguments);
+
 /// A copy of a normal kernel with one more parameter, its LaunchContext, and
 /// without what the optimiser could assume about a correct program.
 class KernelVariant {
@@ -35,10 +44,11 @@ public:
   llvm::Value *argumentOffset(BufferId Id) const;
   llvm::Value *argumentSize(BufferId Id) const;
 
-  /// Calls \p Name, a function of the device library.
   llvm::CallInst *callLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
                               llvm::Type *Result,
-                              llvm::ArrayRef<llvm::Value *> Arguments) const;
+                              llvm::ArrayRef<llvm::Value *> Arguments) const {
+    return callDeviceLibrary(B, Name, Result, Arguments);
+  }
 
   /// The ties of the summary to this copy. References have none.
   IRTies Ties;
@@ -46,7 +56,9 @@ public:
   llvm::Instruction *Start = nullptr;
 
 private:
-  llvm::Value *readContext(size_t Offset, llvm::Type *Ty) const;
+  llvm::Value *readContext(size_t Offset, llvm::Type *Ty) const {
+    return readLaunchContext(*F, Offset, Ty);
+  }
 
   Summary &S;
   VariantKind Kind;

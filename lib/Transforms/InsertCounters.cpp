@@ -1,0 +1,200 @@
+//===- InsertCounters.cpp - Counting the requests of one body -------------===//
+
+#include "InsertCounters.h"
+#include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Transforms/Variant.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+#include <map>
+
+using namespace llvm;
+using namespace kernproof;
+
+/// Each address that waits for its call holds registers.
+constexpr size_t MostPendingBases = 8;
+/// Keeps the distances within a batch in 32 bits.
+constexpr int64_t WidestBatch = 1 << 30;
+
+namespace {
+
+/// Accesses of equal cost, from First's offset up to End.
+struct Batch {
+  CountedAccess First;
+  int64_t End = 0;
+  uint32_t Times = 0;
+  Instruction *Before = nullptr;
+};
+
+class CounterInserter {
+public:
+  CounterInserter(Function &Body, const Summary &S, Value *Counters,
+                  Instruction *Weight)
+      : Body(Body), S(S), Counters(Counters), Weight(Weight) {}
+
+  void emit(const Batch &Each);
+
+private:
+  Value *startOf(BufferId Id);
+
+  Function &Body;
+  const Summary &S;
+  Value *Counters;
+  Instruction *Weight;
+  DenseMap<BufferId, Value *> Starts;
+};
+
+} // namespace
+
+/// Moving all lanes by a multiple of this keeps the cost.
+static int64_t periodOf(Space Memory) {
+  return Memory == Space::Shared ? BankBytes : SectorBytes;
+}
+
+static std::vector<Batch> formBatches(ArrayRef<CountedAccess> Accesses) {
+  std::vector<Batch> Batches;
+  size_t FirstPending = 0;
+  SmallPtrSet<Value *, MostPendingBases> Bases;
+  std::map<std::tuple<Value *, Value *, unsigned, uint32_t, Space, AccessId,
+                      BufferId, int64_t, int64_t>,
+           size_t>
+      Pending;
+  auto Flush = [&](Instruction *Before) {
+    for (; FirstPending < Batches.size(); ++FirstPending)
+      Batches[FirstPending].Before = Before;
+    Pending.clear();
+    Bases.clear();
+  };
+
+  while (!Accesses.empty()) {
+    for (Instruction &I : *Accesses.front().Machine.Inst->getParent()) {
+      for (; !Accesses.empty() && Accesses.front().Machine.Inst == &I;
+           Accesses = Accesses.drop_front()) {
+        const CountedAccess &A = Accesses.front();
+        const MachineAccess &M = A.Machine;
+        if (Bases.size() == MostPendingBases && !Bases.contains(M.Base))
+          Flush(&I);
+        Bases.insert(M.Base);
+        auto [It, IsNew] = Pending.try_emplace(
+            {M.Base, M.Predicate, M.Lanes, A.form().pack(), A.Memory, A.Source,
+             A.Buffer, M.Offset & (periodOf(A.Memory) - 1),
+             M.Offset / WidestBatch},
+            Batches.size());
+        if (IsNew)
+          Batches.push_back({A, M.Offset});
+        Batch &Joined = Batches[It->second];
+        int64_t &Begin = Joined.First.Machine.Offset;
+        Begin = std::min(Begin, M.Offset);
+        Joined.End = std::max(Joined.End, M.Offset + M.Bytes);
+        ++Joined.Times;
+      }
+      // After these, other lanes may be running together.
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (I.isTerminator() || getSync(I) || stopsThread(I) ||
+          (Call && !Call->isInlineAsm() && !isa<IntrinsicInst>(Call)))
+        Flush(&I);
+    }
+  }
+  return Batches;
+}
+
+/// \p Address as the integer that the device library takes for \p Memory.
+static Value *bitsOf(IRBuilder<> &B, Value *Address, Space Memory) {
+  bool Shared = Memory == Space::Shared;
+  if (Address->getType()->isIntegerTy(32))
+    return Address;
+  if (!Address->getType()->isPointerTy())
+    Address = B.CreateIntToPtr(Address, B.getPtrTy());
+  Type *InSpace = B.getPtrTy(Shared ? NVPTXAS::ADDRESS_SPACE_SHARED
+                                    : NVPTXAS::ADDRESS_SPACE_GLOBAL);
+  return B.CreatePtrToInt(B.CreateAddrSpaceCast(Address, InSpace),
+                          B.getIntNTy(Shared ? 32 : 64));
+}
+
+/// The pointer that is offset 0 of a buffer, or null if it is not at hand.
+Value *CounterInserter::startOf(BufferId Id) {
+  if (Id == NoId)
+    return nullptr;
+  const Buffer &Wanted = S.Buffers[Id];
+  if (Wanted.Kind != BufferKind::Argument)
+    return Body.getParent()->getNamedGlobal(Wanted.Symbol);
+  Argument *Param = Body.getArg(Wanted.Param);
+  if (!Param->hasByValAttr())
+    return Param->getType()->isPointerTy() ? Param : nullptr;
+  Value *&Start = Starts[Id];
+  if (!Start) {
+    IRBuilder<> B(Weight);
+    Start =
+        B.CreateLoad(B.getPtrTy(),
+                     B.CreateConstGEP1_32(B.getInt8Ty(), Param, Wanted.Offset));
+  }
+  return Start;
+}
+
+/// Whether the calling lane takes part in \p A, or null if all do.
+static Value *takesPart(IRBuilder<> &B, const CountedAccess &A) {
+  const MachineAccess &M = A.Machine;
+  SmallVector<Value *> Conditions;
+  if (M.Predicate)
+    Conditions.push_back(B.CreateIsNotNull(M.Predicate));
+  if (M.Lanes < WarpLanes)
+    Conditions.push_back(B.CreateICmpULT(
+        B.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}),
+        B.getInt32(M.Lanes)));
+  if (M.Base && !M.Memory)
+    Conditions.push_back(B.CreateIntrinsic(
+        A.Memory == Space::Shared ? Intrinsic::nvvm_isspacep_shared
+                                  : Intrinsic::nvvm_isspacep_global,
+        {B.CreateBitOrPointerCast(M.Base, B.getPtrTy())}));
+  return Conditions.empty() ? nullptr : B.CreateAnd(Conditions);
+}
+
+void CounterInserter::emit(const Batch &Each) {
+  const CountedAccess &A = Each.First;
+  IRBuilder<> B(Each.Before);
+  Value *Active = B.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+  if (Value *Part = takesPart(B, A)) {
+    Value *Running = Active;
+    Active =
+        B.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {Running, Part});
+    Instruction *Rejoin =
+        B.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {Running});
+    B.SetInsertPoint(SplitBlockAndInsertIfThen(Part, Rejoin, false));
+  }
+
+  Value *Address = B.getInt64(0);
+  if (A.Machine.Base) {
+    Value *Base = bitsOf(B, A.Machine.Base, A.Memory);
+    Address = B.CreateAdd(
+        Base, B.CreateTrunc(B.getInt64(A.Machine.Offset), Base->getType()));
+  }
+  Value *Start = startOf(A.Buffer);
+  uint64_t Slot = A.Source == NoId ? S.Accesses.size() : A.Source;
+  SmallVector<Value *> Arguments{
+      B.CreateConstGEP1_64(B.getInt8Ty(), Counters,
+                           Slot * sizeof(AccessCounters)),
+      Active,
+      B.getInt32(A.form().pack()),
+      B.CreateMul(Weight, B.getInt32(Each.Times)),
+      B.getInt32(Start ? Each.End - A.Machine.Offset : 0),
+      Address,
+      Start ? bitsOf(B, Start, A.Memory) : Address};
+  callDeviceLibrary(B,
+                    A.Memory == Space::Shared ? "__kernproof_count_shared"
+                                              : "__kernproof_count_global",
+                    B.getVoidTy(), Arguments)
+      ->setConvergent();
+}
+
+void kernproof::insertCounters(Function &Body, const Summary &S,
+                               ArrayRef<CountedAccess> Accesses,
+                               Value *Counters, Instruction *Weight) {
+  CounterInserter Inserter(Body, S, Counters, Weight);
+  for (const Batch &Each : formBatches(Accesses))
+    Inserter.emit(Each);
+}
