@@ -241,11 +241,12 @@ static bool hasSlowPath(const Instruction &I) {
   if (I.isIntDivRem())
     return I.getType()->isIntegerTy(64) && !isa<Constant>(I.getOperand(1));
   const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  bool Rounds = I.getOpcode() == Instruction::FDiv ||
-                (Call && is_contained<Intrinsic::ID>({Intrinsic::sqrt, Intrinsic::nvvm_sqrt_f,
-                                       Intrinsic::nvvm_sqrt_rn_f,
-                                       Intrinsic::nvvm_sqrt_rn_d},
-                                      Call->getIntrinsicID()));
+  bool Rounds =
+      I.getOpcode() == Instruction::FDiv ||
+      (Call && is_contained<Intrinsic::ID>(
+                   {Intrinsic::sqrt, Intrinsic::nvvm_sqrt_f,
+                    Intrinsic::nvvm_sqrt_rn_f, Intrinsic::nvvm_sqrt_rn_d},
+                   Call->getIntrinsicID()));
   return Rounds && (I.getType()->isDoubleTy() || !I.hasApproxFunc());
 }
 

@@ -153,12 +153,16 @@ static Finding warningOf(const AccessRecord &A) {
   return F;
 }
 
-void kernproof::concludeProfile(std::span<const KernelProfile *const> Kernels,
-                                Report &R) {
+std::vector<Finding> kernproof::wasteWarnings(const Report &R) {
+  std::vector<Finding> Warnings;
   for (const AccessRecord *A : byWaste(R))
     if (A->Pattern->isWasteful())
-      R.add(warningOf(*A));
+      Warnings.push_back(warningOf(*A));
+  return Warnings;
+}
 
+std::vector<std::string>
+kernproof::noticesOn(std::span<const KernelProfile *const> Kernels) {
   uint64_t Sampled = 0;
   uint32_t Stratum = 1;
   std::vector<std::string> Notices;
@@ -173,11 +177,11 @@ void kernproof::concludeProfile(std::span<const KernelProfile *const> Kernels,
   }
   std::ranges::sort(Notices);
   if (Sampled)
-    R.Notices.push_back(
+    Notices.push_back(
         countOf(Sampled, "large launch") +
         " counted a sample of blocks, at least 1 in " +
         std::to_string(Stratum) +
         ", so totals and ranges are estimates; 'kernproof profile --exact' "
         "counts every block");
-  R.Notices.insert(R.Notices.end(), Notices.begin(), Notices.end());
+  return Notices;
 }

@@ -64,8 +64,12 @@ void kernproof::report(Finding F) {
   }
 }
 
+bool kernproof::isSuppressed(const Finding &F) {
+  return collection().Rules.silences(F);
+}
+
 bool kernproof::isFatal(const Finding &F) {
-  return F.Level == Severity::Error && !collection().Rules.silences(F);
+  return F.Level == Severity::Error && !isSuppressed(F);
 }
 
 bool kernproof::hasErrors() { return HasErrors; }

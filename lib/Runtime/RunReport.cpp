@@ -97,8 +97,9 @@ std::optional<int> kernproof::finishReport(bool Complete) {
   }
   bool HasNews = !R.Findings.empty() || R.Launches.Unchecked != 0 ||
                  R.count(Verdict::Unchecked) != 0;
-  if (O.Closing.value_or(HasNews))
-    print(TextWriter(wantsColor(STDERR_FILENO)).closing(R));
+  TextWriter Writer(wantsColor(STDERR_FILENO));
+  if (O.Closing.value_or(HasNews || R.Checks & CheckProfile))
+    print(Writer.profileTable(R) + Writer.closing(R));
   int Status = O.Exit.status(R, Complete);
   return Status != 0 ? std::optional(Status) : std::nullopt;
 }

@@ -1,12 +1,16 @@
 //===- Tool.cpp - The tools that the runtime has --------------------------===//
 
 #include "kernproof/Runtime/Tool.h"
+#include "Profiler.h"
+#include "kernproof/Runtime/Options.h"
 
 using namespace kernproof;
 
 std::span<Tool *const> kernproof::tools() {
   static const auto &All = *[] {
     auto *List = new std::vector<Tool *>;
+    if (options().allows(CheckProfile))
+      List->push_back(&profiler());
     return List;
   }();
   return All;

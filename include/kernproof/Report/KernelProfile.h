@@ -26,8 +26,8 @@ public:
   /// Sets the traffic of an access, if it had any.
   void annotate(AccessId Id, AccessRecord &Record) const;
 
-  friend void concludeProfile(std::span<const KernelProfile *const> Kernels,
-                              Report &R);
+  friend std::vector<std::string>
+  noticesOn(std::span<const KernelProfile *const> Kernels);
 
 private:
   /// The stripes of an AccessCounters, folded into one.
@@ -48,9 +48,12 @@ private:
   uint32_t LargestStratum = 1;
 };
 
-/// Adds to \p R, whose accesses are annotated, a warning for each wasteful
-/// line, and notices on what was sampled or could not be measured.
-void concludeProfile(std::span<const KernelProfile *const> Kernels, Report &R);
+/// Says what was sampled, and what could not be measured.
+std::vector<std::string>
+noticesOn(std::span<const KernelProfile *const> Kernels);
+
+/// A warning for each measured access of \p R that is wasteful, worst first.
+std::vector<Finding> wasteWarnings(const Report &R);
 
 } // namespace kernproof
 

@@ -12,6 +12,7 @@ namespace kernproof {
 /// halts when the CUDA call that it is in returns.
 void report(Finding F);
 
+bool isSuppressed(const Finding &F);
 /// Whether \p F is an error that no suppression silences.
 bool isFatal(const Finding &F);
 bool hasErrors();
