@@ -37,11 +37,19 @@ private:
     ExprId Data = NoId;  ///< An Unknown that the value depends on.
     ExprId Limit = NoId; ///< One that a condition in it compares an index to.
     bool Varies = false; ///< It depends on a thread id or a loop variable.
+    bool MayBePoison = false; ///< Through what it does with data.
     bool operator==(const Dependence &) const = default;
   };
 
   const std::string &reason(ExprId Id) const {
     return S.Unknowns[S.Exprs[Id].Value].Reason;
+  }
+
+  /// Whether \p Id looks like 255 or "size - 1" rather than "~3".
+  bool isMask(ExprId Id) const {
+    const Expr &E = S.Exprs[Id];
+    return E.Kind == Op::Constant ? E.Value >= 0 && E.Value <= UINT16_MAX
+                                  : E.Kind == Op::Sub || E.Kind == Op::Scalar;
   }
 
   /// Whether the loop has a way out that data has no say in.
@@ -64,6 +72,7 @@ private:
         return;
       D.Data = std::min(D.Data, Facts[Operand].Data);
       D.Varies |= Facts[Operand].Varies;
+      D.MayBePoison |= Facts[Operand].MayBePoison;
       if (E.Width == 1)
         D.Limit = std::min(D.Limit, Facts[Operand].Limit);
     };
@@ -82,6 +91,14 @@ private:
     }
     for (ExprId Operand : {E.A, E.B, E.C})
       Include(Operand);
+    bool ByData = E.B != NoId && Facts[E.B].Data != NoId;
+    D.MayBePoison |= ((E.NoSignedWrap || E.NoUnsignedWrap) && D.Data != NoId) ||
+                     (E.Kind >= Op::UDiv && E.Kind <= Op::AShr && ByData);
+    // A mask or a modulus bounds an index whatever the data is.
+    if (E.Width > 1 && !D.MayBePoison && Facts[Id].Data == NoId &&
+        ((E.Kind == Op::URem && !ByData) ||
+         (E.Kind == Op::And && !ByData && isMask(E.B))))
+      D.Data = NoId;
     if (E.Kind >= Op::SLT && E.Kind <= Op::ULE && Facts[E.A].Data == NoId &&
         Facts[E.A].Varies)
       D.Limit = std::min(D.Limit, Facts[E.B].Data);

@@ -79,26 +79,41 @@ Evaluator::Value Evaluator::sumOrProduct(const Expr &E) {
   return Result;
 }
 
+static Range divideRange(Range R, int64_t Divisor) {
+  return {floorDivide(R.Lo, Divisor), floorDivide(R.Hi, Divisor)};
+}
+
 /// Divides by a positive constant, rounding down.
 Evaluator::Division Evaluator::divide(const LinearForm &Dividend,
                                       int64_t Divisor) {
   LinearForm Whole, Rest;
   Dividend.split(Divisor, Whole, Rest);
+  Division Result = divideRest(Rest, Divisor);
+  Result.Quotient = Whole + Result.Quotient;
+  // Facts about the dividend hold for the quotient only after rounding.
+  if (Known.Thorough && Whole.size())
+    Known.assumeWithin(Result.Quotient,
+                       divideRange(Known.bounds(Dividend), Divisor));
+  return Result;
+}
+
+/// The same, if no factor of \p Rest is a multiple of \p Divisor.
+Evaluator::Division Evaluator::divideRest(const LinearForm &Rest,
+                                          int64_t Divisor) {
   for (const KnownDivision &D : Divisions)
     if (D.Divisor == Divisor && D.Dividend == Rest)
-      return {Whole + D.Result.Quotient, D.Result.Remainder};
+      return D.Result;
 
-  Range R = Known.bounds(Rest);
-  Range Quotients{floorDivide(R.Lo, Divisor), floorDivide(R.Hi, Divisor)};
+  Range Quotients = divideRange(Known.bounds(Rest), Divisor);
   LinearForm Quotient = Known.variable(Quotients);
   if (Quotients.isPoint())
-    return {Whole + Quotient, Rest - Quotient * Divisor};
+    return {Quotient, Rest - Quotient * Divisor};
 
   int64_t Multiple = std::min(Rest.alignment(), Divisor & -Divisor);
   LinearForm Remainder = Known.variable({0, Divisor - 1}, Multiple);
   Known.assumeWithin(Rest - Quotient * Divisor - Remainder, {0, 0});
   Divisions.push_back({Rest, Divisor, {Quotient, Remainder}});
-  return {Whole + Quotient, Remainder};
+  return {Quotient, Remainder};
 }
 
 bool Evaluator::isMultiple(const LinearForm &Form, int64_t Of) {

@@ -15,7 +15,7 @@
 
 using namespace kernproof;
 
-static constexpr unsigned MaxRounds = 8;
+static constexpr unsigned MaxRounds = 10;
 /// No loop runs for longer.
 static constexpr int64_t MaxIterations = int64_t{1} << 62;
 
@@ -142,7 +142,10 @@ bool Evaluator::checkStep(Carried &V) {
   else if (V.Bounded)
     Next.Form = exact(NextId, V.Signed).value_or(Next.Form);
   bool Holds = V.Step || Next.Form.alignment() >= V.Multiple;
-  V.Multiple = std::min(V.Multiple, Next.Form.alignment());
+  // Halving would give up one factor of two in each round.
+  if (!Holds)
+    V.Multiple =
+        Next.Form.alignment() * 2 == V.Multiple ? 1 : Next.Form.alignment();
   if (!V.Bounded)
     return Holds;
 
@@ -164,8 +167,12 @@ bool Evaluator::checkStep(Carried &V) {
   } else if (!Type.contains(R)) {
     V.Bounded = false;
   } else {
+    // A variable that flips between small values stays among them.
     if (R.Hi > V.Guess.Hi)
-      V.Guess.Hi = Type.Hi;
+      V.Guess.Hi = R.Hi == 1 ? 1
+                   : R.Hi <= Type.Hi / 4 && V.Guess.Hi < Type.Hi / 4
+                       ? Type.Hi / 4
+                       : Type.Hi;
     // Halving ends at one or zero, and counting down just below zero.
     if (R.Lo < V.Guess.Lo)
       V.Guess.Lo = V.Guess.Lo >= 0 ? std::min<Wide>(R.Lo, 1) : Type.Lo;

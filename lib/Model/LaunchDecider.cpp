@@ -1,19 +1,111 @@
 //===- LaunchDecider.cpp - Which variant a launch needs -------------------===//
 //
-// A verdict is remembered with all that its proof read: the launch's shape, its
+// A proof takes longer than a launch may, so two kinds are remembered.
+//
+// A *verdict* is kept with all that its proof read: the launch's shape, its
 // scalars and its buffers' alignments. Of the buffers' sizes it keeps only how
 // much the proof needed, so it also serves launches on other buffers.
+//
+// When values keep changing, the accesses are proved for a *region*, a range of
+// each value that reaches somewhat past those seen so far. A launch inside it
+// has to prove only what could not be proved for the whole region.
 //
 //===----------------------------------------------------------------------===//
 
 #include "kernproof/Model/LaunchDecider.h"
 
 #include "kernproof/Model/Prover.h"
-#include "kernproof/Model/WarpCost.h"
 
 #include <algorithm>
+#include <bit>
+#include <span>
 
 using namespace kernproof;
+
+static constexpr size_t RememberedVerdicts = 256;
+/// A new region is tried after this many launches that were proved without one.
+static constexpr unsigned LaunchesPerRegion = 16;
+
+static bool covers(std::span<const BufferExtent> Have,
+                   std::span<const BufferExtent> Need) {
+  return std::ranges::equal(Have, Need, [](const auto &H, const auto &N) {
+    return H.Begin <= N.Begin && N.End <= H.End;
+  });
+}
+
+/// Whether an effort that failed this often in a row is worth making again.
+static bool isWorthRetrying(uint32_t Failures) {
+  return Failures < 8 || std::has_single_bit(Failures);
+}
+
+namespace {
+
+/// The values of a launch that a proof reads, in one array.
+struct Point {
+  static constexpr size_t FirstScalar = 7;
+  std::vector<int64_t> Values;
+  std::vector<uint64_t> Alignments; ///< What matters of each buffer's address.
+
+  bool operator==(const Point &) const = default;
+};
+
+struct Verdict {
+  Point At;
+  /// What the proof needed; or for Checked, what was not enough.
+  std::vector<BufferExtent> Buffers;
+  VariantKind Kind = VariantKind::Checked;
+
+  bool appliesTo(const Launch &L) const {
+    if (Kind != VariantKind::Checked)
+      return covers(L.Buffers, Buffers);
+    return covers(L.Buffers, Buffers) && covers(Buffers, L.Buffers);
+  }
+};
+
+/// What is left to prove.
+struct Obligations {
+  std::vector<AccessId> Required; ///< For the residual variant.
+  std::vector<AccessId> Optional; ///< For the original, beyond those,
+  bool Assumptions = false;       ///< and with Summary::Assumptions.
+
+  size_t size() const {
+    return Required.size() + Optional.size() + Assumptions;
+  }
+};
+
+struct Box {
+  std::vector<int64_t> Lo, Hi; ///< Empty, or one for each of Point::Values.
+
+  bool contains(const Point &P) const {
+    bool Inside = !Lo.empty();
+    for (size_t I = 0; I < Lo.size(); ++I)
+      Inside &= Lo[I] <= P.Values[I] && P.Values[I] <= Hi[I];
+    return Inside;
+  }
+  void include(std::span<const int64_t> Values) {
+    if (Lo.empty()) {
+      Lo.assign(Values.begin(), Values.end());
+      Hi = Lo;
+    }
+    for (size_t I = 0; I < Values.size(); ++I) {
+      Lo[I] = std::min(Lo[I], Values[I]);
+      Hi[I] = std::max(Hi[I], Values[I]);
+    }
+  }
+};
+
+struct Region {
+  Box Values;
+  std::vector<uint64_t> Alignments;
+  std::vector<BufferExtent> Needed;
+  Obligations Left;
+
+  bool suits(const Point &P, const Launch &L) const {
+    return Alignments == P.Alignments && covers(L.Buffers, Needed);
+  }
+};
+
+} // namespace
 
 class LaunchDecider::Impl {
 public:
@@ -23,133 +115,214 @@ public:
   std::vector<bool> EverUnproved;
 
 private:
-  struct Verdict {
-    std::vector<uint64_t> Key;
-    /// What the proof needed; or for Checked, what was not enough.
-    std::vector<BufferExtent> Buffers;
-    VariantKind Kind = VariantKind::Checked;
-
-    bool appliesTo(const Launch &L) const;
-  };
-
-  uint64_t makeKey(const Launch &L);
-  VariantKind prove(const Launch &L);
-  bool proveOptional();
-
-  static constexpr size_t Remembered = 256;
+  size_t locate(const Launch &L);
+  bool prove(AccessId Id);
+  bool proveAssumptions();
+  bool triesOptional() const {
+    return !HasResidual || isWorthRetrying(OptionalFailures);
+  }
+  VariantKind prove(const Launch &L, const Obligations &Left);
+  Region proveRegion(const Launch &L, unsigned Shrink);
+  void growRegion(const Launch &L);
 
   const Summary &S;
+  const bool HasVariants, HasResidual;
   Prover Proofs;
-  /// The accesses that the residual variant does not check, and the others.
-  std::vector<AccessId> Required, Optional;
-  /// Whether an expression reads the address of each buffer.
-  std::vector<bool> AddressMatters;
-  std::vector<Verdict> Verdicts; ///< By the hash of their keys.
-  std::vector<uint64_t> Key;
-  unsigned OptionalFailures = 0;
+  Obligations All;
+  /// For each buffer: its accesses' alignment, or 0 if its address is read.
+  std::vector<uint32_t> Moduli;
+  /// How often in a row each access, and the optional part, was not proved.
+  std::vector<uint32_t> Failures;
+  uint32_t OptionalFailures = 0;
+  std::vector<bool> IsHard; ///< Only a thorough try proved the access.
+
+  Point Here;
+  std::vector<Verdict> Verdicts; ///< By the hash of their points.
+  Region Proved;
+  Box Outside; ///< Of the launches since the last region.
+  unsigned LaunchesOutside = 0, Patience = LaunchesPerRegion;
 };
 
 LaunchDecider::Impl::Impl(const Summary &S)
-    : EverUnproved(S.Accesses.size()), S(S), Proofs(S),
-      AddressMatters(S.Buffers.size()), Verdicts(Remembered) {
+    : EverUnproved(S.Accesses.size()), S(S),
+      HasVariants(S.findVariant(VariantKind::Checked)),
+      HasResidual(S.findVariant(VariantKind::Residual)), Proofs(S),
+      Moduli(S.Buffers.size(), 1), Failures(S.Accesses.size()),
+      IsHard(S.Accesses.size()), Verdicts(RememberedVerdicts) {
+  All.Assumptions = !S.Assumptions.empty();
   for (AccessId Id = 0; Id < S.Accesses.size(); ++Id) {
     const Access &A = S.Accesses[Id];
+    if (A.Buffer != NoId)
+      Moduli[A.Buffer] = std::max(Moduli[A.Buffer], A.Align);
     if (A.Covered == Coverage::Unchecked)
       EverUnproved[Id] = true;
+    else if (A.Covered == Coverage::Static)
+      continue;
     else if (A.Covered == Coverage::Residual || A.Kind == Operation::Reference)
-      Optional.push_back(Id);
-    else if (A.Covered == Coverage::Launch)
-      Required.push_back(Id);
+      All.Optional.push_back(Id);
+    else
+      All.Required.push_back(Id);
   }
   for (const Expr &E : S.Exprs)
     if (E.Kind == Op::Address)
-      AddressMatters[E.Value] = true;
+      Moduli[E.Value] = 0;
 }
 
-bool LaunchDecider::Impl::Verdict::appliesTo(const Launch &L) const {
-  return std::ranges::equal(
-      Buffers, L.Buffers,
-      [&](const BufferExtent &Old, const BufferExtent &New) {
-        return Kind == VariantKind::Checked
-                   ? Old.Begin == New.Begin && Old.End == New.End
-                   : New.Begin <= Old.Begin && Old.End <= New.End;
-      });
-}
-
-/// Fills Key and returns its hash.
-uint64_t LaunchDecider::Impl::makeKey(const Launch &L) {
-  auto Pair = [](uint64_t High, uint32_t Low) { return High << 32 | Low; };
-  Key.assign({Pair(L.Grid.X, L.Block.X), Pair(L.Grid.Y, L.Block.Y),
-              Pair(L.Grid.Z, L.Block.Z), L.DynamicShared});
-  Key.insert(Key.end(), L.Scalars.begin(), L.Scalars.end());
+/// Sets Here, and returns its hash.
+size_t LaunchDecider::Impl::locate(const Launch &L) {
+  Here.Values.assign({L.Grid.X, L.Grid.Y, L.Grid.Z, L.Block.X, L.Block.Y,
+                      L.Block.Z, L.DynamicShared});
+  Here.Values.insert(Here.Values.end(), L.Scalars.begin(), L.Scalars.end());
+  Here.Alignments.resize(L.Buffers.size());
   for (size_t Id = 0; Id < L.Buffers.size(); ++Id) {
     uint64_t Address = L.Buffers[Id].Address;
-    Key.push_back(AddressMatters[Id] ? Evaluator::classifyAddress(Address)
-                                     : Address % WidestAccess);
+    Here.Alignments[Id] = Moduli[Id] ? Address & (Moduli[Id] - 1)
+                                     : Evaluator::classifyAddress(Address);
   }
   uint64_t Hash = 0;
-  for (uint64_t Word : Key)
-    Hash = (Hash + Word) * 0x9E3779B97F4A7C15 ^ Hash >> 29;
+  auto Mix = [&](uint64_t Word) { Hash = (Hash + Word) * 0x9E3779B97F4A7C15; };
+  std::ranges::for_each(Here.Values, Mix);
+  std::ranges::for_each(Here.Alignments, Mix);
   return Hash >> 40;
 }
 
-/// Proves what the original kernel needs beyond what the residual one does.
-bool LaunchDecider::Impl::proveOptional() {
-  // Data that defeated a few launches will most likely defeat the next.
-  constexpr unsigned Patience = 4, RetryEvery = 256;
-  bool Try = OptionalFailures < Patience || OptionalFailures % RetryEvery == 0;
-  bool Proved =
-      Try &&
-      std::ranges::all_of(
-          Optional, [&](AccessId Id) { return Proofs.proveAccess(Id); }) &&
-      std::ranges::all_of(S.Assumptions, [&](const Assumption &A) {
-        return Proofs.proveAssumption(A);
-      });
-  OptionalFailures = Proved || !S.findVariant(VariantKind::Residual)
-                         ? 0
-                         : OptionalFailures + 1;
-  if (!Proved && OptionalFailures <= 1)
-    for (AccessId Id : Optional)
-      EverUnproved[Id] = true;
-  return Proved;
+bool LaunchDecider::Impl::prove(AccessId Id) {
+  bool Holds = Proofs.proveAccess(Id, Effort::Quick);
+  if (!Holds && isWorthRetrying(Failures[Id]))
+    IsHard[Id] = Holds = Proofs.proveAccess(Id, Effort::Thorough);
+  Failures[Id] = Holds ? 0 : Failures[Id] + 1;
+  return Holds;
 }
 
-VariantKind LaunchDecider::Impl::prove(const Launch &L) {
+bool LaunchDecider::Impl::proveAssumptions() {
+  return std::ranges::all_of(S.Assumptions, [&](const Assumption &A) {
+    return Proofs.proveAssumption(A);
+  });
+}
+
+VariantKind LaunchDecider::Impl::prove(const Launch &L,
+                                       const Obligations &Left) {
   Proofs.start(L);
-  bool Proved = true;
-  for (AccessId Id : Required) {
+  bool Safe = true;
+  for (AccessId Id : Left.Required) {
     // After one failure the variant is settled; the rest is for the report.
-    if (!Proved && EverUnproved[Id])
+    if (Safe ? prove(Id)
+             : EverUnproved[Id] || Proofs.proveAccess(Id, Effort::Quick))
       continue;
-    if (!Proofs.proveAccess(Id, Proved ? Effort::Thorough : Effort::Quick)) {
-      EverUnproved[Id] = true;
-      Proved = false;
-    }
+    EverUnproved[Id] = true;
+    Safe = false;
   }
-  if (!Proved) {
-    for (AccessId Id : Optional)
-      EverUnproved[Id] = true;
-    return VariantKind::Checked;
-  }
-  if (proveOptional())
+
+  bool NeedsNoChecks =
+      Safe && triesOptional() &&
+      std::ranges::all_of(Left.Optional,
+                          [&](AccessId Id) { return prove(Id); }) &&
+      (!Left.Assumptions || proveAssumptions());
+  if (NeedsNoChecks) {
+    OptionalFailures = 0;
     return VariantKind::Original;
-  return S.findVariant(VariantKind::Residual) ? VariantKind::Residual
-                                              : VariantKind::Checked;
+  }
+  if (OptionalFailures == 0)
+    for (AccessId Id : All.Optional)
+      EverUnproved[Id] = true;
+  OptionalFailures += Safe;
+  return Safe && HasResidual ? VariantKind::Residual : VariantKind::Checked;
+}
+
+/// Proves what it can for the values in Outside, and for 2^-Shrink of their
+/// spread beyond them.
+Region LaunchDecider::Impl::proveRegion(const Launch &L, unsigned Shrink) {
+  Region R{Outside, Here.Alignments};
+  LaunchRange Launches = LaunchRange::any(S);
+  for (size_t I = 0; I < Here.Values.size(); ++I) {
+    Range &Values = I < 3   ? Launches.Grid[I]
+                    : I < 6 ? Launches.Block[I - 3]
+                    : I < Point::FirstScalar
+                        ? Launches.DynamicShared
+                        : Launches.Scalars[I - Point::FirstScalar];
+    // Only a side that moved is extended, and not across zero.
+    Wide Lo = Outside.Lo[I], Hi = Outside.Hi[I], More = (Hi - Lo) >> Shrink;
+    const Box &Old = Proved.Values;
+    if (!Old.Lo.empty() && Lo < Old.Lo[I])
+      Lo = std::max(Lo - More, std::min(Lo, Lo >= 0 ? 1 : Values.Lo));
+    if (!Old.Lo.empty() && Hi > Old.Hi[I])
+      Hi = std::min(Hi + More, std::max(Hi, Values.Hi));
+    Values = {Lo, Hi};
+    R.Values.Lo[I] = static_cast<int64_t>(Lo);
+    R.Values.Hi[I] = static_cast<int64_t>(Hi);
+  }
+  for (const BufferExtent &Buffer : L.Buffers)
+    Launches.Addresses.push_back(Buffer.Address);
+
+  Proofs.start(Launches, L.Buffers);
+  R.Left = All;
+  auto Holds = [&](AccessId Id) {
+    return Proofs.proveAccess(Id,
+                              IsHard[Id] ? Effort::Thorough : Effort::Quick);
+  };
+  std::erase_if(R.Left.Required, Holds);
+  if (OptionalFailures == 0) {
+    std::erase_if(R.Left.Optional, Holds);
+    R.Left.Assumptions = All.Assumptions && !proveAssumptions();
+  }
+  R.Needed.assign(Proofs.needed().begin(), Proofs.needed().end());
+  return R;
+}
+
+void LaunchDecider::Impl::growRegion(const Launch &L) {
+  if (!Proved.Values.Lo.empty() && Proved.suits(Here, L)) {
+    Outside.include(Proved.Values.Lo);
+    Outside.include(Proved.Values.Hi);
+  }
+  // The widest region may reach past a buffer's end.
+  size_t Unavoidable = OptionalFailures ? All.size() - All.Required.size() : 0;
+  Region Best = proveRegion(L, 0);
+  for (unsigned Shrink : {2, 4, 8, 64}) {
+    if (Best.Left.size() == Unavoidable)
+      break;
+    if (Region R = proveRegion(L, Shrink); R.Left.size() < Best.Left.size())
+      Best = std::move(R);
+  }
+  // Regions that leave work undone come ever more rarely.
+  Patience = Best.Left.size() == Unavoidable ? LaunchesPerRegion
+                                             : std::min(2 * Patience, 1024U);
+  Proved = std::move(Best);
+  Outside = {};
+  LaunchesOutside = 0;
 }
 
 VariantKind LaunchDecider::Impl::decide(const Launch &L) {
-  if (!S.findVariant(VariantKind::Checked))
+  if (!HasVariants)
     return VariantKind::Original;
-  Verdict &Slot = Verdicts[makeKey(L) % Remembered];
-  if (Slot.Key == Key && Slot.appliesTo(L))
+  Verdict &Slot = Verdicts[locate(L) % RememberedVerdicts];
+  if (Slot.At == Here && Slot.appliesTo(L))
     return Slot.Kind;
 
-  Slot.Kind = prove(L);
-  Slot.Key = Key;
+  bool InRegion = Proved.Values.contains(Here) && Proved.suits(Here, L);
+  if (InRegion && Proved.Left.size() == 0)
+    return VariantKind::Original;
+  if (InRegion && Proved.Left.Required.empty() && !triesOptional()) {
+    ++OptionalFailures;
+    return VariantKind::Residual;
+  }
+
+  Slot.Kind = prove(L, InRegion ? Proved.Left : All);
+  Slot.At = Here;
+  Slot.Buffers = L.Buffers;
   if (Slot.Kind == VariantKind::Checked)
-    Slot.Buffers = L.Buffers;
-  else
-    Slot.Buffers.assign(Proofs.needed().begin(), Proofs.needed().end());
+    return Slot.Kind;
+  for (size_t Id = 0; Id < L.Buffers.size(); ++Id) {
+    const BufferExtent &Now = Proofs.needed()[Id];
+    const BufferExtent &Before = InRegion ? Proved.Needed[Id] : Now;
+    Slot.Buffers[Id].Begin = std::min(Now.Begin, Before.Begin);
+    Slot.Buffers[Id].End = std::max(Now.End, Before.End);
+  }
+
+  if (!InRegion) {
+    Outside.include(Here.Values);
+    if (++LaunchesOutside == Patience)
+      growRegion(L);
+  }
   return Slot.Kind;
 }
 

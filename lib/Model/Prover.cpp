@@ -6,8 +6,17 @@
 
 using namespace kernproof;
 
-/// How many choices are fixed at once, and how many iterations are tried.
-static constexpr unsigned MaxSplits = 4;
+namespace {
+struct Tactic {
+  bool Thorough;   ///< Which search for bounds it uses.
+  unsigned Splits; ///< How many choices it fixes at once.
+};
+} // namespace
+
+/// Cheapest first.
+static constexpr Tactic Tactics[] = {{false, 1}, {true, 0},  {false, 2},
+                                     {true, 1},  {false, 4}, {true, 3}};
+/// A longer loop is not proved iteration by iteration.
 static constexpr uint32_t MaxUnrolled = 40;
 
 void Prover::start(const Launch &L) {
@@ -108,12 +117,11 @@ bool Prover::prove(ExprId Guard, Effort Limit, Goal Holds) {
     return false;
   }
 
-  Known.Thorough = true;
   Known.Steps = ThoroughSteps;
-  bool Proved = false;
-  for (unsigned Splits = 1; Splits <= MaxSplits && !Proved && Known.Steps > 0;
-       ++Splits)
-    Proved = proveByCases(Guard, Holds, Splits);
+  bool Proved = std::ranges::any_of(Tactics, [&](const Tactic &T) {
+    Known.Thorough = T.Thorough;
+    return Known.Steps > 0 && proveByCases(Guard, Holds, T.Splits);
+  });
   StepsLeft -= ThoroughSteps - Known.Steps;
   Known.Thorough = false;
   restart();

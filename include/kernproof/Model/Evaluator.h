@@ -133,6 +133,7 @@ private:
   LinearForm multiply(const LinearForm &A, const LinearForm &B);
   std::optional<LinearForm> powerOfTwo(const Expr &Shift);
   Division divide(const LinearForm &Dividend, int64_t Divisor);
+  Division divideRest(const LinearForm &Rest, int64_t Divisor);
   Value quotientOrRemainder(const Expr &E);
   Value bitwise(const Expr &E);
   LinearForm mask(const LinearForm &X, int64_t Mask);
