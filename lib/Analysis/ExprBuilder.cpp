@@ -46,8 +46,44 @@ ExprId ExprBuilder::binary(Expr E) {
       {Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Eq, Op::Ne}, E.Kind);
   if (Commutes && asConstant(E.A))
     std::swap(E.A, E.B);
+  if (auto B = asConstant(E.B); B && BitSteps == 0) {
+    if (E.Kind == Op::And)
+      E.A = keepBits(E.A, *B);
+    else if (E.Kind == Op::LShr && uint64_t(*B) < E.Width)
+      E.A = keepBits(E.A, UINT64_MAX << *B);
+    BitSteps = 0;
+  }
   ExprId Simpler = simplify(E);
   return Simpler != NoId ? Simpler : intern(E);
+}
+
+/// An expression that agrees with \p Id in \p Bits. This reads a bit-field
+/// without its neighbours, which may be unknown.
+ExprId ExprBuilder::keepBits(ExprId Id, uint64_t Bits) {
+  constexpr unsigned MaxBitSteps = 256;
+  const Expr E = S.Exprs[Id];
+  Bits = zeroExtend(Bits, E.Width);
+  if (Bits == 0 || (E.Kind == Op::Constant && !(E.Value & Bits)))
+    return constant(0, E.Width);
+  if (++BitSteps > MaxBitSteps || E.isLeaf() || E.Width == 1 ||
+      E.NoSignedWrap || E.NoUnsignedWrap)
+    return Id;
+  if (E.Kind == Op::Trunc || E.Kind == Op::ZExt)
+    return resize(Op::ZExt, keepBits(E.A, Bits), E.Width, E.Loc);
+  if (E.Kind == Op::Or) {
+    ExprId A = keepBits(E.A, Bits);
+    return binary(Op::Or, A, keepBits(E.B, Bits));
+  }
+
+  std::optional<int64_t> B = E.B == NoId ? std::nullopt : asConstant(E.B);
+  Expr Kept = E;
+  if (B && E.Kind == Op::And)
+    Kept.A = keepBits(E.A, Bits & *B);
+  else if (B && uint64_t(*B) < E.Width && E.Kind == Op::Shl)
+    Kept.A = keepBits(E.A, Bits >> *B);
+  else if (B && uint64_t(*B) < E.Width && E.Kind == Op::LShr)
+    Kept.A = keepBits(E.A, Bits << *B);
+  return Kept.A == E.A ? Id : binary(Kept);
 }
 
 ExprId ExprBuilder::simplify(const Expr &E) {
@@ -121,6 +157,10 @@ ExprId ExprBuilder::negate(ExprId Condition) {
 
 ExprId ExprBuilder::resize(Op Extension, ExprId A, unsigned Width,
                            LocationId Loc) {
+  if (Width < S.Exprs[A].Width && BitSteps == 0) {
+    A = keepBits(A, zeroExtend(UINT64_MAX, Width));
+    BitSteps = 0;
+  }
   const Expr E = S.Exprs[A];
   if (E.Width == Width)
     return A;

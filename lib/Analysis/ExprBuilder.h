@@ -37,9 +37,11 @@ public:
 private:
   ExprId intern(const Expr &E);
   ExprId simplify(const Expr &E);
+  ExprId keepBits(ExprId Id, uint64_t Bits);
   ExprId matchMinMax(const Expr &Condition, ExprId Then, ExprId Else);
 
   Summary &S;
+  unsigned BitSteps = 0; ///< Taken by the keepBits() under way.
   llvm::DenseMap<std::tuple<uint32_t, ExprId, ExprId, ExprId, int64_t>, ExprId>
       Known;
 };

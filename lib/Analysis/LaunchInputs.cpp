@@ -66,6 +66,11 @@ std::optional<uint32_t> LaunchInputs::getScalar(Value *V) {
   return It->second;
 }
 
+bool LaunchInputs::hasFixedAddress(Value *Root) const {
+  return isa<Argument, AllocaInst, GlobalVariable>(Root) ||
+         getParameterField(Root);
+}
+
 static Buffer describeVariable(const Value &V, Space Memory, Type *Ty,
                                const DataLayout &DL) {
   Buffer B{BufferKind::Static, Memory, getSourceName(V)};

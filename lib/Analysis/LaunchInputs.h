@@ -22,6 +22,9 @@ public:
   /// The index in Summary::Scalars of an integer that the launch supplies.
   std::optional<uint32_t> getScalar(llvm::Value *V);
 
+  /// Whether \p Root is a variable or comes from the parameters.
+  bool hasFixedAddress(llvm::Value *Root) const;
+
   BufferId getBuffer(llvm::Value *Root);
   BufferId getBuffer(const MemberPath &Member, Space Memory);
 

@@ -80,7 +80,8 @@ bool kernproof::isDeviceLibrary(const Function &F) {
     return true;
   return F.isDeclaration() &&
          is_contained({"vprintf", "__assertfail", "malloc", "free",
-                       "__nvvm_reflect", "__cxa_pure_virtual"},
+                       "__nvvm_reflect", "__cxa_pure_virtual", "_Z3nanPKc",
+                       "_Z4nanfPKc"},
                       Name);
 }
 
@@ -283,6 +284,13 @@ static MemoryEffect getWMMAEffect(CallBase &Call, const PTXStatement &S) {
   return {{Tile}};
 }
 
+static constexpr char TextureReason[] =
+    "a texture or surface access, which the hardware bounds";
+
+static bool isTextureAccess(const PTXStatement &S) {
+  return is_contained({"tex", "tld4", "suld", "sust", "sured"}, S.Opcode);
+}
+
 static bool hasPointerArgument(const CallBase &Call) {
   return any_of(Call.args(), [](const Use &U) {
     return U->getType()->isPtrOrPtrVectorTy();
@@ -292,8 +300,8 @@ static bool hasPointerArgument(const CallBase &Call) {
 static MemoryEffect getNVVMEffect(CallBase &Call, StringRef Name) {
   // An intrinsic is named like the PTX instruction that it becomes.
   PTXStatement S = parseInlinePTX(Name).front();
-  if (is_contained({"tex", "tld4", "suld", "sust"}, S.Opcode))
-    return {{}, "a texture or surface access, which the hardware bounds"};
+  if (isTextureAccess(S))
+    return {{}, TextureReason};
   if (!hasPointerArgument(Call) || Call.doesNotAccessMemory() ||
       is_contained({"prefetch", "prefetchu", "applypriority", "fence",
                     "reflect", "compiler"},
@@ -449,7 +457,8 @@ static MemoryEffect getAsmEffect(CallBase &Call) {
     size_t First = Effect.Operands.size();
     if (Branches || AddressChanges || (!S.Predicate.empty() && !Predicate) ||
         !describePTX(Call, S, Effect.Operands)) {
-      Effect.Unchecked = S.has("tensor")
+      Effect.Unchecked = isTextureAccess(S) ? TextureReason
+                         : S.has("tensor")
                              ? "a copy through a tensor map"
                              : ("the inline PTX instruction " + S.Opcode).str();
       continue;
@@ -470,7 +479,9 @@ static MemoryEffect getCallEffect(CallBase &Call) {
 
   const Function *Callee = Call.getCalledFunction();
   if (!Callee)
-    return {{}, "a call through a function pointer"};
+    return {{},
+            "a call through a pointer, if it leads to a function that is not "
+            "in sight"};
   if (isDeviceLibrary(*Callee))
     return getLibraryEffect(Call, Callee->getName());
   if (auto *Intrinsic = dyn_cast<IntrinsicInst>(&Call))

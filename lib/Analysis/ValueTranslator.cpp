@@ -249,9 +249,12 @@ ExprId ValueTranslator::translatePointer(Value *V) {
   // A pointer's bits differ between address spaces; Op::Address is generic.
   if (V->getType()->getPointerAddressSpace() != 0 || isa<UndefValue>(V))
     return unknown(V, Aspect::Bits, "the bits of a pointer");
+  if (auto *Cast = dyn_cast<IntToPtrInst>(V);
+      Cast && isExpressible(Cast->getOperand(0)))
+    return Exprs.resize(Op::ZExt, value(Cast->getOperand(0)), 64);
 
   SmallVector<Value *, 2> Roots = findRoots(V);
-  if (Roots.size() == 1 && !isa<ConstantData>(Roots[0])) {
+  if (Roots.size() == 1 && Inputs.hasFixedAddress(Roots[0])) {
     BufferId Id = Inputs.getBuffer(Roots[0]);
     if (S.Buffers[Id].Kind != BufferKind::Loaded) {
       ExprId Base = Exprs.leaf(Op::Address, 64, Id);

@@ -3,6 +3,7 @@
 #include "kernproof/Transforms/Normalize.h"
 #include "SafePromotion.h"
 #include "SourceMarks.h"
+#include "UnrollForPromotion.h"
 
 #include "kernproof/Analysis/AccessAnalysis.h"
 
@@ -15,17 +16,22 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace kernproof;
 
 /// The instructions that may be inlined into one kernel.
 static constexpr size_t InlineBudget = 1'000'000;
-static constexpr unsigned MaxInlineRounds = 4;
+static constexpr unsigned MaxFoldingDepth = 64;
+static constexpr size_t MaxFoldingFrames = 4096;
+static constexpr unsigned MaxRounds = 4;
 
 /// Drops the promises about pointers that a faulty program breaks.
 static void dropPointerPromises(Function &F) {
@@ -55,6 +61,12 @@ static Value *foldHarmlessly(Instruction &I) {
   if (auto *Extract = dyn_cast<ExtractValueInst>(&I))
     return FindInsertedValue(Extract->getAggregateOperand(),
                              Extract->getIndices());
+  // A union can keep an integer in a pointer.
+  if (Value *Bits = nullptr; match(&I, m_PtrToInt(m_IntToPtr(m_Value(Bits)))) &&
+                             Bits->getType() == I.getType())
+    return Bits;
+  if (match(&I, m_PtrToInt(m_Undef())))
+    return UndefValue::get(I.getType());
   if (auto *Phi = dyn_cast<PHINode>(&I))
     return all_equal(Phi->incoming_values()) && Phi->getNumIncomingValues() &&
                    Phi->getIncomingValue(0) != Phi
@@ -121,18 +133,29 @@ private:
   Function *prepare(Function &F);
   Function *getPrepared(Function &Callee);
   bool inlineCalls(Function &Kernel, size_t &Budget);
+  void branchOnCallees(Function &Kernel);
+  void raiseAlignments(Function &Kernel);
 
   FunctionAnalysisManager &FAM;
   MapVector<Function *, Function *> Prepared;
   SmallVector<GlobalVariable *> Tables;
+  DenseMap<FunctionType *, SmallVector<Function *>> AddressTaken;
+  /// The original of each array in a clone, by a node that its copies share.
+  DenseMap<MDNode *, AllocaInst *> OriginalArrays;
 };
 
 } // namespace
 
 /// Marks a call that must stay one, because it recurses or is past the budget.
 static constexpr StringLiteral KeptCall = "kernproof.kept";
+static constexpr StringLiteral CopyOf = "kernproof.copy.of";
 
 Normalizer::Normalizer(Module &M, FunctionAnalysisManager &FAM) : FAM(FAM) {
+  for (Function &F : M)
+    if (!isKernel(F) &&
+        F.hasAddressTaken(nullptr, false, true, /*IgnoreLLVMUsed=*/true))
+      AddressTaken[F.getFunctionType()].push_back(&F);
+
   // The inliner would fold a load past the end of a constant table to poison.
   for (GlobalVariable &GV : M.globals()) {
     if (GV.isConstant() && GV.hasDefinitiveInitializer() &&
@@ -160,6 +183,14 @@ Function *Normalizer::prepare(Function &F) {
   Clone->setComdat(nullptr);
   Clone->removeFnAttr(Attribute::OptimizeNone);
   Clone->removeFnAttr(Attribute::NoInline);
+  for (Instruction &I : F.getEntryBlock()) {
+    auto *Local = dyn_cast<AllocaInst>(&I);
+    if (!Local || !Local->getAllocatedType()->isAggregateType())
+      continue;
+    MDNode *Identity = MDNode::getDistinct(F.getContext(), {});
+    cast<Instruction>(Map[Local])->setMetadata(CopyOf, Identity);
+    OriginalArrays[Identity] = Local;
+  }
 
   endBlocksAtStops(*Clone);
   nameLoadedPointers(*Clone);
@@ -208,9 +239,14 @@ bool Normalizer::inlineCalls(Function &Kernel, size_t &Budget) {
     Function *Body = Callee ? getPrepared(*Callee) : nullptr;
     if (!Body)
       continue;
-    bool Recurses = false;
-    for (int F = Caller; F >= 0 && !Recurses; F = Frames[F].Caller)
-      Recurses = Frames[F].Callee == Callee;
+    unsigned Depth = 0;
+    for (int F = Caller; F >= 0; F = Frames[F].Caller)
+      Depth += Frames[F].Callee == Callee;
+    // With constant arguments, a small function's recursion soon folds away.
+    bool Folds = Depth < MaxFoldingDepth && Frames.size() < MaxFoldingFrames &&
+                 all_of(Call->args(), IsaPred<ConstantInt>) &&
+                 !Call->arg_empty();
+    bool Recurses = Depth > 0 && !Folds;
     size_t Size = Body->getInstructionCount();
 
     InlineFunctionInfo Info;
@@ -228,6 +264,50 @@ bool Normalizer::inlineCalls(Function &Kernel, size_t &Budget) {
   return !Frames.empty();
 }
 
+/// Tests each function pointer against the functions that it may point to, and
+/// calls those directly.
+void Normalizer::branchOnCallees(Function &Kernel) {
+  constexpr size_t MaxCallees = 32;
+  SmallVector<CallBase *> Calls;
+  for (Instruction &I : instructions(Kernel))
+    if (auto *Call = dyn_cast<CallBase>(&I);
+        Call && Call->isIndirectCall() && !I.getMetadata(KeptCall))
+      Calls.push_back(Call);
+  for (CallBase *Call : Calls) {
+    SmallVector<Function *> &Callees = AddressTaken[Call->getFunctionType()];
+    for (Function *Callee : ArrayRef(Callees).take_front(MaxCallees))
+      if (isLegalToPromote(*Call, Callee))
+        promoteCallWithIfThenElse(*Call, Callee);
+    Call->setMetadata(KeptCall, MDNode::get(Call->getContext(), {}));
+  }
+}
+
+/// Kernels read arrays of float as float4, and count on their place being
+/// aligned although nothing promises that. This makes it a promise, in the
+/// original too, which leaves only the offset to be proved.
+void Normalizer::raiseAlignments(Function &Kernel) {
+  for (Instruction &I : instructions(Kernel)) {
+    for (const MemoryOperand &Operand : getMemoryEffect(I).Operands) {
+      Align Needed(Operand.Align);
+      for (Value *Root : findRoots(Operand.Address->get())) {
+        if (Root->getType()->isIntegerTy() ||
+            Root->getPointerAlignment(I.getDataLayout()) >= Needed)
+          continue;
+        if (auto *GV = dyn_cast<GlobalVariable>(Root);
+            GV && !GV->isDeclaration())
+          GV->setAlignment(Needed);
+        auto *Local = dyn_cast<AllocaInst>(Root);
+        if (AllocaInst *Original =
+                Local ? OriginalArrays.lookup(Local->getMetadata(CopyOf))
+                      : nullptr) {
+          Local->setAlignment(Needed);
+          Original->setAlignment(std::max(Original->getAlign(), Needed));
+        }
+      }
+    }
+  }
+}
+
 Function *Normalizer::normalize(Function &Kernel) {
   Function *Clone = prepare(Kernel);
   size_t Budget = InlineBudget;
@@ -238,11 +318,16 @@ Function *Normalizer::normalize(Function &Kernel) {
     tidy(*Clone);
     promoteScalars(*Clone);
     promoteAggregates(*Clone, FAM);
-  } while (++Rounds < MaxInlineRounds && inlineCalls(*Clone, Budget));
+    branchOnCallees(*Clone);
+  } while (++Rounds < MaxRounds && inlineCalls(*Clone, Budget));
   copyWrittenParameters(*Clone);
-  tidy(*Clone);
-  promoteAggregates(*Clone, FAM);
-  tidy(*Clone);
+  Rounds = 0;
+  do {
+    tidy(*Clone);
+    promoteAggregates(*Clone, FAM);
+    tidy(*Clone);
+  } while (++Rounds < MaxRounds && unrollForPromotion(*Clone, FAM));
+  raiseAlignments(*Clone);
 
   FAM.invalidate(*Clone, PreservedAnalyses::none());
   FAM.invalidate(*Clone, LCSSAPass().run(*Clone, FAM));
