@@ -1,0 +1,51 @@
+//===- Grid.h - One launch, shared among workers ----------------*- C++ -*-===//
+//
+// Workers take blocks in order, so a block that waits for an earlier one always
+// makes progress. A block that spins may instead be waiting for a later one, as
+// at a grid-wide barrier. Then one more worker starts, up to the number of
+// blocks that the device claims to hold at once.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_EMULATOR_RUNTIME_GRID_H
+#define KERNPROOF_EMULATOR_RUNTIME_GRID_H
+
+#include "API.h"
+
+#include "kernproof/Emulator/ImageABI.h"
+
+#include <atomic>
+
+namespace kernproof::cpu {
+
+inline constexpr uint32_t MaxBlocksPerMultiprocessor = 32;
+inline constexpr uint32_t MaxResidentBlocks =
+    Multiprocessors * MaxBlocksPerMultiprocessor;
+
+struct Grid {
+  const KernelInfo *Kernel = nullptr;
+  const void *Parameters = nullptr;
+  dim3 GridDim, BlockDim;
+  uint32_t DynamicShared = 0;
+  void *Workspace = nullptr;
+
+  uint64_t Batch = 1; ///< How many blocks a worker takes at a time.
+  std::atomic<cudaError_t> Error = cudaSuccess;
+  alignas(64) std::atomic<uint64_t> NextBlock = 0;
+
+  uint64_t blocks() const {
+    return uint64_t{GridDim.x} * GridDim.y * GridDim.z;
+  }
+  bool hasBlocksLeft() const { return NextBlock < blocks() && !Error; }
+};
+
+/// Runs all blocks of \p G, on the calling thread and on every other core.
+/// Grids run one at a time.
+cudaError_t runGrid(Grid &G);
+
+/// Says that every thread of a block of the running grid is spinning.
+void noteStalledBlock();
+
+} // namespace kernproof::cpu
+
+#endif // KERNPROOF_EMULATOR_RUNTIME_GRID_H
