@@ -28,6 +28,9 @@ inline constexpr uint64_t SharedWindowSize = 1 << 20;
 /// CUDA's limit on the local memory of a thread, and room for calls.
 inline constexpr uint64_t MaxLocalSize = 512 << 10;
 inline constexpr uint64_t StackSize = MaxLocalSize + (128 << 10);
+inline constexpr uint64_t MaxStaticShared = 48 << 10;
+/// The alignment of a kernel's block of parameters.
+inline constexpr uint64_t ParameterAlign = 128;
 
 /// What a thread can ask of the runtime, with operands A, B and C.
 enum class Service : uint32_t {

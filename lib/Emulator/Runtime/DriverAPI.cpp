@@ -6,12 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Copy.h"
 #include "Graph.h"
 #include "Launch.h"
 #include "Memory.h"
 #include "Module.h"
 
 #include <bit>
+#include <cstdio>
 
 using namespace kernproof::cpu;
 
@@ -119,6 +121,13 @@ CUresult cuDeviceGetAttribute(int *Value, CUdevice_attribute Attribute,
                               CUdevice Ordinal) {
   return Quietly() << cudaDeviceGetAttribute(
              Value, static_cast<cudaDeviceAttr>(Attribute), Ordinal);
+}
+
+CUresult cuDeviceGetName(char *Name, int Length, CUdevice Ordinal) {
+  cudaDeviceProp Properties = {};
+  CUresult Error = Quietly() << cudaGetDeviceProperties(&Properties, Ordinal);
+  std::snprintf(Name, Length, "%s", Properties.name);
+  return Error;
 }
 
 CUresult cuKernelGetName(const char **Name, CUkernel Kernel) {
@@ -235,6 +244,14 @@ CUresult cuMemsetD8Async(CUdeviceptr To, unsigned char Value, size_t Bytes,
   return Quietly() << cudaMemsetAsync(pointer(To), Value, Bytes, Stream);
 }
 
+CUresult cuMemsetD32Async(CUdeviceptr To, unsigned Value, size_t Count,
+                          CUstream Stream) {
+  Quietly Call;
+  Operation Op;
+  cudaError_t Error = prepareFill(Op, {pointer(To), 0, Value, 4, Count, 1});
+  return Call << (Error ? Error : enqueue(Stream, std::move(Op)));
+}
+
 CUresult cuMemGetInfo(size_t *Free, size_t *Total) {
   return Quietly() << cudaMemGetInfo(Free, Total);
 }
@@ -324,6 +341,7 @@ static void *findEntryPoint(std::string_view Name) {
       ENTRY(cuCtxPushCurrent),
       ENTRY(cuCtxSynchronize),
       ENTRY(cuDeviceGetAttribute),
+      ENTRY(cuDeviceGetName),
       ENTRY(cuEventCreate),
       ENTRY(cuEventDestroy),
       ENTRY(cuEventQuery),
@@ -348,6 +366,7 @@ static void *findEntryPoint(std::string_view Name) {
       ENTRY(cuMemHostGetDevicePointer),
       ENTRY(cuMemHostRegister),
       ENTRY(cuMemcpyAsync),
+      ENTRY(cuMemsetD32Async),
       ENTRY(cuMemsetD8Async),
       ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags),
       ENTRY(cuPointerGetAttributes),

@@ -21,8 +21,8 @@ public:
   const cudaKernelNodeParams &description() const { return Description; }
 
 private:
-  struct alignas(128) Chunk {
-    char Bytes[128];
+  struct alignas(ParameterAlign) Chunk {
+    char Bytes[ParameterAlign];
   };
 
   cudaKernelNodeParams Description;

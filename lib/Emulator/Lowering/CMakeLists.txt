@@ -1,0 +1,1 @@
+kernproof_library(KernproofLowering STATIC KernproofAnalysis LLVM)
