@@ -50,13 +50,9 @@ def compile_source(space: Workspace, compiler: Compiler, source: Path) -> Path:
     return output
 
 
-def build_executable(space: Workspace, compiler: Compiler, programs: list[str]) -> Record:
-    sources = [SOURCES / f"programs/{program}.cu" for program in programs]
-    sources += [HARNESS / "Main.cpp", HARNESS / "overheads.cu"]
-    objects = [str(compile_source(space, compiler, source)) for source in sources]
-    link = space.expand(compiler.command) + objects + space.expand(compiler.link_flags)
-    subprocess.run([*link, "-o", space.out / compiler.name], check=True)
-    return {program: space.load(f"objects/{compiler.name}/{program}") for program in programs}
+def link(space: Workspace, compiler: Compiler, objects: list[Path]) -> None:
+    command = [*space.expand(compiler.command), *objects, *space.expand(compiler.link_flags)]
+    subprocess.run([*map(str, command), "-o", str(space.out / compiler.name)], check=True)
 
 
 def build_timer(space: Workspace) -> None:
@@ -72,16 +68,26 @@ def build(space: Workspace, compilers: list[Compiler], programs: list[str]) -> b
     """Builds what it can, and says whether that was everything."""
     space.out.mkdir(parents=True, exist_ok=True)
     build_timer(space)
+    sources = [HARNESS / "overheads.cu", HARNESS / "Main.cpp"]
+    sources += [SOURCES / f"programs/{program}.cu" for program in programs]
     builds = space.load("builds")
-    for compiler in compilers:
-        try:
-            builds[compiler.name] = build_executable(space, compiler, programs)
-        except (OSError, subprocess.CalledProcessError) as error:
-            print(f"could not build with {compiler.name}: {error}", file=sys.stderr)
-            builds.pop(compiler.name, None)
-            (space.out / compiler.name).unlink(missing_ok=True)
-        space.store("builds", builds)
+    objects: dict[Compiler, list[Path]] = {compiler: [] for compiler in compilers}
+    # The compilers take turns, so that a change in the machine's load affects them alike.
+    for source in sources:
+        for compiler in list(objects):
+            try:
+                objects[compiler].append(compile_source(space, compiler, source))
+                if source == sources[-1]:
+                    link(space, compiler, objects[compiler])
+            except (OSError, subprocess.CalledProcessError) as error:
+                print(f"could not build with {compiler.name}: {error}", file=sys.stderr)
+                del objects[compiler]
+                builds.pop(compiler.name, None)
+                (space.out / compiler.name).unlink(missing_ok=True)
+    for compiler in objects:
+        builds[compiler.name] = {p: space.load(f"objects/{compiler.name}/{p}") for p in programs}
+    space.store("builds", builds)
     # With this the folder runs on a machine that has no Kernproof.
     for runtime in space.build.glob("lib/libkernproof_rt.so*"):
         shutil.copy(runtime, space.out)
-    return all(compiler.name in builds for compiler in compilers)
+    return len(objects) == len(compilers)
