@@ -92,6 +92,7 @@ static void tidy(Function &F) {
       ConstantFoldTerminator(BB);
   }
   EliminateUnreachableBlocks(F);
+  dropTrivialReferences(F);
   for (BasicBlock &BB : make_early_inc_range(F))
     MergeBlockIntoPredecessor(&BB);
 }

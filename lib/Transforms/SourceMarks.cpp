@@ -5,6 +5,7 @@
 #include "kernproof/Analysis/Provenance.h"
 #include "kernproof/Analysis/SourceInfo.h"
 
+#include "llvm/Analysis/AssumeBundleQueries.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -96,9 +97,16 @@ void kernproof::markMemberSubscripts(Function &F) {
 
 /// Whether a reference to \p Pointer says nothing new.
 static bool isKnownDereferenceable(Value *Pointer, uint64_t Bytes,
-                                   const DataLayout &DL) {
+                                   const DataLayout &DL, unsigned Merges = 3) {
   APInt Offset(DL.getIndexTypeSizeInBits(Pointer->getType()), 0);
   Value *Base = Pointer->stripAndAccumulateConstantOffsets(DL, Offset, true);
+  if (isa<PHINode, SelectInst>(Base) && Merges && Offset.isIntN(32))
+    return all_of(
+        drop_begin(cast<User>(Base)->operand_values(), isa<SelectInst>(Base)),
+        [&](Value *V) {
+          return isKnownDereferenceable(V, Bytes + Offset.getZExtValue(), DL,
+                                        Merges - 1);
+        });
   bool CanBeNull = false, CanBeFreed = false;
   uint64_t Known =
       Base->getPointerDereferenceableBytes(DL, CanBeNull, CanBeFreed);
@@ -123,5 +131,22 @@ void kernproof::markReferences(Function &F) {
       B.SetCurrentDebugLocation(Call->getDebugLoc());
       Mark(Call, Bytes);
     }
+  }
+}
+
+void kernproof::dropTrivialReferences(Function &F) {
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    auto *Assume = dyn_cast<AssumeInst>(&I);
+    if (!Assume || Assume->getNumOperandBundles() != 1)
+      continue;
+    OperandBundleUse Mark = Assume->getOperandBundleAt(0);
+    auto *Bytes = Mark.getTagName() == "dereferenceable"
+                      ? dyn_cast<ConstantInt>(Mark.Inputs[1])
+                      : nullptr;
+    // SROA renames the marks on a variable that it promotes.
+    if (Mark.getTagName() == IgnoreBundleTag ||
+        (Bytes && isKnownDereferenceable(Mark.Inputs[0], Bytes->getZExtValue(),
+                                         F.getDataLayout())))
+      I.eraseFromParent();
   }
 }

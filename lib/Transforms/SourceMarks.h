@@ -19,6 +19,10 @@ void markMemberSubscripts(llvm::Function &F);
 /// "dereferenceable" bundle, which the analysis reads as a Reference.
 void markReferences(llvm::Function &F);
 
+/// Removes those marks that inlining has shown to hold. They would keep the
+/// arguments of std::min and its kin in memory.
+void dropTrivialReferences(llvm::Function &F);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_LIB_TRANSFORMS_SOURCEMARKS_H
