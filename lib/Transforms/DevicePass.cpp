@@ -11,7 +11,9 @@
 #include "kernproof/Transforms/Normalize.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Support/xxhash.h"
@@ -57,7 +59,8 @@ public:
   void run(const DeviceOptions &Options, SmallVectorImpl<GlobalValue *> &Added);
 
 private:
-  bool has(Coverage Covered) const;
+  size_t count(Coverage Covered) const;
+  bool isSmall() const;
   void addVariants();
   Function &build(VariantKind Kind);
   void add(VariantKind Kind, StringRef Name, Function &F);
@@ -74,8 +77,24 @@ private:
 
 } // namespace
 
-bool KernelInstrumenter::has(Coverage Covered) const {
-  return any_of(S.Accesses, [&](const Access &A) {
+/// Whether the kernel needs few registers and little time to compile.
+bool KernelInstrumenter::isSmall() const {
+  constexpr unsigned MaxInstructions = 300;
+  return Normal.getInstructionCount() <= MaxInstructions &&
+         none_of(S.Buffers, [](const Buffer &B) {
+           return B.Memory == Space::Local && !B.Extents.empty();
+         });
+}
+
+static void keepLoopsRolled(Function &F) {
+  DominatorTree DT(F);
+  LoopInfo LI(DT);
+  for (llvm::Loop *L : LI.getLoopsInPreorder())
+    L->setLoopAlreadyUnrolled();
+}
+
+size_t KernelInstrumenter::count(Coverage Covered) const {
+  return count_if(S.Accesses, [&](const Access &A) {
     return A.Covered == Covered && A.Kind != Operation::Reference;
   });
 }
@@ -101,26 +120,26 @@ void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
 }
 
 /// Checks take registers, and a block has only so many. So \p F is compiled to
-/// fit the largest block. Where that could cost much, a free copy comes first.
+/// fit the largest block. Where that could cost much, a free copy comes first,
+/// and the one that stands in for it is made quick to compile.
 void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
                                               Function &F) {
-  constexpr unsigned SmallKernel = 300;
   if (hasRegisterLimit(Original))
     return add(Kind, Name, F);
-  bool HasLocalArray = any_of(S.Buffers, [](const Buffer &B) {
-    return B.Memory == Space::Local && !B.Extents.empty();
-  });
-  if (HasLocalArray || Normal.getInstructionCount() > SmallKernel) {
+  if (!isSmall()) {
     ValueToValueMapTy Map;
     add(Kind, Name, *CloneFunction(&F, Map));
+    keepLoopsRolled(F);
   }
   limitRegistersToLargestBlock(F);
   add(Kind, (Name + "_wide").str(), F);
 }
 
 void KernelInstrumenter::addVariants() {
-  bool HasResidual = has(Coverage::Residual), HasLaunch = has(Coverage::Launch);
-  if (HasResidual && HasLaunch)
+  // A second copy of a large kernel has to save a good part of the checks.
+  size_t Residual = count(Coverage::Residual), Saved = count(Coverage::Launch);
+  bool HasResidual = Residual > 0;
+  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 2))
     add(VariantKind::Residual, "residual", build(VariantKind::Residual));
 
   bool NeedsProof = !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
