@@ -28,6 +28,7 @@ endif()
 
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(Install)
 if(KERNPROOF_BUILD_TESTS)
   add_subdirectory(test)
 endif()

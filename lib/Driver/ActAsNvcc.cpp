@@ -37,8 +37,11 @@ private:
   Error prepare();
   Error followHostCompiler();
   void printSettings() const;
-  Error compile(const Input &Source, const std::string &Object);
-  Error compileDevice(const Input &Source, const std::string &Output);
+  using Compiler = function_ref<Error(const CompileOptions &)>;
+  Error trackingDependencies(const std::string &Output, Compiler Compile);
+  Error compileEach(StringRef Extension);
+  Error writeDeviceCode(const CompileOptions &Given, const Input &Source,
+                        const std::string &Output);
   Error writeDependencies();
   Error linkDevice(const std::string &Object);
   Error archive();
@@ -127,10 +130,12 @@ std::string Nvcc::targetFor(StringRef Object) const {
   return Target.empty() ? escapeForMake(Object) : Target;
 }
 
-Error Nvcc::compile(const Input &Source, const std::string &Object) {
+/// Has \p Compile make \p Output, and writes the dependency file if one is
+/// wanted.
+Error Nvcc::trackingDependencies(const std::string &Output, Compiler Compile) {
   const DependencyRequest &Request = Line.Dependencies;
   if (!Request.Wanted)
-    return compileObject(Tools, Options, Source, Object, Steps);
+    return Compile(Options);
 
   // Clang's rule is the host side's. Both sides add to its list of headers.
   std::string Host, Headers;
@@ -144,15 +149,15 @@ Error Nvcc::compile(const Input &Source, const std::string &Object) {
   Tracking.CudaFlags += {"-Xclang", "-header-include-file", "-Xclang", Headers};
   if (Request.SystemHeaders)
     Tracking.CudaFlags += {"-Xclang", "-sys-header-deps"};
-  if (Error E = compileObject(Tools, Tracking, Source, Object, Steps))
+  if (Error E = Compile(Tracking))
     return E;
 
-  SmallString<128> File(Object);
+  SmallString<128> File(Output);
   sys::path::replace_extension(File, "d");
   return Steps.write(
       Request.File.empty() ? File.str() : Request.File,
       mergeDependencies({readFile(Host), ruleOfHeaders(readFile(Headers))},
-                        targetFor(Object), Request.PhonyTargets));
+                        targetFor(Output), Request.PhonyTargets));
 }
 
 Error Nvcc::writeDependencies() {
@@ -171,41 +176,58 @@ Error Nvcc::writeDependencies() {
   return Steps.write(File.empty() ? "-" : File, Text);
 }
 
-/// -ptx, -cubin and -fatbin.
-Error Nvcc::compileDevice(const Input &Source, const std::string &Output) {
-  if (Line.Wanted != Goal::Fatbin && Options.Architectures.size() > 1)
-    return createStringError("-ptx and -cubin take one architecture");
+/// Does -ptx, -cubin or -fatbin.
+Error Nvcc::writeDeviceCode(const CompileOptions &Given, const Input &Source,
+                            const std::string &Output) {
+  auto Compile = [&](const std::string &Architecture, const char *GoalFlag,
+                     const std::string &File) {
+    CompileOptions One = Given;
+    One.Architectures = {Architecture};
+    return runWithSourceRepairs(checkedCommand(Tools, One, Language::Cuda) +
+                                    One.DependencyFlags + inputWords(Source) +
+                                    Arguments{"-Qunused-arguments",
+                                              "--cuda-device-only", GoalFlag,
+                                              "-o", File},
+                                One, Source, Steps);
+  };
+  if (Source.Kind != Language::Cuda)
+    return createStringError("'" + Source.Text + "' has no device code");
+  if (Line.Wanted != Goal::Fatbin) {
+    if (Options.Architectures.size() > 1)
+      return createStringError("-ptx and -cubin take one architecture");
+    return Compile(Options.Architectures.front(),
+                   Line.Wanted == Goal::Ptx ? "-S" : "-c", Output);
+  }
   Arguments Fatbinary = {Tools.Cuda.tool("fatbinary"), "-64", "--create",
                          Output};
   for (const std::string &Architecture : Options.Architectures) {
-    CompileOptions One = Options;
-    One.Architectures = {Architecture};
-    Arguments Command = checkedCommand(Tools, One, Language::Cuda) +
-                        Arguments{"-Qunused-arguments", "--cuda-device-only"};
-    if (Error E = addSourceRepairs(Command, Options, Source, Steps))
+    std::string Ptx, Cubin;
+    if (Error E = Steps.temporary("ptx").moveInto(Ptx))
       return E;
-    if (Line.Dependencies.Wanted)
-      Command += {"-MD", "-MF",
-                  Line.Dependencies.File.empty() ? Output + ".d"
-                                                 : Line.Dependencies.File,
-                  "-MT", targetFor(Output)};
-    Command += inputWords(Source);
-    if (Line.Wanted != Goal::Fatbin)
-      return Steps.run(
-          Command +
-          Arguments{Line.Wanted == Goal::Ptx ? "-S" : "-c", "-o", Output});
-    Expected<std::string> Ptx =
-        Steps.make(Command + Arguments{"-S", "-o"}, "ptx");
-    if (!Ptx)
-      return Ptx.takeError();
-    Expected<std::string> Cubin =
-        Steps.make(ptxasCommand(Tools, Options, Architecture, *Ptx), "cubin");
-    if (!Cubin)
-      return Cubin.takeError();
-    Fatbinary += {fatbinPart("elf", Architecture, *Cubin),
-                  fatbinPart("ptx", Architecture, *Ptx)};
+    if (Error E = Compile(Architecture, "-S", Ptx))
+      return E;
+    if (Error E =
+            Steps.make(ptxasCommand(Tools, Options, Architecture, Ptx), "cubin")
+                .moveInto(Cubin))
+      return E;
+    Fatbinary += {fatbinPart("elf", Architecture, Cubin),
+                  fatbinPart("ptx", Architecture, Ptx)};
   }
   return Steps.run(Fatbinary);
+}
+
+Error Nvcc::compileEach(StringRef Extension) {
+  if (Job.sources().empty())
+    return createStringError("no source files");
+  return forEachSource(
+      Job, Extension, Line.OutputFolder,
+      [&](const Input &Source, const std::string &Output) {
+        return trackingDependencies(Output, [&](const CompileOptions &Given) {
+          return Line.Wanted == Goal::Objects
+                     ? compileObject(Tools, Given, Source, Output, Steps)
+                     : writeDeviceCode(Given, Source, Output);
+        });
+      });
 }
 
 Error Nvcc::linkDevice(const std::string &Object) {
@@ -258,26 +280,19 @@ Error Nvcc::link() {
 Error Nvcc::run() {
   if (Error E = prepare())
     return E;
-  auto CompileDevice = [&](StringRef Extension) {
-    return forEachSource(Job, Extension, Line.OutputFolder,
-                         std::bind_front(&Nvcc::compileDevice, this));
-  };
   switch (Line.Wanted) {
   case Goal::Dependencies:
     return writeDependencies();
   case Goal::Preprocess:
     return preprocess(Tools, Job, Steps);
   case Goal::Ptx:
-    return CompileDevice("ptx");
+    return compileEach("ptx");
   case Goal::Cubin:
-    return CompileDevice("cubin");
+    return compileEach("cubin");
   case Goal::Fatbin:
-    return CompileDevice("fatbin");
+    return compileEach("fatbin");
   case Goal::Objects:
-    if (Job.sources().empty())
-      return createStringError("no source files");
-    return forEachSource(Job, "o", Line.OutputFolder,
-                         std::bind_front(&Nvcc::compile, this));
+    return compileEach("o");
   case Goal::DeviceLink:
   case Goal::Library:
     if (Error E = compileSources(Tools, Job, Steps))

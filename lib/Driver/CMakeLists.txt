@@ -10,6 +10,8 @@ function(kernproof_option_table target name)
   target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+find_file(KERNPROOF_LIBCLC nvptx64--nvidiacl.bc REQUIRED
+  PATHS ${LLVM_INSTALL_PREFIX} /usr PATH_SUFFIXES lib/clc lib64/clc share/clc)
 find_library(KERNPROOF_CLANG_OPTIONS clangOptions REQUIRED
   PATHS ${LLVM_LIBRARY_DIRS} NO_DEFAULT_PATH)
 
@@ -22,7 +24,7 @@ target_link_libraries(KernproofDriver PRIVATE KernproofCUDAHeaders)
 target_compile_definitions(KernproofDriver PRIVATE
   KERNPROOF_CLANG="${KERNPROOF_CLANG}"
   KERNPROOF_CUDA_ROOT="${KERNPROOF_CUDA_ROOT}"
-  KERNPROOF_LIBCLC="/usr/lib/clc/nvptx64--nvidiacl.bc")
+  KERNPROOF_LIBCLC="${KERNPROOF_LIBCLC}")
 add_dependencies(KernproofDriver KernproofDialectPlugin)
 
 # kernproof_drop_in(NAME)

@@ -57,7 +57,7 @@ Expected<RunOutcome> kernproof::runChecked(const Arguments &Command,
     return createFileError(Folder, EC);
 
   Arguments Items = {sys::Process::GetEnv(OptionsVariable).value_or(""),
-                     ("report=\"" + Folder + "/%p.json\"").str()};
+                     ("report=\"" + Folder + "/%p.json\"").str(), "summary=0"};
   if (Checks)
     Items.push_back("checks=" + join(split(printChecks(Checks), ','), "+"));
   Items += RuntimeOptions;

@@ -127,8 +127,9 @@ static Arguments cudaDefaults(const Toolchain &Tools,
     Flags += {"-Xcuda-ptxas", Flag};
   if (Options.Relocatable)
     Flags += {"-fgpu-rdc", "-D__CUDACC_RDC__"};
-  Flags += {"-Xarch_device", "-O3", "-include",
-            Tools.resource("include/nvcc_dialect.h")};
+  Flags += {"-Xarch_device", "-O3",
+            "-include",      Tools.resource("include/nvcc_dialect.h"),
+            "-isystem",      Tools.resource("wrappers")};
   if (Options.PoseAsNvcc)
     Flags += {"-D__KERNPROOF_POSE_AS_NVCC__",
               "-D__KERNPROOF_CUDA_MAJOR__=" + utostr(Tools.Cuda.Major),
@@ -136,15 +137,28 @@ static Arguments cudaDefaults(const Toolchain &Tools,
   return Flags;
 }
 
-static Arguments openCLDefaults(const Toolchain &Tools,
-                                const CompileOptions &Options) {
-  Arguments Flags = {"--target=nvptx64--nvidiacl",
-                     "-march=" + Options.Architectures.front(), "-O3",
-                     "-fno-dwarf-directory-asm"};
+Arguments kernproof::openCLLibraries(const Toolchain &Tools) {
+  Arguments Flags;
   for (const std::string &Library :
        {std::string(KERNPROOF_LIBCLC), Tools.Cuda.libdevice()})
     Flags += {"-Xclang", "-mlink-builtin-bitcode", "-Xclang", Library};
   return Flags;
+}
+
+static Arguments openCLDefaults(const Toolchain &Tools,
+                                const CompileOptions &Options) {
+  return toolkitFlags(Tools.Cuda) + openCLLibraries(Tools) +
+         Arguments{"--target=nvptx64--nvidiacl",
+                   "-march=" + Options.Architectures.front(),
+                   "-O3",
+                   "-fno-dwarf-directory-asm",
+                   "-Xclang",
+                   "-cl-ext=+__opencl_c_atomic_order_acq_rel,+__opencl_c_"
+                   "atomic_order_seq_cst,+__opencl_c_atomic_scope_device,+__"
+                   "opencl_c_atomic_scope_all_devices,+cl_khr_int64_base_"
+                   "atomics,+cl_khr_int64_extended_atomics",
+                   "-include",
+                   Tools.resource("include/opencl_builtins.h")};
 }
 
 static Arguments userFlags(const CompileOptions &Options, Language Kind) {
@@ -179,7 +193,7 @@ Arguments kernproof::clangCommand(const Toolchain &Tools,
   Arguments Command = {Tools.Clang, "--start-no-unused-arguments"};
   if (Kind != Language::OtherSource)
     Command += {"-gline-tables-only", "-fno-discard-value-names"};
-  if (Options.PoseAsNvcc)
+  if (Options.PoseAsNvcc && Kind != Language::OpenCL)
     Command += leniency(Kind);
   if (Kind == Language::Cuda)
     Command += cudaDefaults(Tools, Options);

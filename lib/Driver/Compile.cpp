@@ -73,9 +73,10 @@ namespace {
 class Compilation {
 public:
   Compilation(const Toolchain &Tools, const CompileOptions &Options,
-              const Input &Source, StepRunner &Steps, std::string *Messages)
+              const Input &Source, StepRunner &Steps, Arguments SourceFlags,
+              std::string *Messages)
       : Tools(Tools), Options(Options), Source(Source), Steps(Steps),
-        Messages(Messages) {}
+        Messages(Messages), SourceFlags(std::move(SourceFlags)) {}
 
   Error writeObject(StringRef Object);
 
@@ -150,8 +151,6 @@ Expected<Arguments> Compilation::compileRelocatable() {
 }
 
 Error Compilation::writeObject(StringRef Object) {
-  if (Error E = addSourceRepairs(SourceFlags, Options, Source, Steps))
-    return E;
   Arguments Command = checkedCommand(Tools, Options, Source.Kind);
   if (!compilesInOneStep(Options, Source)) {
     Expected<Arguments> Device =
@@ -174,13 +173,16 @@ Error kernproof::compileObject(const Toolchain &Tools,
                                const CompileOptions &Options,
                                const Input &Source, StringRef Object,
                                StepRunner &Steps) {
-  if (!Options.Fallback || Source.Kind != Language::Cuda)
-    return Compilation(Tools, Options, Source, Steps, nullptr)
-        .writeObject(Object);
+  bool MayFallBack = Options.Fallback && Source.Kind == Language::Cuda &&
+                     Options.Target == Device::GPU;
   std::string Messages;
-  Error E =
-      Compilation(Tools, Options, Source, Steps, &Messages).writeObject(Object);
-  if (!E.isA<StepFailure>() || Options.Target == Device::CPU) {
+  Error E = withSourceRepairs(
+      Options, Source, Steps, MayFallBack ? &Messages : nullptr,
+      [&](const Arguments &Flags, std::string *Said) {
+        return Compilation(Tools, Options, Source, Steps, Flags, Said)
+            .writeObject(Object);
+      });
+  if (!MayFallBack || !E.isA<StepFailure>()) {
     errs() << Messages;
     return E;
   }

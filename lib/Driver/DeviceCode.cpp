@@ -2,6 +2,8 @@
 
 #include "kernproof/Driver/DeviceCode.h"
 
+#include "kernproof/Dialect/Dialect.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -38,6 +40,7 @@ std::string kernproof::packDeviceModule(const DeviceModule &Module) {
                {"arch", Module.Architecture},
                {"checks", printChecks(Options.Checks)},
                {"device", Options.Target == Device::CPU ? "cpu" : "gpu"},
+               {"dialect", Options.PoseAsNvcc ? "nvcc" : "clang"},
                {"backend", join(Options.BackendFlags, "\n")},
                {"ptxas", join(Options.PtxasFlags, "\n")}});
 }
@@ -93,6 +96,7 @@ Error Scanner::unpack(StringRef Section) {
       return E;
     if (Packed.getString("device") == "cpu")
       Options.Target = Device::CPU;
+    Options.PoseAsNvcc = Packed.getString("dialect") == "nvcc";
     Options.BackendFlags = lines(Packed.getString("backend"));
     Options.PtxasFlags = lines(Packed.getString("ptxas"));
     Found.Modules.push_back(std::move(Module));
@@ -113,6 +117,7 @@ Error Scanner::scanObject(MemoryBufferRef Bytes) {
     Expected<StringRef> Name = Object->getSectionName(Section);
     if (!Name)
       return Name.takeError();
+    Found.NeedsCPURunner |= *Name == CPUSection;
     HasNvccCode |= *Name == "__nv_relfatbin";
     if (Section.sh_type != ELF::SHT_LLVM_OFFLOADING)
       continue;

@@ -6,8 +6,8 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 #include <set>
 
@@ -40,7 +40,8 @@ Arguments kernproof::backEndCommand(const Toolchain &Tools,
 Arguments kernproof::cpuImageCommand(const Toolchain &Tools,
                                      const std::string &File,
                                      const std::string &Image) {
-  return {Tools.Prefix + "/bin/kernproof-cpu-image", File, "-o", Image};
+  return {Tools.Prefix + "/bin/kernproof-cpu-image", "--clang=" + Tools.Clang,
+          File, "-o", Image};
 }
 
 Arguments kernproof::ptxasCommand(const Toolchain &Tools,
@@ -57,14 +58,17 @@ std::string kernproof::fatbinPart(StringRef Kind, StringRef Architecture,
                  Architecture.drop_front(3), File);
 }
 
-/// Whether \p Ptx needs more than the functions which the driver provides.
-static bool usesOtherCode(StringRef Ptx) {
-  for (StringRef Line : split(Ptx, '\n'))
-    if (Line.starts_with(".extern") && !Line.starts_with(".extern .shared") &&
-        !is_contained({"vprintf", "malloc", "free", "__assertfail"},
-                      Line.rtrim().rsplit(' ').second))
-      return true;
-  return false;
+Arguments kernproof::undefinedSymbols(StringRef Ptx) {
+  Arguments Names;
+  for (StringRef Line : split(Ptx, '\n')) {
+    if (!Line.starts_with(".extern") || Line.starts_with(".extern .shared"))
+      continue;
+    StringRef Name = Line.rtrim("( ;").rsplit(' ').second.split('[').first;
+    Name.consume_back("()");
+    if (!is_contained({"vprintf", "malloc", "free", "__assertfail"}, Name))
+      Names.push_back(demangle(Name));
+  }
+  return Names;
 }
 
 namespace {
@@ -141,7 +145,7 @@ Expected<Arguments> ImageBuilder::buildParts(const DeviceFiles &Code) {
     Expected<std::string> Ptx = optimise(Code, {"-S"}, "ptx");
     if (!Ptx)
       return Ptx.takeError();
-    bool Whole = NvccFiles.empty() && !usesOtherCode(readFile(*Ptx));
+    bool Whole = NvccFiles.empty() && undefinedSymbols(readFile(*Ptx)).empty();
     Arguments Ptxas = ptxasCommand(Tools, Options, Code.Architecture, *Ptx);
     if (!Whole)
       Ptxas.insert(Ptxas.begin() + 1, "-c");
@@ -242,6 +246,8 @@ static Error adoptOptions(ArrayRef<DeviceModule> Modules,
   if (Modules.empty())
     return Error::success();
   Options.Target = Modules.front().Options.Target;
+  Options.PoseAsNvcc = any_of(
+      Modules, [](const DeviceModule &M) { return M.Options.PoseAsNvcc; });
   // These trade precision for speed, so all the files must have asked for them.
   Options.BackendFlags = Modules.front().Options.BackendFlags;
   for (const DeviceModule &M : Modules) {
@@ -257,7 +263,7 @@ static Error adoptOptions(ArrayRef<DeviceModule> Modules,
   return Error::success();
 }
 
-Error kernproof::linkDeviceCode(const Toolchain &Tools, CompileOptions &Options,
+Error kernproof::linkDeviceCode(const Toolchain &Tools, CompileOptions Options,
                                 const DeviceCode &Code, StringRef Object,
                                 StepRunner &Steps) {
   if (Error E = adoptOptions(Code.Modules, Options))

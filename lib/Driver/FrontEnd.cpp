@@ -26,8 +26,6 @@ Error kernproof::writeIR(const Toolchain &Tools, const CompileOptions &Given,
   Options.Flags.insert(Options.Flags.begin(), "-O3");
 
   Arguments Command = clangCommand(Tools, Options, Source.Kind);
-  if (Error E = addSourceRepairs(Command, Options, Source, Steps))
-    return E;
   if (Source.Kind == Language::Cuda)
     Command += {Which == Side::Host ? "--cuda-host-only" : "--cuda-device-only",
                 "-cuid=" + Source.Text};
@@ -38,7 +36,8 @@ Error kernproof::writeIR(const Toolchain &Tools, const CompileOptions &Given,
               Output.ends_with(".ll") ? "-S" : "-c",
               "-o",
               Output.str()};
-  return Steps.run(Command + inputWords(Source), Messages);
+  return runWithSourceRepairs(Command + inputWords(Source), Options, Source,
+                              Steps, Messages);
 }
 
 Expected<std::unique_ptr<Module>>

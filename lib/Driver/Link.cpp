@@ -78,6 +78,8 @@ static Error addDeviceLink(const Toolchain &Tools, Build &Job,
   Expected<DeviceCode> Code = DeviceCode::find(Job.Inputs);
   if (!Code)
     return Code.takeError();
+  if (Code->NeedsCPURunner)
+    Job.Options.Target = Device::CPU;
   if (Code->empty())
     return Error::success();
   Expected<std::string> Object = Steps.temporary("o");

@@ -28,7 +28,9 @@ struct IRFile {
   std::string Name, Path;
   std::unique_ptr<Module> IR;
 
-  bool isDevice() const { return IR->getTargetTriple().isNVPTX(); }
+  bool isDevice() const {
+    return IR->getTargetTriple().getArch() == Triple::nvptx64;
+  }
   bool isInstrumented() const { return IR->getModuleFlag("kernproof"); }
 };
 
@@ -172,8 +174,12 @@ static Expected<Arguments> ptxCommand(const Toolchain &Tools,
                   File->IR->getTargetTriple().str()));
     if (Error E = settleFor(Tools, *File, Options))
       return E;
-    return backEndCommand(Tools, Options, Options.Architectures.front(),
-                          {File->Path});
+    Arguments Command = backEndCommand(
+        Tools, Options, Options.Architectures.front(), {File->Path});
+    const Triple &Target = File->IR->getTargetTriple();
+    if (Target.getOSName() == "nvidiacl")
+      Command += Arguments{"--target=" + Target.str()} + openCLLibraries(Tools);
+    return Command;
   }
   if (Source.Kind != Language::Cuda && Source.Kind != Language::OpenCL)
     return createStringError("'" + Source.Text +
@@ -184,8 +190,6 @@ static Expected<Arguments> ptxCommand(const Toolchain &Tools,
   Options.Flags.insert(Options.Flags.begin(), "-g0");
   Arguments Command =
       clangCommand(Tools, Options, Source.Kind) + pluginFlags(Tools, 0);
-  if (Error E = addSourceRepairs(Command, Options, Source, Steps))
-    return E;
   return Command + Arguments{"-Qunused-arguments", "--cuda-device-only"} +
          inputWords(Source);
 }
@@ -199,17 +203,24 @@ Error kernproof::writePTX(const Toolchain &Tools, CompileOptions Options,
     return Command.takeError();
   if (Options.Architectures.size() > 1)
     return createStringError("PTX is for one architecture");
-  Expected<std::string> Ptx =
-      Steps.make(*Command + Arguments{"-S", "-o"}, "ptx");
+  Expected<std::string> Ptx = Steps.temporary("ptx");
   if (!Ptx)
     return Ptx.takeError();
+  if (Error E = runWithSourceRepairs(*Command + Arguments{"-S", "-o", *Ptx},
+                                     Options, Source, Steps))
+    return E;
+  std::string Text = readFile(*Ptx);
   if (Options.Relocatable)
     Options.PtxasFlags.push_back("-c");
+  else if (Arguments Missing = undefinedSymbols(Text); !Missing.empty())
+    return createStringError(
+        formatv("'{0}' uses what is not defined for NVPTX: {1}", Source.Text,
+                join(Missing, "; ")));
   if (Error E = Steps
                     .make(ptxasCommand(Tools, Options,
                                        Options.Architectures.front(), *Ptx),
                           "cubin")
                     .takeError())
     return E;
-  return Steps.write(Output, readFile(*Ptx));
+  return Steps.write(Output, Text);
 }

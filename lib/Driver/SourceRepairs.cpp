@@ -1,80 +1,54 @@
-//===- SourceRepairs.cpp - Spellings that only nvcc reads -----------------===//
+//===- SourceRepairs.cpp - Showing clang mended sources -------------------===//
 
 #include "kernproof/Driver/SourceRepairs.h"
+
+#include "kernproof/Driver/SourceMends.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
-#include <set>
+#include <map>
 
 using namespace llvm;
 using namespace kernproof;
 
-constexpr StringLiteral Blanks = " \t";
+/// Clang stops after 19 errors, so a file with many takes several rounds.
+constexpr unsigned MaxRounds = 16;
 
-/// The length of the three \p Bracket characters at the start of \p Text, with
-/// the blanks between them; 0 if there are not three.
-static size_t tripleLength(StringRef Text, char Bracket) {
-  StringRef Rest = Text;
-  for (int Count = 0; Count < 3; ++Count) {
-    if (Count)
-      Rest = Rest.ltrim(Blanks);
-    if (!Rest.starts_with(Bracket))
-      return 0;
-    Rest = Rest.drop_front();
-  }
-  return Text.size() - Rest.size();
-}
+namespace {
 
-/// The length of the comment or the literal at the start of \p Text, or 1.
-static size_t tokenLength(StringRef Text) {
-  auto Through = [&](StringRef End, size_t From) {
-    size_t At = Text.find(End, From);
-    return At == StringRef::npos ? Text.size() : At + End.size();
+using Mend = bool (*)(std::string &Text, size_t At);
+
+constexpr std::pair<StringLiteral, Mend> MendsByError[] = {
+    {"initialization is not supported for __shared__", skipSharedConstructor},
+    {"expected ')'", separateAsmOperands},
+    {"expected a for, while, or do-while loop", dropStrayUnroll}};
+
+/// The files that clang is shown in place of the user's.
+class MendedFiles {
+public:
+  explicit MendedFiles(const CompileOptions &Options);
+
+  void joinBrackets(const std::string &Source);
+  /// Returns whether \p Messages led to any change.
+  bool mendErrors(StringRef Messages);
+  Expected<Arguments> flags(StepRunner &Steps) const;
+
+private:
+  struct File {
+    std::string Path, Text;
+    bool Changed = false;
   };
-  if (Text.starts_with("//"))
-    return Through("\n", 2);
-  if (Text.starts_with("/*"))
-    return Through("*/", 2);
-  if (Text.starts_with("R\"")) {
-    StringRef Delimiter = Text.substr(2, 16).split('(').first;
-    return Through((")" + Delimiter + "\"").str(), 2);
-  }
-  if (Text.front() != '"' && Text.front() != '\'')
-    return 1;
-  size_t At = 1;
-  while (At < Text.size() && Text[At] != Text.front() && Text[At] != '\n')
-    At += Text[At] == '\\' ? 2 : 1;
-  return std::min(At + 1, Text.size());
-}
+  File *open(StringRef Path);
 
-bool kernproof::joinLaunchBrackets(std::string &Text) {
-  bool Changed = false, InLaunch = false;
-  for (size_t At = 0; At < Text.size();) {
-    StringRef Rest = StringRef(Text).drop_front(At);
-    char Bracket = InLaunch ? '>' : '<';
-    size_t Length = tripleLength(Rest, Bracket);
-    // `operator<< <T>` names a template, and `>>>` may end a nested one.
-    bool Launch =
-        Length &&
-        (InLaunch
-             ? Rest.drop_front(Length).ltrim(" \t\r\n\\").starts_with('(')
-             : !StringRef(Text).take_front(At).rtrim().ends_with("operator"));
-    if (!Launch) {
-      At += tokenLength(Rest);
-      continue;
-    }
-    if (Length > 3) {
-      Text.replace(At, Length, std::string(3, Bracket).append(Length - 3, ' '));
-      Changed = true;
-    }
-    InLaunch = !InLaunch;
-    At += Length;
-  }
-  return Changed;
-}
+  std::string Directory; ///< Clang's working directory, if it is not ours.
+  Arguments IncludeFolders;
+  std::map<sys::fs::UniqueID, File> Files;
+};
+
+} // namespace
 
 static Arguments valuesOf(StringRef Option, const Arguments &Flags) {
   Arguments Values;
@@ -93,7 +67,7 @@ static Arguments quotedIncludes(StringRef Text, const Arguments &Folders) {
   Arguments Paths;
   for (StringRef Line : split(Text, '\n')) {
     for (StringRef Part : {"#", "include", "\""}) {
-      Line = Line.ltrim(Blanks);
+      Line = Line.ltrim();
       if (!Line.consume_front(Part))
         Line = "";
     }
@@ -109,30 +83,137 @@ static Arguments quotedIncludes(StringRef Text, const Arguments &Folders) {
   return Paths;
 }
 
-Error kernproof::addSourceRepairs(Arguments &Command,
-                                  const CompileOptions &Options,
-                                  const Input &Source, StepRunner &Steps) {
-  if (Source.Kind != Language::Cuda || !Options.PoseAsNvcc)
-    return Error::success();
-  Arguments Folders = Arguments{""} + valuesOf("-I", Options.Flags);
-  Arguments Pending = {Source.Text};
-  std::set<sys::fs::UniqueID> Seen;
-  while (!Pending.empty()) {
-    std::string Path = std::move(Pending.back());
+MendedFiles::MendedFiles(const CompileOptions &Options) {
+  for (const std::string &Folder :
+       valuesOf("-working-directory=", Options.Flags))
+    Directory = Folder;
+  for (StringRef Folder : valuesOf("-I", Options.Flags)) {
+    SmallString<128> Path(Folder);
+    sys::path::make_absolute(Directory, Path);
+    IncludeFolders.emplace_back(Path);
+  }
+}
+
+MendedFiles::File *MendedFiles::open(StringRef Name) {
+  SmallString<128> Path(Name);
+  sys::path::make_absolute(Directory, Path);
+  sys::fs::UniqueID Id;
+  if (!sys::fs::is_regular_file(Path) || sys::fs::getUniqueID(Path, Id))
+    return nullptr;
+  auto [Entry, New] = Files.try_emplace(Id);
+  if (New)
+    Entry->second = {std::string(Path), readFile(Path)};
+  return &Entry->second;
+}
+
+void MendedFiles::joinBrackets(const std::string &Source) {
+  for (Arguments Pending = {Source}; !Pending.empty();) {
+    size_t Known = Files.size();
+    File *F = open(Pending.back());
     Pending.pop_back();
-    sys::fs::UniqueID Id;
-    if (!sys::fs::is_regular_file(Path) || sys::fs::getUniqueID(Path, Id) ||
-        !Seen.insert(Id).second)
+    if (Files.size() == Known)
       continue;
-    std::string Text = readFile(Path);
-    Folders.front() = sys::path::parent_path(Path);
-    Pending += quotedIncludes(Text, Folders);
-    if (!joinLaunchBrackets(Text))
+    Pending += quotedIncludes(F->Text,
+                              Arguments{sys::path::parent_path(F->Path).str()} +
+                                  IncludeFolders);
+    F->Changed = joinLaunchBrackets(F->Text);
+  }
+}
+
+static std::string withoutColor(StringRef Text) {
+  std::string Plain;
+  while (!Text.empty()) {
+    auto [Before, Escape] = Text.split("\033[");
+    Plain += Before;
+    Text = Escape.split('m').second;
+  }
+  return Plain;
+}
+
+static size_t offsetOf(StringRef Text, unsigned Line, unsigned Column) {
+  StringRef Rest = Text;
+  for (; Line > 1 && !Rest.empty(); --Line)
+    Rest = Rest.split('\n').second;
+  return std::min(Text.size(), Text.size() - Rest.size() + Column - 1);
+}
+
+bool MendedFiles::mendErrors(StringRef Messages) {
+  // Last first, so that a mend leaves the places before it where they are.
+  std::map<std::pair<File *, size_t>, Mend, std::greater<>> Places;
+  Mend Current = nullptr;
+  std::string Plain = withoutColor(Messages);
+  for (StringRef Message : split(Plain, '\n')) {
+    auto [Place, Text] = Message.split(": error: ");
+    if (!Text.empty()) {
+      Current = nullptr;
+      for (auto [Start, Function] : MendsByError)
+        if (Text.starts_with(Start))
+          Current = Function;
+    } else {
+      std::tie(Place, Text) = Message.split(": note: expanded from");
+    }
+    auto [Rest, ColumnText] = Place.rsplit(':');
+    auto [Path, LineText] = Rest.rsplit(':');
+    unsigned Line = 0, Column = 0;
+    if (Current && !Text.empty() && to_integer(LineText, Line) &&
+        to_integer(ColumnText, Column))
+      if (File *F = open(Path))
+        Places[{F, offsetOf(F->Text, Line, Column)}] = Current;
+  }
+  bool Changed = false;
+  for (auto [Place, Function] : Places)
+    if (Function(Place.first->Text, Place.second))
+      Changed = Place.first->Changed = true;
+  return Changed;
+}
+
+Expected<Arguments> MendedFiles::flags(StepRunner &Steps) const {
+  Arguments Flags;
+  for (const File &F : make_second_range(Files)) {
+    if (!F.Changed)
       continue;
-    Expected<std::string> Copy = Steps.temporary("cu", Text);
+    Expected<std::string> Copy = Steps.temporary("cu", F.Text);
     if (!Copy)
       return Copy.takeError();
-    Command += {"-Xclang", "-remap-file", "-Xclang", Path + ";" + *Copy};
+    Flags += {"-Xclang", "-remap-file", "-Xclang", F.Path + ";" + *Copy};
   }
-  return Error::success();
+  return Flags;
+}
+
+Error kernproof::withSourceRepairs(const CompileOptions &Options,
+                                   const Input &Source, StepRunner &Steps,
+                                   std::string *Messages,
+                                   ClangAttempt Attempt) {
+  if (Source.Kind != Language::Cuda || !Options.PoseAsNvcc)
+    return Attempt({}, Messages);
+  MendedFiles Files(Options);
+  Files.joinBrackets(Source.Text);
+  for (unsigned Round = 1;; ++Round) {
+    Expected<Arguments> Flags = Files.flags(Steps);
+    if (!Flags)
+      return Flags.takeError();
+    if (!Messages && errs().has_colors())
+      Flags->push_back("-fcolor-diagnostics");
+    std::string Said;
+    Error E = Attempt(*Flags, &Said);
+    if (E.isA<StepFailure>() && Round < MaxRounds && Files.mendErrors(Said)) {
+      consumeError(std::move(E));
+      continue;
+    }
+    if (Messages)
+      *Messages += Said;
+    else
+      errs() << Said;
+    return E;
+  }
+}
+
+Error kernproof::runWithSourceRepairs(const Arguments &Command,
+                                      const CompileOptions &Options,
+                                      const Input &Source, StepRunner &Steps,
+                                      std::string *Messages) {
+  return withSourceRepairs(Options, Source, Steps, Messages,
+                           [&](const Arguments &Flags, std::string *Said) {
+                             return Steps.run(Command + Flags, Said);
+                           });
 }

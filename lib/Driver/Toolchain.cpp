@@ -3,6 +3,7 @@
 #include "kernproof/Driver/Toolchain.h"
 
 #include "kernproof/Driver/StepRunner.h"
+#include "kernproof/Driver/ToolkitOverlay.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
@@ -11,6 +12,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
+
+#include <filesystem>
 
 using namespace llvm;
 using namespace kernproof;
@@ -39,9 +42,14 @@ static unsigned readCudaVersion(const Twine &Include) {
 static Expected<CudaToolkit> inspectToolkit(StringRef Root) {
   CudaToolkit Cuda;
   SmallString<128> Absolute(Root);
-  if (std::error_code EC = sys::fs::make_absolute(Absolute))
+  std::error_code EC = sys::fs::make_absolute(Absolute);
+  if (EC)
     return errorCodeToError(EC);
   Cuda.Root = Absolute.str().rtrim('/');
+  if (std::filesystem::path Origin =
+          std::filesystem::read_symlink(Cuda.Root + "/" + OverlayOrigin, EC);
+      !EC)
+    Cuda.Root = Origin;
   for (const char *Part : {"bin/ptxas", "nvvm/libdevice/libdevice.10.bc"})
     if (!sys::fs::exists(Cuda.Root + "/" + Part))
       return createStringError("it has no %s", Part);

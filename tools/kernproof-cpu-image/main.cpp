@@ -19,6 +19,9 @@ static cl::list<std::string> Inputs(cl::Positional, cl::OneOrMore,
 static cl::opt<std::string> Output("o", cl::Required, cl::value_desc("file"),
                                    cl::desc("The image to write"),
                                    cl::cat(Category));
+static cl::opt<std::string> Clang("clang", cl::init(KERNPROOF_CLANG),
+                                  cl::desc("The clang that links the image"),
+                                  cl::cat(Category));
 
 int main(int Count, char **Arguments) {
   InitLLVM Init(Count, Arguments);
@@ -43,6 +46,6 @@ int main(int Count, char **Arguments) {
     else if (Linker::linkModules(*Linked, std::move(M)))
       return 2;
   }
-  Check(kernproof::cpu::writeImage(*Linked, KERNPROOF_CLANG, Output));
+  Check(kernproof::cpu::writeImage(*Linked, Clang, Output));
   return 0;
 }

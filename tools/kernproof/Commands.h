@@ -18,6 +18,7 @@ llvm::Expected<int> profileCommand(Invocation &Call);
 llvm::Expected<int> emitCommand(Invocation &Call);
 llvm::Expected<int> linkCommand(Invocation &Call);
 llvm::Expected<int> reportCommand(Invocation &Call);
+llvm::Expected<int> cudaHomeCommand(Invocation &Call);
 
 /// Reads --device, and says so if \p Default is "auto" and takes the CPU.
 llvm::Expected<Device> chooseDevice(const Invocation &Call,

@@ -27,6 +27,7 @@ enum CommandBit : unsigned {
   ForEmit = 1 << 5,
   ForLink = 1 << 6,
   ForReport = 1 << 7,
+  ForCudaHome = 1 << 8,
 };
 
 const llvm::opt::OptTable &optionTable();

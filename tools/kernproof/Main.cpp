@@ -40,6 +40,10 @@ constexpr Command Commands[] = {
     {"report", ForReport, reportCommand,
      "REPORT.json...",
      "Merge reports and render them"},
+
+    {"cuda-home", ForCudaHome, cudaHomeCommand,
+     "",
+     "Print a CUDA_HOME whose nvcc is kernproof-nvcc"},
 };
 // clang-format on
 
@@ -49,7 +53,7 @@ static void printOverview(raw_ostream &OS) {
   OS << "Kernproof proves what it can about CUDA kernels and checks the rest.\n"
         "\nUSAGE: kernproof COMMAND [options] ...\n\nCOMMANDS:\n";
   for (const Command &C : Commands)
-    OS << formatv("  {0,-9}{1}\n", C.Name, C.Purpose);
+    OS << formatv("  {0,-11}{1}\n", C.Name, C.Purpose);
   OS << "\n'kernproof COMMAND --help' lists a command's options.\n";
 }
 
@@ -59,7 +63,7 @@ static void printHelp(const Command &C) {
   optionTable().printHelp(outs(), Usage.c_str(), C.Purpose,
                           /*ShowHidden=*/false, /*ShowAllAliases=*/false,
                           opt::Visibility(C.Bit));
-  if (C.Bit != ForReport)
+  if (!(C.Bit & (ForReport | ForCudaHome)))
     outs() << "\nCompiler flags such as -D, -I, -O, -std=, -l and -L are taken "
               "as they are.\n";
 }

@@ -14,10 +14,11 @@ def ForCfg : OptionVisibility;
 def ForEmit : OptionVisibility;
 def ForLink : OptionVisibility;
 def ForReport : OptionVisibility;
+def ForCudaHome : OptionVisibility;
 
 defvar Compiling = [ForRun, ForCheck, ForProfile, ForCfg, ForEmit, ForLink];
 defvar Reporting = [ForRun, ForCheck, ForProfile, ForReport];
-defvar All = !listconcat(Compiling, [ForReport]);
+defvar All = !listconcat(Compiling, [ForReport, ForCudaHome]);
 
 class Switch<string name, string help, list<OptionVisibility> commands>
     : Flag<["--"], name>, HelpText<help>, Visibility<commands>;

@@ -77,6 +77,27 @@ static Expected<Arguments> existingProgram(const Invocation &Call) {
   return Arguments{Program} + Call.ProgramArguments;
 }
 
+/// A program's device was settled when it was built. This says why the run that
+/// gave \p Result does not count, if that device is missing or was not asked
+/// for.
+static std::string wrongDevice(const Invocation &Call, StringRef Program,
+                               const Report &Result) {
+  StringRef Wanted = Call.Args.getLastArgValue(OPT_device, "auto");
+  bool OnCPU = StringRef(Result.Device).contains("CPU") ||
+               (Result.Device.empty() &&
+                StringRef(readFile(Program)).contains("libkernproof_cpu.so"));
+  if (OnCPU)
+    return Wanted == "gpu" ? "the program was built for the CPU" : "";
+  constexpr char Remedy[] =
+      "; build it with --kernproof-device=cpu, or give its sources";
+  if (Wanted == "cpu")
+    return std::string("the program was built for a GPU") + Remedy;
+  if (Result.Device.empty())
+    if (Error E = installedArchitecture().takeError())
+      return "no kernel could run: " + toString(std::move(E)) + Remedy;
+  return "";
+}
+
 Expected<RunOutcome> kernproof::buildAndRun(Invocation &Call, uint8_t Checks,
                                             const Arguments &RuntimeOptions) {
   StepRunner Steps;
@@ -92,10 +113,18 @@ Expected<RunOutcome> kernproof::buildAndRun(Invocation &Call, uint8_t Checks,
       return Program.takeError();
     Command = Arguments{*Program} + Call.ProgramArguments;
   }
-  return runChecked(
+  Expected<RunOutcome> Outcome = runChecked(
       Command, Call.Checks,
       Arguments{"exitcode=" + std::to_string(Call.Policy.ErrorCode)} +
           RuntimeOptions);
+  if (!Outcome || !Call.Job.sources().empty())
+    return Outcome;
+  std::string Why = wrongDevice(Call, Command.front(), Outcome->Result);
+  if (!Why.empty()) {
+    complain(createStringError(Why));
+    Outcome->Status = ExitTrouble;
+  }
+  return Outcome;
 }
 
 Expected<int> kernproof::runCommand(Invocation &Call) {

@@ -29,6 +29,10 @@ std::optional<std::string> kernelOfStub(llvm::StringRef Stub);
 /// \p CallAsNvcc, it also finds those of other files by nvcc's names.
 void nameStubsAsNvcc(llvm::Module &Host, bool CallAsNvcc);
 
+/// Inlines the bodies that clang keeps apart from OpenCL kernels, and turns
+/// printf into the call that the driver provides.
+void lowerOpenCL(llvm::Module &Device);
+
 /// What `__managed__` stands for, besides `__device__`. Unlike an annotation, a
 /// section stays on an extern declaration.
 inline constexpr llvm::StringLiteral ManagedSection = "kernproof.managed";
@@ -64,6 +68,12 @@ void addRegistration(llvm::Module &Host, const llvm::Module &Device,
 /// Makes \p Host load the runtime library by itself, from where the dynamic
 /// linker finds it or else from \p Path. Any linker can then link the object.
 void loadRuntimeOnStartup(llvm::Module &Host, llvm::StringRef Path);
+
+/// The section by which an object says that it needs the CPU runner.
+inline constexpr llvm::StringLiteral CPUSection = ".kernproof_cpu";
+
+/// Makes \p Host fail to link without the CPU runner, if it has device code.
+void requireCPURunner(llvm::Module &Host);
 
 /// Stops a program for the CPU at a call of one of NVIDIA's closed libraries.
 void refuseGpuLibraries(llvm::Module &Host);

@@ -29,6 +29,9 @@ Arguments flagsForClang(const CompileOptions &Options,
 /// Tells clang where the toolkit is.
 Arguments toolkitFlags(const CudaToolkit &Cuda);
 
+/// Links the built-in functions of OpenCL C.
+Arguments openCLLibraries(const Toolchain &Tools);
+
 /// Options.BackendFlags, for a command that compiles only device code.
 Arguments backEndFlags(const CompileOptions &Options);
 

@@ -33,6 +33,7 @@ std::string packLinkedIds(const Arguments &Ids);
 struct DeviceCode {
   std::vector<DeviceModule> Modules;
   Arguments NvccFiles; ///< Objects and archives with nvcc's relocatable code.
+  bool NeedsCPURunner = false; ///< Some object does, relocatable or not.
 
   /// Reads the objects and static libraries that \p Inputs name, by path or by
   /// -l. What it cannot find or read is left for the linker to complain of.

@@ -18,6 +18,9 @@ namespace kernproof {
 Arguments backEndCommand(const Toolchain &Tools, const CompileOptions &Options,
                          llvm::StringRef Architecture, const Arguments &Files);
 
+/// What \p Ptx uses and neither it nor the CUDA driver defines, demangled.
+Arguments undefinedSymbols(llvm::StringRef Ptx);
+
 /// Assembles \p Ptx into the file whose name is added as a last word.
 Arguments ptxasCommand(const Toolchain &Tools, const CompileOptions &Options,
                        llvm::StringRef Architecture, const std::string &Ptx);
@@ -41,8 +44,8 @@ llvm::Error linkDeviceFiles(const Toolchain &Tools,
                             llvm::StringRef Object, StepRunner &Steps);
 
 /// The same for what objects hold, with the options that they were compiled
-/// with. Sets Options.Target to theirs.
-llvm::Error linkDeviceCode(const Toolchain &Tools, CompileOptions &Options,
+/// with.
+llvm::Error linkDeviceCode(const Toolchain &Tools, CompileOptions Options,
                            const DeviceCode &Code, llvm::StringRef Object,
                            StepRunner &Steps);
 

@@ -1,8 +1,9 @@
-//===- SourceRepairs.h - Spellings that only nvcc reads ---------*- C++ -*-===//
+//===- SourceRepairs.h - Showing clang mended sources -----------*- C++ -*-===//
 //
-// Editors that do not know CUDA turn a launch into `k << <g, b >> > ()`, and
-// nvcc takes that. Clang is shown a copy of such a file with the brackets
-// joined. No other character moves, so lines and columns hold.
+// The user's files are never changed: clang is told to read a copy in place of
+// one. Split launch brackets are common and easy to see, so they are looked for
+// first. The other mends are made where clang reports an error, and it is asked
+// again.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,13 +14,22 @@
 
 namespace kernproof {
 
-/// Returns whether \p Text had brackets to join.
-bool joinLaunchBrackets(std::string &Text);
+/// Runs clang with the given further flags, and adds what it says to the
+/// string, or lets it print if there is none.
+using ClangAttempt =
+    llvm::function_ref<llvm::Error(const Arguments &, std::string *)>;
 
-/// Adds to \p Command what replaces \p Source, and the headers that it includes
-/// in quotes, where they need it.
-llvm::Error addSourceRepairs(Arguments &Command, const CompileOptions &Options,
-                             const Input &Source, StepRunner &Steps);
+/// Calls \p Attempt until \p Source compiles or nothing more can be mended.
+/// What the last attempt said is added to \p Messages, or else printed.
+llvm::Error withSourceRepairs(const CompileOptions &Options,
+                              const Input &Source, StepRunner &Steps,
+                              std::string *Messages, ClangAttempt Attempt);
+
+/// The same for one \p Command, which has \p Source among its words.
+llvm::Error runWithSourceRepairs(const Arguments &Command,
+                                 const CompileOptions &Options,
+                                 const Input &Source, StepRunner &Steps,
+                                 std::string *Messages = nullptr);
 
 } // namespace kernproof
 

@@ -31,7 +31,7 @@ static cl::opt<bool>
     CallAsNvcc("kernproof-nvcc-stubs",
                cl::desc("Call other files' kernels by nvcc's names"));
 static cl::opt<bool> ForCPU("kernproof-for-cpu",
-                            cl::desc("Refuse the libraries that need a GPU"));
+                            cl::desc("The kernels will run on the CPU"));
 static cl::opt<bool> WholeProgram(
     "kernproof-whole-program",
     cl::desc("No other device code calls this module's functions"));
@@ -50,6 +50,8 @@ static void beforeChecks(Module &M) {
   if (M.getTargetTriple().isNVPTX()) {
     resolveEarlyStaticUses(M);
     markManagedVariables(M);
+    if (M.getTargetTriple().getOSName() == "nvidiacl")
+      lowerOpenCL(M);
     if (WholeProgram)
       internalizeModule(M, [](const GlobalValue &G) {
         const auto *F = dyn_cast<Function>(&G);
@@ -66,8 +68,10 @@ static void afterChecks(Module &M) {
   if (M.getTargetTriple().isNVPTX())
     return;
   nameStubsAsNvcc(M, CallAsNvcc);
-  if (ForCPU)
+  if (ForCPU) {
+    requireCPURunner(M);
     refuseGpuLibraries(M);
+  }
   if (!RuntimePath.empty())
     loadRuntimeOnStartup(M, RuntimePath);
 }

@@ -160,6 +160,9 @@ void kernproof::cpu::unloadModules(Device &D) {
 
 // What the compiler's registration code calls.
 
+/// Objects for the CPU refer to this, so they cannot be linked with cudart alone.
+KERNPROOF_CPU_EXPORT void kernproof_cpu_is_linked() {}
+
 KERNPROOF_CPU_EXPORT CUlib_st *
 __cudaRegisterFatBinary(const __fatBinC_Wrapper_t *Wrapper) {
   auto &All = immortal<Registry>();

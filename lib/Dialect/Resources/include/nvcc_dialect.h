@@ -113,6 +113,11 @@ __KERNPROOF_VECTOR_ADD(atomicAdd_system)
 #define __CUDA_API_VER_MAJOR__ __KERNPROOF_CUDA_MAJOR__
 #define __CUDA_API_VER_MINOR__ __KERNPROOF_CUDA_MINOR__
 
+// What the driver puts in place of a __shared__ variable with a constructor.
+template <typename __T> struct __kernproof_storage {
+  __attribute__((aligned(__alignof__(__T)))) char __bytes[sizeof(__T)];
+};
+
 // Clang's lambdas are ordinary ones, which need none of nvcc's special cases.
 #define __nv_is_extended_device_lambda_closure_type(...) false
 #define __nv_is_extended_host_device_lambda_closure_type(...) false

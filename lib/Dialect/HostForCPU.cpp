@@ -1,4 +1,4 @@
-//===- GpuLibraries.cpp - Libraries that the CPU cannot run ---------------===//
+//===- HostForCPU.cpp - Host code whose kernels run on the CPU ------------===//
 
 #include "kernproof/Dialect/Dialect.h"
 
@@ -6,6 +6,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
 
@@ -44,4 +45,19 @@ void kernproof::refuseGpuLibraries(Module &Host) {
                   B.getInt32(Where ? Where->getLine() : 0),
                   B.getInt32(Where ? Where->getColumn() : 0)});
   }
+}
+
+void kernproof::requireCPURunner(Module &Host) {
+  if (!Host.getFunction("__cudaRegisterFunction") &&
+      !Host.getFunction("__cudaRegisterVar"))
+    return;
+  auto *Runner = cast<Constant>(
+      Host.getOrInsertFunction("kernproof_cpu_is_linked",
+                               Type::getVoidTy(Host.getContext()))
+          .getCallee());
+  auto *Reference =
+      new GlobalVariable(Host, Runner->getType(), false,
+                         GlobalValue::PrivateLinkage, Runner, "kernproof.cpu");
+  Reference->setSection(CPUSection);
+  appendToUsed(Host, Reference);
 }
