@@ -22,8 +22,8 @@ function(_kernproof_flags compile link)
   set(${link} "" PARENT_SCOPE)
   if(KERNPROOF_DEVICE STREQUAL "cpu")
     set(lib ${Kernproof_PREFIX}/lib)
-    set(${link}
-      "$<HOST_LINK:LINKER:--push-state,--no-as-needed,${lib}/libkernproof_cpu.so,--pop-state,-rpath,${lib}>"
-      PARENT_SCOPE)
+    string(JOIN "$<COMMA>" flag -Wl --push-state --no-as-needed
+      ${lib}/libkernproof_cpu.so --pop-state -rpath ${lib})
+    set(${link} "$<HOST_LINK:${flag}>" PARENT_SCOPE)
   endif()
 endfunction()

@@ -31,7 +31,10 @@ struct IRFile {
   bool isDevice() const {
     return IR->getTargetTriple().getArch() == Triple::nvptx64;
   }
-  bool isInstrumented() const { return IR->getModuleFlag("kernproof"); }
+  bool isInstrumented() const {
+    return IR->getModuleFlag("kernproof") ||
+           IR->getNamedGlobal("__kernproof_module");
+  }
 };
 
 } // namespace
