@@ -123,8 +123,8 @@ ExprId ValueTranslator::translateInteger(Value *V) {
   }
 }
 
-static std::optional<Op> getBinaryOp(const Operator &O) {
-  switch (O.getOpcode()) {
+std::optional<Op> kernproof::getBinaryOp(unsigned Opcode) {
+  switch (Opcode) {
 #define SAME_NAME(Name)                                                        \
   case Instruction::Name:                                                      \
     return Op::Name;
@@ -148,7 +148,7 @@ static std::optional<Op> getBinaryOp(const Operator &O) {
 }
 
 ExprId ValueTranslator::translateBinary(Operator &O) {
-  std::optional<Op> Kind = getBinaryOp(O);
+  std::optional<Op> Kind = getBinaryOp(O.getOpcode());
   if (!Kind)
     return unknown(&O, Aspect::Bits);
   Expr E{
@@ -161,20 +161,25 @@ ExprId ValueTranslator::translateBinary(Operator &O) {
   return Exprs.binary(E);
 }
 
-ExprId ValueTranslator::translateCompare(ICmpInst &Compare) {
-  Value *L = Compare.getOperand(0), *R = Compare.getOperand(1);
-  CmpInst::Predicate Predicate = Compare.getPredicate();
+ExprId kernproof::buildComparison(ExprBuilder &Exprs,
+                                  CmpInst::Predicate Predicate, ExprId A,
+                                  ExprId B) {
   if (ICmpInst::isGT(Predicate) || ICmpInst::isGE(Predicate)) {
-    std::swap(L, R);
+    std::swap(A, B);
     Predicate = ICmpInst::getSwappedPredicate(Predicate);
   }
   bool Strict = ICmpInst::isLT(Predicate);
   Op Kind = Predicate == ICmpInst::ICMP_EQ   ? Op::Eq
             : Predicate == ICmpInst::ICMP_NE ? Op::Ne
-            : Compare.isSigned()             ? (Strict ? Op::SLT : Op::SLE)
+            : ICmpInst::isSigned(Predicate)  ? (Strict ? Op::SLT : Op::SLE)
                                              : (Strict ? Op::ULT : Op::ULE);
-  ExprId A = value(L);
-  return Exprs.binary(Kind, A, value(R));
+  return Exprs.binary(Kind, A, B);
+}
+
+ExprId ValueTranslator::translateCompare(ICmpInst &Compare) {
+  ExprId A = value(Compare.getOperand(0));
+  return buildComparison(Exprs, Compare.getPredicate(), A,
+                         value(Compare.getOperand(1)));
 }
 
 ExprId ValueTranslator::translateCall(CallBase &Call) {

@@ -23,6 +23,11 @@ class Operator;
 
 namespace kernproof {
 
+/// The operation that an integer instruction with \p Opcode is, if any.
+std::optional<Op> getBinaryOp(unsigned Opcode);
+ExprId buildComparison(ExprBuilder &Exprs, llvm::CmpInst::Predicate Predicate,
+                       ExprId A, ExprId B);
+
 class ValueTranslator {
 public:
   ValueTranslator(llvm::Function &F, llvm::DominatorTree &DT,

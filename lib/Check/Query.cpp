@@ -40,15 +40,6 @@ Answer Solver::check(const z3::expr &Formula, std::optional<z3::model> *Model) {
   return Given;
 }
 
-bool ThreadExample::replay(Replay &Thread, LoopId Innermost) const {
-  Thread.setThread(Id);
-  const std::vector<LoopId> Nest = loopNest(Thread.summary(), Innermost);
-  for (size_t Depth = 0; Depth != Nest.size(); ++Depth)
-    if (Thread.reach(Nest[Depth], Iterations[Depth]) != true)
-      return false;
-  return true;
-}
-
 Query::Query(Solver &Engine, const Summary &Kernel, const LaunchSite &Site,
              Arithmetic Mode, std::span<const int64_t> Fixed)
     : Engine(Engine), Kernel(Kernel), Site(Site),

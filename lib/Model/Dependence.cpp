@@ -11,7 +11,7 @@ Dependence::Dependence(const Summary &S, std::vector<ExprId> Roots,
                        LoopId Innermost) {
   const auto AddLoop = [&](LoopId Id) {
     Loops.push_back(Id);
-    Roots.insert(Roots.end(), {S.Loops[Id].Guard, S.Loops[Id].Continue});
+    Roots.push_back(S.Loops[Id].Continue);
   };
   for (LoopId Id = Innermost; Id != NoId; Id = S.Loops[Id].Parent)
     AddLoop(Id);

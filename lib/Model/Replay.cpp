@@ -403,3 +403,12 @@ bool Replay::searchFrom(const std::vector<LoopId> &Nest, size_t Depth,
   leave(Id);
   return false;
 }
+
+bool ThreadExample::replay(Replay &Thread, LoopId Innermost) const {
+  Thread.setThread(Id);
+  const std::vector<LoopId> Nest = loopNest(Thread.summary(), Innermost);
+  for (size_t Depth = 0; Depth != Nest.size(); ++Depth)
+    if (Thread.reach(Nest[Depth], Iterations[Depth]) != true)
+      return false;
+  return true;
+}

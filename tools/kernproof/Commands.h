@@ -14,6 +14,8 @@
 namespace kernproof {
 
 llvm::Expected<int> runCommand(Invocation &Call);
+llvm::Expected<int> checkCommand(Invocation &Call);
+llvm::Expected<int> cfgCommand(Invocation &Call);
 llvm::Expected<int> profileCommand(Invocation &Call);
 llvm::Expected<int> emitCommand(Invocation &Call);
 llvm::Expected<int> linkCommand(Invocation &Call);

@@ -25,9 +25,17 @@ constexpr Command Commands[] = {
      "FILE.cu... | PROGRAM [-- ARGS]",
      "Build if given sources, run with checks, and report"},
 
+    {"check", ForCheck, checkCommand,
+     "FILE.cu|.cl|.ll|.bc... | -p BUILD_DIR",
+     "Find faults and slow accesses without running anything"},
+
     {"profile", ForProfile, profileCommand,
      "FILE.cu... | PROGRAM [-- ARGS]",
      "As run, and measure the memory traffic of each access"},
+
+    {"cfg", ForCfg, cfgCommand,
+     "FILE [--kernel NAME] -o OUT.dot|.svg",
+     "Draw a kernel's control flow"},
 
     {"emit", ForEmit, emitCommand,
      "--ir FILE.cu -o DIR | --ptx FILE.cu|.cl|.ll -o OUT.ptx",

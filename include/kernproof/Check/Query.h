@@ -45,14 +45,6 @@ private:
   std::unordered_map<unsigned, std::pair<z3::expr, Answer>> Known;
 };
 
-struct ThreadExample {
-  ThreadId Id;
-  std::vector<uint64_t> Iterations; ///< Of its loop nest, outermost first.
-
-  /// Takes \p Thread there. Returns whether those iterations are reached.
-  bool replay(Replay &Thread, LoopId Innermost) const;
-};
-
 struct Example {
   std::vector<int64_t> Inputs; ///< For LaunchSite::instantiate().
   std::vector<ThreadExample> Threads;

@@ -18,6 +18,14 @@
 
 namespace kernproof {
 
+inline constexpr uint32_t AllocationAlign = 256;
+inline constexpr Dim3 MaxGrid = {INT32_MAX, 65535, 65535};
+inline constexpr Dim3 MaxBlock = {1024, 1024, 64};
+/// A kernel must opt in to more than the default, and no GPU has more than the
+/// maximum.
+inline constexpr uint32_t DefaultDynamicShared = 48 << 10;
+inline constexpr uint32_t MaxDynamicShared = 227 << 10;
+
 /// How much a fault means if it needs a certain value of an input. Best first.
 enum class InputKind : uint8_t {
   Counter, ///< The program takes each value in turn: the fault is an error.
@@ -63,6 +71,7 @@ struct LaunchSite {
 
   std::array<ExprId, 3> Grid{}, Block{};
   ExprId DynamicShared = NoId;
+  uint32_t SharedLimit = MaxDynamicShared;
   std::vector<ExprId> Scalars;     ///< For each scalar of the kernel.
   std::vector<SiteBuffer> Buffers; ///< For each buffer of kind Argument.
   LocationId Loc = NoId;
@@ -99,10 +108,6 @@ LaunchSite anyLaunch(const Summary &Kernel);
 /// Why no GPU would start \p L, or nothing.
 std::optional<std::string> findBadGeometry(const Launch &L,
                                            uint32_t MaxThreads);
-
-inline constexpr uint32_t AllocationAlign = 256;
-inline constexpr Dim3 MaxGrid = {INT32_MAX, 65535, 65535};
-inline constexpr Dim3 MaxBlock = {1024, 1024, 64};
 
 } // namespace kernproof
 

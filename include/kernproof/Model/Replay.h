@@ -142,6 +142,15 @@ private:
   std::vector<std::optional<int64_t>> Carried, Bound;
 };
 
+/// A thread at one iteration of each loop of a nest.
+struct ThreadExample {
+  ThreadId Id;
+  std::vector<uint64_t> Iterations; ///< Of its loop nest, outermost first.
+
+  /// Takes \p Thread there. Returns whether those iterations are reached.
+  bool replay(Replay &Thread, LoopId Innermost) const;
+};
+
 } // namespace kernproof
 
 #endif // KERNPROOF_MODEL_REPLAY_H

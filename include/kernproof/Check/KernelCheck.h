@@ -1,0 +1,25 @@
+//===- KernelCheck.h - All compile-time checks of a kernel ------*- C++ -*-===//
+
+#ifndef KERNPROOF_CHECK_KERNELCHECK_H
+#define KERNPROOF_CHECK_KERNELCHECK_H
+
+#include "kernproof/Model/LaunchSite.h"
+#include "kernproof/Report/Report.h"
+
+namespace kernproof {
+
+struct CheckedKernel {
+  const Summary *Kernel = nullptr;
+  std::vector<LaunchSite> Sites;
+  uint32_t Registers = ~0U; ///< A bit for each SpecialRegister that it reads.
+  std::vector<bool> Copies; ///< For each access, whether it is in a memcpy.
+};
+
+/// One report for each of \p Kernels. An access is proved if it is in bounds in
+/// every launch of every site. \p Checks are Check bits.
+std::vector<Report> checkKernels(std::span<const CheckedKernel> Kernels,
+                                 uint8_t Checks);
+
+} // namespace kernproof
+
+#endif // KERNPROOF_CHECK_KERNELCHECK_H

@@ -1,0 +1,44 @@
+//===- QuickChecks.h - Findings that need no solver -------------*- C++ -*-===//
+
+#ifndef KERNPROOF_CHECK_QUICKCHECKS_H
+#define KERNPROOF_CHECK_QUICKCHECKS_H
+
+#include "kernproof/Check/Witness.h"
+
+namespace kernproof {
+
+/// Reports each barrier that only some threads of a block reach in \p Sample.
+/// It is an error if the others go on working, in every launch of the site.
+void checkBarriers(const Summary &S, const LaunchSite &Site,
+                   const Instance &Sample, Report &R);
+
+/// Reports the y and z dimensions of a launch that the kernel ignores.
+/// \p Registers has a bit for each SpecialRegister that the kernel reads.
+void checkRedundantThreads(const Summary &S, const LaunchSite &Site,
+                           const Launch &L, uint32_t Registers, Report &R);
+
+/// The predicted requests of each access in \p L, with remedies. Adds warnings
+/// to \p R, worst first. \p Copies is as for PatternModel.
+std::vector<std::optional<Traffic>>
+checkPatterns(const Summary &S, const LaunchSite &Site, const Launch &L,
+              std::vector<bool> Copies, Report &R);
+
+/// What the accesses \p Open need of their buffers, in terms of the arguments
+/// and taking those to be positive: "'in' must hold n + 1 floats".
+std::vector<std::string> describeRequirements(const Summary &S,
+                                              const LaunchSite &Site,
+                                              std::span<const AccessId> Open);
+
+/// For a launch that is not in sight: the fault of an access whose offset is
+/// the same in every launch. It is an error if no launch can avoid it.
+std::optional<Finding> findUnconditionalFault(const Summary &S,
+                                              const LaunchSite &Site,
+                                              const Instance &Sample,
+                                              AccessId Id);
+
+/// All that can be said about \p S from its device code alone.
+Report checkWithoutLaunch(const Summary &S, bool WithPatterns);
+
+} // namespace kernproof
+
+#endif // KERNPROOF_CHECK_QUICKCHECKS_H

@@ -1,0 +1,369 @@
+//===- HostInterpreter.cpp - Calls and branches of host code --------------===//
+
+#include "HostInterpreter.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+/// Instructions for one starting point, and for a call that uses no CUDA.
+static constexpr uint64_t RootSteps = 2'000'000;
+static constexpr uint64_t HelperSteps = 8'000;
+static constexpr size_t MaxCallDepth = 64;
+
+bool kernproof::isKernelStub(const Function &F) {
+  return F.getName().contains("__device_stub__");
+}
+
+/// Adds to \p Functions all that call them.
+static void addCallers(SetVector<Function *> &Functions) {
+  for (size_t I = 0; I != Functions.size(); ++I)
+    for (Use &U : Functions[I]->uses())
+      if (auto *Call = dyn_cast<CallBase>(U.getUser());
+          Call && Call->isCallee(&U))
+        Functions.insert(Call->getFunction());
+}
+
+HostInterpreter::HostInterpreter(Module &M, HostValues &Values,
+                                 HostMemory &Memory, LaunchHandler OnLaunch)
+    : M(M), DL(M.getDataLayout()), LibraryTable(M.getTargetTriple()),
+      Library(LibraryTable), Values(Values), Memory(Memory),
+      OnLaunch(std::move(OnLaunch)) {
+  for (Function &F : M) {
+    const StringRef Name = F.getName();
+    if (Name.starts_with("cuda") || Name.starts_with("__cuda"))
+      UsesCuda.insert(&F);
+    if (Name.starts_with("cudaLaunch") || Name == "__cudaPushCallConfiguration")
+      Launches.insert(&F);
+  }
+  addCallers(UsesCuda);
+  addCallers(Launches);
+}
+
+void HostInterpreter::run() {
+  if (Function *Main = M.getFunction("main"); Main && !Main->isDeclaration())
+    runRoot(*Main, InputKind::Free);
+  for (Function &F : M)
+    if (Launches.contains(&F) && !F.isDeclaration() && !isKernelStub(F) &&
+        !Entered.contains(&F) && (F.use_empty() || F.hasAddressTaken()))
+      runRoot(F, F.use_empty() ? InputKind::Free : InputKind::Opaque);
+  for (size_t I = 0; I != Skipped.size(); ++I)
+    runRoot(*Skipped[I], InputKind::Opaque);
+}
+
+void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
+  if (!layoutOf(F).Runnable) {
+    Missed = true;
+    return;
+  }
+  const bool IsMain = F.getName() == "main";
+  Memory.restart(IsMain);
+  Deadline = Steps + RootSteps;
+  HostState S;
+  Configuration = Values.pointer(Memory.allocate(S, {}));
+
+  const GlobalVariable *List = M.getNamedGlobal("llvm.global_ctors");
+  if (IsMain && List && List->hasInitializer())
+    for (const Value *Entry : List->getInitializer()->operands())
+      if (auto *Constructor = dyn_cast<Function>(
+              cast<Constant>(Entry)->getAggregateElement(1U));
+          Constructor && !Constructor->isDeclaration())
+        Missed |= !runFunction(*Constructor, {}, nullptr, S);
+
+  SmallVector<HostValue> Arguments;
+  for (Argument &Parameter : F.args()) {
+    Arguments.push_back(Parameter.getType()->isPointerTy()
+                            ? Values.pointer(Memory.external(Parameters))
+                            : Values.any(Parameter.getType(), Parameters));
+  }
+  runFunction(F, Arguments, nullptr, S);
+  Missed |= outOfSteps();
+}
+
+const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
+  auto [It, New] = Layouts.try_emplace(&F);
+  Layout &Shape = It->second;
+  if (!New)
+    return Shape;
+  Shape.Loops.analyze(DominatorTree(F));
+  ReversePostOrderTraversal<Function *> Blocks(&F);
+  Shape.Runnable = !containsIrreducibleCFG<BasicBlock *>(Blocks, Shape.Loops);
+  for (BasicBlock *Block : Blocks) {
+    Shape.Position[Block] = Shape.Order.size();
+    Shape.Order.push_back(Block);
+    Shape.Runnable &= !isa<IndirectBrInst, CallBrInst>(Block->getTerminator());
+    for (const PHINode &Phi : Block->phis()) {
+      Shape.PhiOffsets[&Phi] = Shape.ResultOffset;
+      Shape.ResultOffset +=
+          DL.getTypeAllocSize(Phi.getType()).getKnownMinValue();
+    }
+  }
+  return Shape;
+}
+
+const DILocation *HostInterpreter::locationOf(const Instruction &I) const {
+  const DILocation *Here = I.getDebugLoc().get();
+  if (!Here || isKernelStub(*I.getFunction()))
+    return Top->CalledAt;
+  return DILocation::get(M.getContext(), Here->getLine(), Here->getColumn(),
+                         Here->getScope(),
+                         Top->CalledAt ? const_cast<DILocation *>(Top->CalledAt)
+                                       : Here->getInlinedAt());
+}
+
+std::optional<HostValue>
+HostInterpreter::runFunction(Function &F, ArrayRef<HostValue> Arguments,
+                             const DILocation *CalledAt, HostState &S) {
+  Frame Own = {layoutOf(F), CalledAt, Memory.allocate(S, {})};
+  Own.Locals.push_back(Own.Phis);
+  const SaveAndRestore Push(Top, &Own);
+  for (auto [Parameter, Given] : zip(F.args(), Arguments)) {
+    Own.Registers[&Parameter] = Given;
+    if (!Parameter.hasByValAttr())
+      continue;
+    Own.Locals.push_back(Memory.allocate(S, {}));
+    const uint64_t Size = DL.getTypeAllocSize(Parameter.getParamByValType());
+    Memory.copy(S,
+                Own.Registers[&Parameter] = Values.pointer(Own.Locals.back()),
+                Given, Values.constant(Size, 64));
+  }
+
+  Entered.insert(&F);
+  Stack.push_back(&F);
+  runRegion(nullptr, F.getEntryBlock(), std::move(S));
+  Stack.pop_back();
+  S = HostState();
+  if (Own.Returns.empty() || outOfSteps())
+    return std::nullopt;
+
+  S = Memory.merge(std::move(Own.Returns));
+  HostValue Result;
+  if (!F.getReturnType()->isVoidTy())
+    Result = Memory.load(S, Values.pointer(Own.Phis, Own.Shape.ResultOffset),
+                         F.getReturnType());
+  for (ObjectId Local : Own.Locals)
+    S.Objects.erase(Local);
+  return Result;
+}
+
+/// Runs each block of \p Region, or of the function, that \p Start leads to.
+HostInterpreter::Iteration HostInterpreter::runRegion(const llvm::Loop *Region,
+                                                      BasicBlock &Start,
+                                                      HostState S) {
+  const Layout &Shape = Top->Shape;
+  Iteration Result;
+  std::vector<HostState> Backs;
+  std::map<unsigned, std::vector<HostState>> Pending;
+  Pending[Shape.Position.at(&Start)].push_back(std::move(S));
+
+  while (!Pending.empty() && !outOfSteps()) {
+    auto Next = Pending.extract(Pending.begin());
+    BasicBlock &Block = *Shape.Order[Next.key()];
+    HostState Here = Memory.merge(std::move(Next.mapped()));
+    const llvm::Loop *Inner = Shape.Loops.getLoopFor(&Block);
+    for (Edge &Out : Inner == Region ? runBlock(Block, std::move(Here))
+                                     : runLoop(*Inner, std::move(Here))) {
+      if (Region && Out.To == &Start)
+        Backs.push_back(std::move(Out.State));
+      else if (Region && !Region->contains(Out.To))
+        Result.Exits.push_back(std::move(Out));
+      else
+        Pending[Shape.Position.at(Out.To)].push_back(std::move(Out.State));
+    }
+  }
+  if (!Backs.empty() && !outOfSteps())
+    Result.Back = Memory.merge(std::move(Backs));
+  return Result;
+}
+
+void HostInterpreter::follow(BasicBlock &From, BasicBlock &To, HostState S,
+                             std::vector<Edge> &Edges) {
+  // A block that only reports a failure and exits is no way out of a loop.
+  if (isa<UnreachableInst>(To.getTerminator()) &&
+      none_of(To, [&](Instruction &I) {
+        auto *Call = dyn_cast<CallBase>(&I);
+        return Call && Launches.contains(Call->getCalledFunction());
+      }))
+    return;
+  for (PHINode &Phi : To.phis())
+    Memory.store(S, Values.pointer(Top->Phis, Top->Shape.PhiOffsets.at(&Phi)),
+                 valueOf(Phi.getIncomingValueForBlock(&From)), Phi.getType());
+  Edges.push_back({&To, std::move(S)});
+}
+
+std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
+                                                             HostState S) {
+  for (Instruction &I : Block) {
+    ++Steps;
+    auto *Call = dyn_cast<CallBase>(&I);
+    if (I.isTerminator() && !Call)
+      break;
+    const std::optional<HostValue> Result =
+        Call ? call(*Call, S) : execute(I, S);
+    if (!Result)
+      return {};
+    if (!I.getType()->isVoidTy())
+      Top->Registers[&I] = *Result;
+  }
+
+  std::vector<Edge> Edges;
+  // Sends S to a block if the condition holds. Tells whether it may not hold.
+  const auto Branch = [&](ExprId Condition, BasicBlock &To) {
+    const ExprId Opposite = Values.negate(Condition);
+    if (Values.asConstant(Condition) == 0 || is_contained(S.Path, Opposite))
+      return true;
+    if (Values.asConstant(Condition) || is_contained(S.Path, Condition)) {
+      follow(Block, To, std::move(S), Edges);
+      return false;
+    }
+    HostState Taken = S;
+    Steps += S.Objects.size() / 16;
+    Taken.Path.push_back(Condition);
+    follow(Block, To, std::move(Taken), Edges);
+    S.Path.push_back(Opposite);
+    return true;
+  };
+
+  Instruction *Last = Block.getTerminator();
+  if (auto *Return = dyn_cast<ReturnInst>(Last)) {
+    if (Value *Result = Return->getReturnValue())
+      Memory.store(S, Values.pointer(Top->Phis, Top->Shape.ResultOffset),
+                   valueOf(Result), Result->getType());
+    Top->Returns.push_back(std::move(S));
+  } else if (auto *If = dyn_cast<BranchInst>(Last); If && If->isConditional()) {
+    if (Branch(integerOf(If->getCondition()), *If->getSuccessor(0)))
+      follow(Block, *If->getSuccessor(1), std::move(S), Edges);
+  } else if (auto *Switch = dyn_cast<SwitchInst>(Last)) {
+    const ExprId Tested = integerOf(Switch->getCondition());
+    if (all_of(Switch->cases(), [&](auto &Case) {
+          return Branch(
+              Values.binary(Op::Eq, Tested, integerOf(Case.getCaseValue())),
+              *Case.getCaseSuccessor());
+        }))
+      follow(Block, *Switch->getDefaultDest(), std::move(S), Edges);
+  } else if (isa<BranchInst, InvokeInst>(Last)) {
+    follow(Block, *Last->getSuccessor(0), std::move(S), Edges);
+  }
+  return Edges;
+}
+
+std::optional<HostValue> HostInterpreter::call(CallBase &Call, HostState &S) {
+  if (Call.isInlineAsm())
+    return Values.any(Call.getType());
+  if (Function *Callee = Call.getCalledFunction())
+    return callDirectly(Call, Callee, S);
+
+  const HostValue Pointer = Values.asPointer(valueOf(Call.getCalledOperand()));
+  std::vector<HostState> After;
+  HostValue Result;
+  for (ObjectId Id : Values.objectsOf(Pointer)) {
+    auto *Callee = dyn_cast_or_null<Function>(Memory[Id].Global);
+    if (Callee && Callee->getFunctionType() != Call.getFunctionType())
+      Callee = nullptr;
+    const ExprId Chosen =
+        Values.binary(Op::Eq, Pointer.Object, Values.constant(Id, 64));
+    HostState Own = S;
+    if (!Values.asConstant(Chosen))
+      Own.Path.push_back(Chosen);
+    if (const std::optional<HostValue> Given =
+            callDirectly(Call, Callee, Own)) {
+      Result = After.empty() ? *Given : Values.choose(Chosen, *Given, Result);
+      After.push_back(std::move(Own));
+    }
+  }
+  if (After.empty())
+    return std::nullopt;
+  S = Memory.merge(std::move(After));
+  return Result;
+}
+
+std::optional<HostValue>
+HostInterpreter::callDirectly(CallBase &Call, Function *Callee, HostState &S) {
+  if (Callee)
+    if (std::optional<HostValue> Result = callLibrary(Call, *Callee, S))
+      return Result;
+  if (!Callee || Callee->isDeclaration() || Costly.contains(Callee) ||
+      Stack.size() == MaxCallDepth || is_contained(Stack, Callee) ||
+      !layoutOf(*Callee).Runnable)
+    return skip(Call, Callee, S);
+
+  SmallVector<HostValue> Arguments;
+  for (Value *Argument : Call.args())
+    Arguments.push_back(valueOf(Argument));
+  const DILocation *Loc = locationOf(Call);
+  if (UsesCuda.contains(Callee) || Deadline <= Steps + HelperSteps)
+    return runFunction(*Callee, Arguments, Loc, S);
+
+  HostState Before = S;
+  {
+    const SaveAndRestore Limit(Deadline, Steps + HelperSteps);
+    std::optional<HostValue> Result = runFunction(*Callee, Arguments, Loc, S);
+    if (!outOfSteps())
+      return Result;
+  }
+  Costly.insert(Callee);
+  S = std::move(Before);
+  return skip(Call, Callee, S);
+}
+
+/// The variables that a call of \p F may write. Unknown code may write those
+/// that it can name.
+static std::vector<GlobalVariable *> variablesWrittenBy(Function *F,
+                                                        Module &M) {
+  SetVector<Constant *> Named;
+  if (F && !F->isDeclaration())
+    Named.insert(F);
+  else
+    for (GlobalVariable &Variable : M.globals())
+      if (!Variable.hasLocalLinkage())
+        Named.insert(&Variable);
+
+  std::vector<GlobalVariable *> Written;
+  for (size_t I = 0; I != Named.size(); ++I) {
+    if (auto *Variable = dyn_cast<GlobalVariable>(Named[I])) {
+      if (!Variable->isConstant())
+        Written.push_back(Variable);
+    } else if (auto *Body = dyn_cast<Function>(Named[I])) {
+      for (Instruction &Inst : instructions(Body))
+        if (!isa<LoadInst>(Inst) || Inst.getType()->isPointerTy())
+          for (Value *Operand : Inst.operands())
+            if (isa<GlobalValue, ConstantExpr>(Operand))
+              Named.insert(cast<Constant>(Operand));
+    } else {
+      for (Value *Operand : Named[I]->operands())
+        Named.insert(cast<Constant>(Operand));
+    }
+  }
+  return Written;
+}
+
+HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
+                                HostState &S) {
+  const bool HasBody = Callee && !Callee->isDeclaration();
+  if (HasBody && Launches.contains(Callee))
+    Skipped.insert(Callee);
+  // Clang puts a launch in a block of this name.
+  Missed |=
+      !Callee && Call.getParent()->getName().starts_with("kcall.configok");
+
+  if (!Call.onlyReadsMemory()) {
+    for (Value *Argument : Call.args())
+      Memory.escape(valueOf(Argument));
+    auto [It, New] = Writes.try_emplace(HasBody ? Callee : nullptr);
+    if (New)
+      It->second = variablesWrittenBy(Callee, M);
+    for (GlobalVariable *Variable : It->second)
+      Memory.forget(S, Memory.valueOf(Variable));
+    Memory.forgetEscaped(S);
+    Steps += It->second.size();
+  }
+  return Values.any(Call.getType(),
+                    Callee && !HasBody ? InputKind::Free : InputKind::Opaque);
+}

@@ -1,0 +1,149 @@
+//===- HostInterpreter.h - Runs host code symbolically ----------*- C++ -*-===//
+//
+// LaunchSites.h has the method. Calls and branches are in HostInterpreter.cpp,
+// loops in HostLoops.cpp, other instructions in HostInstructions.cpp, and the
+// functions without a body in HostLibrary.cpp.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_LIB_ANALYSIS_HOSTINTERPRETER_H
+#define KERNPROOF_LIB_ANALYSIS_HOSTINTERPRETER_H
+
+#include "HostMemory.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+
+namespace kernproof {
+
+/// Whether \p F is the host function that launches a kernel.
+bool isKernelStub(const llvm::Function &F);
+
+struct HostLaunch {
+  llvm::Function *Stub = nullptr;
+  std::array<ExprId, 3> Grid{}, Block{};
+  ExprId DynamicShared = NoId;
+  HostValue Arguments; ///< Points to a pointer for each parameter.
+  const llvm::DILocation *Loc = nullptr;
+};
+
+class HostInterpreter {
+public:
+  /// Sees each launch. One that is not \p Final belongs to a trial run of a
+  /// loop, and counts only for what it does to memory.
+  using LaunchHandler =
+      std::function<void(HostState &, const HostLaunch &, bool Final)>;
+
+  HostInterpreter(llvm::Module &M, HostValues &Values, HostMemory &Memory,
+                  LaunchHandler OnLaunch);
+
+  void run();
+
+  /// Whether a launch of an unknown kernel may have been missed.
+  bool missedLaunches() const { return Missed; }
+
+private:
+  /// What is worked out once for each function.
+  struct Layout {
+    llvm::LoopInfo Loops;
+    std::vector<llvm::BasicBlock *> Order;
+    llvm::DenseMap<const llvm::BasicBlock *, unsigned> Position;
+    /// Phis live in memory, so that they merge and widen as variables do.
+    llvm::DenseMap<const llvm::PHINode *, int64_t> PhiOffsets;
+    int64_t ResultOffset = 0;
+    bool Runnable = true;
+  };
+  struct Frame {
+    const Layout &Shape;
+    const llvm::DILocation *CalledAt;
+    ObjectId Phis;
+    llvm::DenseMap<const llvm::Value *, HostValue> Registers{0};
+    llvm::SmallVector<ObjectId> Locals;
+    std::vector<HostState> Returns;
+  };
+  struct Edge {
+    llvm::BasicBlock *To;
+    HostState State;
+  };
+  /// How one run of a loop's body ended.
+  struct Iteration {
+    std::optional<HostState> Back;
+    std::vector<Edge> Exits;
+  };
+  class Widening;
+
+  // Calls and branches.
+  void runRoot(llvm::Function &F, InputKind Parameters);
+  const Layout &layoutOf(llvm::Function &F);
+  /// Nothing if the function does not return.
+  std::optional<HostValue> runFunction(llvm::Function &F,
+                                       llvm::ArrayRef<HostValue> Arguments,
+                                       const llvm::DILocation *CalledAt,
+                                       HostState &S);
+  Iteration runRegion(const llvm::Loop *Region, llvm::BasicBlock &Start,
+                      HostState S);
+  std::vector<Edge> runBlock(llvm::BasicBlock &Block, HostState S);
+  void follow(llvm::BasicBlock &From, llvm::BasicBlock &To, HostState S,
+              std::vector<Edge> &Edges);
+  std::optional<HostValue> call(llvm::CallBase &Call, HostState &S);
+  std::optional<HostValue> callDirectly(llvm::CallBase &Call,
+                                        llvm::Function *Callee, HostState &S);
+  HostValue skip(llvm::CallBase &Call, llvm::Function *Callee, HostState &S);
+  const llvm::DILocation *locationOf(const llvm::Instruction &I) const;
+  bool outOfSteps() const { return Steps > Deadline; }
+
+  // Loops.
+  std::vector<Edge> runLoop(const llvm::Loop &L, HostState S);
+  std::vector<Edge> summarizeLoop(const llvm::Loop &L, const HostState &S);
+
+  // Other instructions.
+  HostValue valueOf(llvm::Value *V);
+  ExprId integerOf(llvm::Value *V);
+  HostValue execute(llvm::Instruction &I, HostState &S);
+  HostValue arithmetic(llvm::BinaryOperator &I);
+  HostValue compare(llvm::ICmpInst &I);
+  HostValue convert(llvm::CastInst &I);
+  HostValue address(llvm::GetElementPtrInst &I);
+  HostValue rounded(const HostValue &Real, int Direction);
+  std::optional<HostValue> foldReal(llvm::Instruction &I);
+
+  // Functions without a body.
+  std::optional<HostValue> callLibrary(llvm::CallBase &Call,
+                                       llvm::Function &Callee, HostState &S);
+  HostValue callIntrinsic(llvm::CallBase &Call, HostState &S);
+  HostValue callCuda(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
+  bool callLaunch(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
+  bool callAllocator(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
+  unsigned storeGeometry(llvm::CallBase &Call, unsigned First, HostState &S);
+  void launch(llvm::CallBase &Call, const HostValue &Kernel,
+              const HostValue &Geometry, const HostValue &Arguments,
+              HostState &S);
+  void forgetArguments(llvm::CallBase &Call, HostState &S);
+
+  llvm::Module &M;
+  const llvm::DataLayout &DL;
+  llvm::TargetLibraryInfoImpl LibraryTable;
+  llvm::TargetLibraryInfo Library;
+  HostValues &Values;
+  HostMemory &Memory;
+  LaunchHandler OnLaunch;
+
+  /// Those that call CUDA, directly or not, and those of them that launch.
+  llvm::SetVector<llvm::Function *> UsesCuda, Launches;
+  llvm::SetVector<llvm::Function *> Entered, Skipped, Costly;
+  std::map<const llvm::Function *, Layout> Layouts;
+  std::map<const llvm::Function *, std::vector<llvm::GlobalVariable *>> Writes;
+
+  llvm::SmallVector<llvm::Function *> Stack;
+  Frame *Top = nullptr;
+  /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.
+  HostValue Configuration;
+  uint64_t Steps = 0, Deadline = 0, CudaCalls = 0, LaunchCount = 0;
+  unsigned Trials = 0; ///< How many of the loops around are on a trial run.
+  bool Missed = false;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_ANALYSIS_HOSTINTERPRETER_H

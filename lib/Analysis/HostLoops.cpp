@@ -1,0 +1,284 @@
+//===- HostLoops.cpp - Loops of host code ---------------------------------===//
+
+#include "HostInterpreter.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+/// Enough for a size that doubles from 1 up to the largest int.
+static constexpr unsigned MaxUnrolled = 34;
+/// The instructions that unrolling may take, without and with CUDA calls.
+static constexpr uint64_t PlainLoopSteps = 1'000;
+static constexpr uint64_t CudaLoopSteps = 20'000;
+/// After this many trial runs, an object that still changes is forgotten whole.
+static constexpr unsigned MaxPreciseTrials = 6;
+static constexpr int64_t MaxIterations = 1 << 30;
+
+/// What a loop changes, as far as its trial runs have shown.
+class HostInterpreter::Widening {
+public:
+  Widening(HostValues &Values, HostMemory &Memory, const HostState &Entry)
+      : Values(Values), Memory(Memory), Entry(Entry), FirstNew(Memory.size()) {}
+
+  /// A state that covers the start of every iteration seen so far.
+  HostState anyIteration();
+  /// Takes in what became of anyIteration(). Returns whether that was news.
+  bool learn(const HostState &Start, const HostState &Back);
+  /// The state at the start of an iteration whose number is a new input, given
+  /// that the last anyIteration() led to \p Back and was stable.
+  HostState countedIteration(HostState Start, const HostState &Back,
+                             bool OneExit);
+
+private:
+  /// A cell that changes.
+  struct Slot {
+    Cell Like;
+    bool Followed = true; ///< It always holds an integer, or always a pointer.
+    bool Moves = false;   ///< Its integer or its offset changes.
+    SmallSetVector<ObjectId, 2> Targets;
+    ExprId Input = NoId; ///< What anyIteration() put in its place.
+  };
+
+  bool learn(ObjectId Id, int64_t Offset, const Cell &After,
+             const Contents &Before);
+  ExprId stepOf(ExprId Input, ExprId Next);
+  bool isMonotone(ExprId Id, const DenseMap<ExprId, ExprId> &Lines) const;
+
+  HostValues &Values;
+  HostMemory &Memory;
+  const HostState &Entry;
+  const ObjectId FirstNew;
+  ExprId FirstVarying = NoId;
+  unsigned Trials = 0;
+  SetVector<ObjectId> Forgotten;
+  std::map<std::pair<ObjectId, int64_t>, Slot> Slots;
+  std::map<ObjectId, History> Pasts;
+};
+
+HostState HostInterpreter::Widening::anyIteration() {
+  HostState S = Entry;
+  FirstVarying = Values.mark();
+  for (const auto &[Id, Past] : Pasts)
+    Memory.edit(S, Id).Past = Past;
+  for (auto &[Place, Changing] : Slots) {
+    const auto [Id, Offset] = Place;
+    Changing.Input = NoId;
+    if (!Changing.Followed) {
+      Memory.forget(S, Id, Offset, Changing.Like.Size);
+      continue;
+    }
+    HostValue V = {Changing.Like.Value.Bits};
+    if (Changing.Moves)
+      V.Bits = Changing.Input =
+          Values.input(8 * Changing.Like.Size, InputKind::Opaque);
+    for (ObjectId Target : Changing.Targets)
+      V.Object = !V.isPointer()
+                     ? Values.constant(Target, 64)
+                     : Values.select(Values.input(1, InputKind::Opaque),
+                                     Values.constant(Target, 64), V.Object);
+    Memory.write(Memory.edit(S, Id), Offset, {Changing.Like.Size, V});
+  }
+  for (ObjectId Id : Forgotten)
+    Memory.forget(S, Id);
+  return S;
+}
+
+bool HostInterpreter::Widening::learn(ObjectId Id, int64_t Offset,
+                                      const Cell &After,
+                                      const Contents &Before) {
+  auto [It, News] = Slots.try_emplace({Id, Offset});
+  Slot &Changing = It->second;
+  if (News) {
+    Changing.Like = {After.Size, Memory.readLike(Before, Offset, After)};
+    if (After.Value.isPointer())
+      Changing.Like.Value = Values.asPointer(Changing.Like.Value);
+    Changing.Targets.insert_range(Values.objectsOf(Changing.Like.Value));
+  }
+  if (Changing.Like.Size != After.Size || (News && Trials > MaxPreciseTrials))
+    return Forgotten.insert(Id);
+
+  const HostValue &First = Changing.Like.Value;
+  if (!(First.isInteger() && After.Value.isInteger()) &&
+      !(First.isPointer() && After.Value.isPointer())) {
+    Memory.escape(After.Value);
+    return std::exchange(Changing.Followed, false);
+  }
+  if (After.Value.Bits != First.Bits)
+    News |= !std::exchange(Changing.Moves, true);
+  for (ObjectId Target : Values.objectsOf(After.Value)) {
+    // Each trial makes objects of its own.
+    const bool IsNew = Target >= FirstNew && !Memory[Target].Global;
+    if (IsNew)
+      Memory.escape(Values.pointer(Target));
+    News |= Changing.Targets.insert(IsNew ? Anywhere : Target);
+  }
+  return News;
+}
+
+bool HostInterpreter::Widening::learn(const HostState &Start,
+                                      const HostState &Back) {
+  ++Trials;
+  SmallVector<ObjectId> Changed;
+  for (const auto &[Id, After] : Back.Objects)
+    if ((Id < FirstNew || Memory[Id].Initial) &&
+        Start.Objects.lookup(Id) != After)
+      Changed.push_back(Id);
+  sort(Changed);
+
+  bool News = false;
+  for (ObjectId Id : Changed) {
+    const Contents &Before = Memory.contents(Start, Id);
+    const Contents &After = Memory.contents(Back, Id);
+    History Past = Before.Past;
+    Past.merge(After.Past);
+    if (Past != Before.Past) {
+      Pasts[Id] = Past;
+      // Whether host memory was written matters to no launch.
+      News |= Memory[Id].Kind == Target::Device;
+    }
+
+    if (After.Fill != Before.Fill)
+      News |= Forgotten.insert(Id);
+    for (const auto &[Offset, Held] : After.Cells) {
+      const auto Old = Before.Cells.find(Offset);
+      if (Forgotten.contains(Id))
+        Memory.escape(Held.Value);
+      else if (Old == Before.Cells.end() || Old->second != Held)
+        News |= learn(Id, Offset, Held, Before);
+    }
+  }
+  return News;
+}
+
+/// What \p Next adds to \p Input, if the loop does not change that.
+ExprId HostInterpreter::Widening::stepOf(ExprId Input, ExprId Next) {
+  Expr E = Values[Next];
+  if (E.Kind == Op::Add && E.B == Input)
+    std::swap(E.A, E.B);
+  if ((E.Kind != Op::Add && E.Kind != Op::Sub) || E.A != Input ||
+      (E.B >= FirstVarying && !Values.asConstant(E.B)))
+    return NoId;
+  return E.Kind == Op::Add
+             ? E.B
+             : Values.binary(Op::Sub, Values.constant(0, E.Width), E.B);
+}
+
+/// Whether \p Id is a line in the iteration's number, or orders two of those.
+bool HostInterpreter::Widening::isMonotone(
+    ExprId Id, const DenseMap<ExprId, ExprId> &Lines) const {
+  const Expr E = Values[Id];
+  if (Id < FirstVarying || E.Kind == Op::Constant || Lines.contains(Id))
+    return true;
+  const bool Keeps = E.Kind == Op::SExt || E.Kind == Op::ZExt ||
+                     E.Kind == Op::Add || E.Kind == Op::Sub ||
+                     (E.Kind >= Op::SLT && E.Kind <= Op::ULE);
+  return Keeps && isMonotone(E.A, Lines) &&
+         (E.B == NoId || isMonotone(E.B, Lines));
+}
+
+HostState HostInterpreter::Widening::countedIteration(HostState Start,
+                                                      const HostState &Back,
+                                                      bool OneExit) {
+  DenseMap<ExprId, ExprId> Steps;
+  for (const auto &[Place, Changing] : Slots)
+    if (Changing.Input != NoId && !Forgotten.contains(Place.first)) {
+      const HostValue Next = Memory.readLike(Memory.contents(Back, Place.first),
+                                             Place.second, Changing.Like);
+      if (const ExprId Step = stepOf(Changing.Input, Next.Bits); Step != NoId)
+        Steps[Changing.Input] = Step;
+    }
+
+  // Iteration k is reached if k - 1 continued, and for a loop that counts
+  // towards its only bound, only then.
+  const ArrayRef Continued = ArrayRef(Back.Path).drop_front(Entry.Path.size());
+  const bool Counts = OneExit && all_of(Continued, [&](ExprId Condition) {
+                        return isMonotone(Condition, Steps);
+                      });
+  const ExprId Count =
+      Values.input(32, Counts ? InputKind::Counter : InputKind::Opaque);
+  const auto Number = [&](int64_t N) { return Values.constant(N, 32); };
+
+  DenseMap<ExprId, ExprId> Earlier;
+  for (const auto &[Place, Changing] : Slots) {
+    const auto Step = Steps.find(Changing.Input);
+    if (Changing.Input == NoId || Step == Steps.end())
+      continue;
+    const auto Exactly = [&](Op Kind, ExprId A, ExprId B) {
+      return Values.binary(
+          {.Kind = Kind, .NoSignedWrap = true, .A = A, .B = B});
+    };
+    const ExprId K = Values.resize(Op::SExt, Count, 8 * Changing.Like.Size);
+    const ExprId Line = Exactly(Op::Add, Changing.Like.Value.Bits,
+                                Exactly(Op::Mul, K, Step->second));
+    Memory.edit(Start, Place.first).Cells.at(Place.second).Value.Bits = Line;
+    Earlier[Changing.Input] = Values.binary(Op::Sub, Line, Step->second);
+  }
+  Start.Path.push_back(Values.binary(Op::SLE, Number(0), Count));
+  Start.Path.push_back(Values.binary(Op::SLE, Count, Number(MaxIterations)));
+  for (ExprId Condition : Continued)
+    Start.Path.push_back(Values.binary(Op::Or,
+                                       Values.binary(Op::Eq, Count, Number(0)),
+                                       Values.substitute(Condition, Earlier)));
+  return Start;
+}
+
+std::vector<HostInterpreter::Edge>
+HostInterpreter::summarizeLoop(const llvm::Loop &L, const HostState &S) {
+  Widening Changes(Values, Memory, S);
+  const uint64_t LaunchesBefore = LaunchCount;
+  HostState Start;
+  Iteration Trial;
+  do {
+    const SaveAndRestore OnTrial(Trials, Trials + 1);
+    Start = Changes.anyIteration();
+    Trial = runRegion(&L, *L.getHeader(), Start);
+  } while (Trial.Back && Changes.learn(Start, *Trial.Back));
+
+  if (Trials == 0 && LaunchCount != LaunchesBefore && !outOfSteps())
+    runRegion(&L, *L.getHeader(),
+              Trial.Back ? Changes.countedIteration(Start, *Trial.Back,
+                                                    Trial.Exits.size() == 1)
+                         : Start);
+  return std::move(Trial.Exits);
+}
+
+std::vector<HostInterpreter::Edge> HostInterpreter::runLoop(const llvm::Loop &L,
+                                                            HostState S) {
+  const HostPath Entered = S.Path;
+  const uint64_t StepsBefore = Steps, CallsBefore = CudaCalls;
+  std::optional<HostState> Next = std::move(S);
+  std::vector<Edge> Exits;
+  for (unsigned Count = 0; Next && Exits.empty() && Trials == 0; ++Count) {
+    if (Count == MaxUnrolled ||
+        Steps - StepsBefore >
+            (CudaCalls == CallsBefore ? PlainLoopSteps : CudaLoopSteps))
+      break;
+    Iteration Done = runRegion(&L, *L.getHeader(), std::move(*Next));
+    Next = std::move(Done.Back);
+    Exits = std::move(Done.Exits);
+  }
+  if (Next) {
+    for (Edge &Exit : summarizeLoop(L, *Next))
+      Exits.push_back(std::move(Exit));
+    // Registers hold the values of the last run, which is not the last
+    // iteration.
+    for (BasicBlock *Block : L.blocks())
+      for (Instruction &I : *Block)
+        Top->Registers.erase(&I);
+  }
+
+  // If there is only one way on, the conditions for leaving say nothing new.
+  if (Exits.empty() || any_of(Exits, [&](const Edge &Exit) {
+        return Exit.To != Exits.front().To;
+      }))
+    return Exits;
+  std::vector<HostState> States;
+  for (Edge &Exit : Exits)
+    States.push_back(std::move(Exit.State));
+  Exits.resize(1);
+  Exits.front().State = Memory.merge(std::move(States));
+  Exits.front().State.Path = Entered;
+  return Exits;
+}

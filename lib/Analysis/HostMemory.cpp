@@ -1,0 +1,420 @@
+//===- HostMemory.cpp - Symbolic memory of host code ----------------------===//
+
+#include "HostMemory.h"
+
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DataLayout.h"
+#include "llvm/IR/GlobalVariable.h"
+#include "llvm/Transforms/Utils/GlobalStatus.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+/// A longer copy is data rather than a description of a launch.
+static constexpr int64_t MaxCopy = 1 << 15;
+static constexpr size_t MaxCells = 1 << 10;
+
+HostMemory::HostMemory(HostValues &Values, const DataLayout &DL)
+    : Values(Values), DL(DL) {
+  Objects.push_back({.Kind = Target::Null,
+                     .Size = Values.constant(0, 64),
+                     .Initial = addFill({})});
+  Objects.push_back({.Initial = addFill({})});
+}
+
+void HostMemory::restart(bool NowFromMain) {
+  FromMain = NowFromMain;
+  Globals.clear();
+  Escaped.clear();
+}
+
+FillId HostMemory::addFill(Fill New) {
+  Fills.push_back(New);
+  return Fills.size() - 1;
+}
+
+ObjectId HostMemory::allocate(HostState &S, HostObject Object, bool Zeroed) {
+  Objects.push_back(Object);
+  S.Objects[size() - 1] =
+      std::make_shared<Contents>(Contents{addFill({.Zero = Zeroed})});
+  return size() - 1;
+}
+
+ObjectId HostMemory::external(InputKind Kind) {
+  Objects.push_back({.Initial = addFill({Kind})});
+  escape(Values.pointer(size() - 1));
+  return size() - 1;
+}
+
+ObjectId HostMemory::objectOf(GlobalValue &Global) {
+  if (auto It = Globals.find(&Global); It != Globals.end())
+    return It->second;
+  HostObject Object = {.Global = &Global};
+  Fill Start;
+  auto *Variable = dyn_cast<GlobalVariable>(&Global);
+  // The host's shadow of a device variable has an undefined initialiser, or a
+  // section if it is managed.
+  if (Variable && Variable->hasInitializer() && !Variable->hasSection() &&
+      !isa<UndefValue>(Variable->getInitializer())) {
+    Object.Kind = Target::Host;
+    Object.Size =
+        Values.constant(DL.getTypeAllocSize(Variable->getValueType()), 64);
+    GlobalStatus Uses;
+    if (FromMain || Variable->isConstant() ||
+        (Variable->hasLocalLinkage() &&
+         !GlobalStatus::analyzeGlobal(Variable, Uses) &&
+         Uses.StoredType == GlobalStatus::NotStored))
+      Start.Initializer = Variable->getInitializer();
+  }
+  Object.Initial = addFill(Start);
+  Objects.push_back(Object);
+  return Globals[&Global] = size() - 1;
+}
+
+HostValue HostMemory::valueOf(Constant *C) {
+  if (auto *Integer = dyn_cast<ConstantInt>(C);
+      Integer && C->getType()->isIntegerTy() && Integer->getBitWidth() <= 64)
+    return {Values.constant(Integer->getSExtValue(), Integer->getBitWidth())};
+  if (isa<ConstantFP>(C))
+    return {.Real = C};
+  if (!C->getType()->isPointerTy())
+    return {};
+  if (C->isNullValue())
+    return Values.pointer(NullObject);
+  APInt Offset(DL.getIndexTypeSizeInBits(C->getType()), 0);
+  auto *Global = dyn_cast<GlobalValue>(
+      C->stripAndAccumulateConstantOffsets(DL, Offset, true));
+  return Values.pointer(Global ? objectOf(*Global) : Anywhere,
+                        Offset.getSExtValue());
+}
+
+const Contents &HostMemory::contents(const HostState &S, ObjectId Id) {
+  if (auto It = S.Objects.find(Id); It != S.Objects.end())
+    return *It->second;
+  auto [It, New] = Untouched.try_emplace(Id);
+  if (New)
+    It->second.Fill = Objects[Id].Initial ? *Objects[Id].Initial : addFill({});
+  return It->second;
+}
+
+Contents &HostMemory::edit(HostState &S, ObjectId Id) {
+  if (auto It = S.Objects.find(Id);
+      It != S.Objects.end() && It->second.use_count() == 1)
+    return *It->second;
+  auto Own = std::make_shared<Contents>(contents(S, Id));
+  return *(S.Objects[Id] = Own);
+}
+
+HostValue HostMemory::readFill(FillId Id, int64_t Offset, int64_t Size,
+                               Shape As) {
+  const Fill From = Fills[Id];
+  if (From.Zero)
+    return {Values.constant(0, 8 * Size)};
+  if (From.Initializer) {
+    LLVMContext &Context = From.Initializer->getContext();
+    Type *Ty = As == Shape::Pointer
+                   ? static_cast<Type *>(PointerType::getUnqual(Context))
+                   : Type::getIntNTy(Context, 8 * Size);
+    if (Constant *C = ConstantFoldLoadFromConst(
+            From.Initializer, Ty, APInt(64, Offset, /*isSigned=*/true), DL))
+      if (const HostValue V = valueOf(C); V != HostValue())
+        return V;
+  }
+  if (As == Shape::Other)
+    return {};
+  auto [It, New] = Filled.try_emplace({Id, Offset, Size, As});
+  if (New && As == Shape::Integer)
+    It->second = {Values.input(8 * Size, From.Kind)};
+  else if (New)
+    It->second = Values.pointer(
+        From.Kind == InputKind::Free ? external(From.Kind) : Anywhere);
+  return It->second;
+}
+
+Cell HostMemory::cut(const Cell &Whole, int64_t Skip, int64_t Size) {
+  if (Size == Whole.Size)
+    return Whole;
+  if (Whole.Fill)
+    return {Size, {}, Whole.Fill, Whole.Start + Skip};
+  escape(Whole.Value);
+  if (!Whole.Value.isInteger())
+    return {Size, {}, addFill({})};
+  const ExprId Shifted = Values.binary(
+      Op::LShr, Whole.Value.Bits, Values.constant(8 * Skip, 8 * Whole.Size));
+  return {Size, {Values.resize(Op::ZExt, Shifted, 8 * Size)}};
+}
+
+std::map<int64_t, Cell> HostMemory::slice(const Contents &C, int64_t Offset,
+                                          int64_t Size) {
+  std::map<int64_t, Cell> Result;
+  auto It = C.Cells.upper_bound(Offset);
+  if (It != C.Cells.begin() &&
+      std::prev(It)->first + std::prev(It)->second.Size > Offset)
+    --It;
+  for (int64_t At = Offset, End = Offset + Size; At < End;) {
+    Cell Part;
+    if (It == C.Cells.end() || It->first > At) {
+      const int64_t Next = It == C.Cells.end() ? End : std::min(End, It->first);
+      Part = {Next - At, {}, C.Fill, At};
+    } else {
+      Part = cut(It->second, At - It->first,
+                 std::min(End, It->first + It->second.Size) - At);
+      ++It;
+    }
+    Result[At - Offset] = Part;
+    At += Part.Size;
+  }
+  return Result;
+}
+
+HostValue HostMemory::read(const Contents &C, int64_t Offset, int64_t Size,
+                           Shape As) {
+  if (auto It = C.Cells.find(Offset);
+      It != C.Cells.end() && It->second.Size == Size && !It->second.Fill)
+    return It->second.Value;
+  if (Size > 8)
+    return {};
+  SmallVector<ExprId> Parts;
+  for (const auto &[At, Part] : slice(C, Offset, Size)) {
+    const HostValue V = Part.Fill
+                            ? readFill(*Part.Fill, Part.Start, Part.Size,
+                                       Part.Size == Size ? As : Shape::Integer)
+                            : Part.Value;
+    if (Part.Size == Size)
+      return V;
+    Parts.push_back(Values.integer(V, 8 * Part.Size));
+  }
+  return Parts.empty() ? HostValue() : HostValue{Values.join(Parts)};
+}
+
+HostValue HostMemory::readLike(const Contents &C, int64_t Offset,
+                               const Cell &Like) {
+  return read(C, Offset, Like.Size,
+              Like.Value.isPointer()   ? Shape::Pointer
+              : Like.Value.isInteger() ? Shape::Integer
+                                       : Shape::Other);
+}
+
+void HostMemory::write(Contents &C, int64_t Offset, const Cell &New) {
+  const int64_t End = Offset + New.Size;
+  auto It = C.Cells.upper_bound(Offset);
+  if (It != C.Cells.begin())
+    --It;
+  while (It != C.Cells.end() && It->first < End) {
+    const auto [Start, Old] = *It;
+    if (Start + Old.Size <= Offset) {
+      ++It;
+      continue;
+    }
+    It = C.Cells.erase(It);
+    if (Start < Offset)
+      C.Cells[Start] = cut(Old, 0, Offset - Start);
+    if (Start + Old.Size > End)
+      C.Cells[End] = cut(Old, End - Start, Start + Old.Size - End);
+  }
+  if (New.Size > 0)
+    C.Cells[Offset] = New;
+}
+
+/// The offset of each member of a struct or a short array.
+static SmallVector<std::pair<int64_t, Type *>> membersOf(Type *Ty,
+                                                         const DataLayout &DL) {
+  SmallVector<std::pair<int64_t, Type *>> Members;
+  if (auto *Struct = dyn_cast<StructType>(Ty))
+    for (auto [Index, Member] : enumerate(Struct->elements()))
+      Members.emplace_back(DL.getStructLayout(Struct)->getElementOffset(Index),
+                           Member);
+  else if (auto *Array = dyn_cast<ArrayType>(Ty);
+           Array && Array->getNumElements() <= 8)
+    for (uint64_t Index = 0; Index != Array->getNumElements(); ++Index)
+      Members.emplace_back(Index * DL.getTypeAllocSize(Array->getElementType()),
+                           Array->getElementType());
+  return Members;
+}
+
+HostValue HostMemory::load(HostState &S, const HostValue &Pointer, Type *Ty) {
+  if (Ty->isAggregateType()) {
+    std::vector<HostValue> Fields;
+    for (auto [Offset, Member] : membersOf(Ty, DL))
+      Fields.push_back(load(S, Values.displace(Pointer, Offset), Member));
+    return {.Fields = std::make_shared<std::vector<HostValue>>(Fields)};
+  }
+
+  const HostValue From = Values.asPointer(Pointer);
+  const std::optional<int64_t> Offset = Values.asConstant(From.Bits);
+  const int64_t Size = DL.getTypeStoreSize(Ty).getKnownMinValue();
+  HostValue V = Values.mapObjects(From.Object, [&](ObjectId Id) {
+    const Contents &C = contents(S, Id);
+    if (Offset && Id > Anywhere)
+      return read(C, *Offset, Size,
+                  Ty->isPointerTy()   ? Shape::Pointer
+                  : Ty->isIntegerTy() ? Shape::Integer
+                                      : Shape::Other);
+    if (Size == DL.getPointerSize())
+      for (const auto &[At, Held] : C.Cells)
+        escape(Held.Value);
+    return Values.any(Ty);
+  });
+  V.Bits = Values.resolve(V.Bits, S.Path);
+  V.Object = Values.resolve(V.Object, S.Path);
+
+  if (Ty->isPointerTy())
+    return Values.asPointer(V);
+  if (Ty->isIntegerTy() && Size <= 8 && !V.isPointer())
+    return {Values.resize(Op::ZExt, Values.integer(V, 8 * Size),
+                          Ty->getIntegerBitWidth())};
+  if (!Ty->isFloatingPointTy())
+    return V;
+  if (V.isInteger() && Values.asConstant(V.Bits))
+    return {
+        .Real = ConstantFoldCastOperand(
+            Instruction::BitCast,
+            ConstantInt::getSigned(IntegerType::get(Ty->getContext(), 8 * Size),
+                                   *Values.asConstant(V.Bits)),
+            Ty, DL)};
+  return V.Denominator || (V.Real && V.Real->getType() == Ty) ? V : HostValue();
+}
+
+void HostMemory::update(HostState &S, const HostValue &Pointer,
+                        const std::map<int64_t, Cell> &Cells) {
+  const HostValue To = Values.asPointer(Pointer);
+  const std::optional<int64_t> Offset = Values.asConstant(To.Bits);
+  for (ObjectId Id : Values.objectsOf(To)) {
+    if (Id == NullObject)
+      continue;
+    if (!Offset || Id == Anywhere || contents(S, Id).Cells.size() > MaxCells) {
+      for (const auto &[At, Part] : Cells)
+        escape(Part.Value);
+      forget(S, Id);
+      continue;
+    }
+    const ExprId Hit =
+        Values
+            .mapObjects(To.Object,
+                        [&](ObjectId Other) -> HostValue {
+                          return {Other == Anywhere
+                                      ? Values.input(1, InputKind::Opaque)
+                                      : Values.boolean(Other == Id)};
+                        })
+            .Bits;
+    std::optional<Contents> Missed;
+    if (!Values.asConstant(Hit))
+      Missed = contents(S, Id);
+    Contents &C = edit(S, Id);
+    C.Past.Written = true;
+    for (const auto &[At, Part] : Cells) {
+      write(C, *Offset + At, Part);
+      // A kernel may find it there.
+      if (Objects[Id].Kind == Target::Device)
+        escape(Part.Value);
+    }
+    if (Missed)
+      mergeInto(C, Hit, *Missed);
+  }
+}
+
+void HostMemory::store(HostState &S, const HostValue &Pointer,
+                       const HostValue &V, Type *Ty) {
+  const auto Members = membersOf(Ty, DL);
+  if (V.Fields && V.Fields->size() == Members.size() && !Members.empty()) {
+    for (const auto &[Member, Field] : zip(Members, *V.Fields))
+      store(S, Values.displace(Pointer, Member.first), Field, Member.second);
+    return;
+  }
+
+  const int64_t Size = DL.getTypeStoreSize(Ty).getKnownMinValue();
+  std::map<int64_t, Cell> Cells;
+  int64_t At = 0;
+  if (V.isInteger())
+    for (ExprId Part : Values.partsOf(V.Bits)) {
+      Cells[At] = {Values[Part].Width / 8, {Part}};
+      At += Values[Part].Width / 8;
+    }
+  if (Cells.empty())
+    Cells[0] = {Size, V.isInteger() && Size <= 8
+                          ? HostValue{Values.resize(Op::ZExt, V.Bits, 8 * Size)}
+                          : V};
+  update(S, Pointer, Cells);
+}
+
+void HostMemory::copy(HostState &S, const HostValue &To,
+                      const HostValue &Source, ExprId Bytes) {
+  const HostValue From = Values.asPointer(Source);
+  const std::optional<int64_t> Size = Values.asConstant(Bytes);
+  const std::optional<int64_t> Offset = Values.asConstant(From.Bits);
+  const std::optional<int64_t> Id = Values.asConstant(From.Object);
+  const bool IsShort = Size && *Size >= 0 && *Size <= MaxCopy;
+  if (IsShort && Offset && Id > Anywhere)
+    return update(S, To, slice(contents(S, *Id), *Offset, *Size));
+
+  for (ObjectId Possible : Values.objectsOf(From))
+    for (const auto &[At, Held] : contents(S, Possible).Cells)
+      escape(Held.Value);
+  if (IsShort)
+    return update(S, To, {{0, {*Size, {}, addFill({})}}});
+  forget(S, To);
+}
+
+void HostMemory::clear(HostState &S, const HostValue &To, ExprId Bytes) {
+  const std::optional<int64_t> Size = Values.asConstant(Bytes);
+  if (!Size || *Size < 0)
+    return forget(S, To);
+  update(S, To, {{0, {*Size, {}, addFill({.Zero = true})}}});
+}
+
+void HostMemory::readInput(HostState &S, const HostValue &To,
+                           std::optional<int64_t> Bytes) {
+  // The variable ends where the next one that has a value begins.
+  int64_t Size = sizeof(int64_t);
+  const std::optional<int64_t> Offset =
+      To.isPointer() ? Values.asConstant(To.Bits) : std::nullopt;
+  for (ObjectId Id : Values.objectsOf(To)) {
+    const std::map<int64_t, Cell> &Cells = contents(S, Id).Cells;
+    if (auto Next = Cells.upper_bound(Offset.value_or(0)); Next != Cells.end())
+      Size = std::min(Size, Next->first - Offset.value_or(0));
+  }
+  update(S, To, {{0, {Bytes.value_or(Size), {}, addFill({InputKind::Free})}}});
+}
+
+void HostMemory::escape(const HostValue &V) {
+  for (ObjectId Id : Values.objectsOf(V))
+    if (Id > Anywhere && !std::exchange(Objects[Id].Escaped, true))
+      Escaped.push_back(Id);
+  if (V.Fields)
+    for (const HostValue &Field : *V.Fields)
+      escape(Field);
+}
+
+void HostMemory::forget(HostState &S, const HostValue &Pointer) {
+  for (ObjectId Id : Values.objectsOf(Pointer))
+    forget(S, Id);
+}
+
+void HostMemory::forget(HostState &S, ObjectId Id) {
+  if (Id == Anywhere)
+    return forgetEscaped(S);
+  const auto *Variable = dyn_cast_or_null<GlobalVariable>(Objects[Id].Global);
+  if (Id == NullObject || (Variable && Variable->isConstant()))
+    return;
+  const Contents &Old = contents(S, Id);
+  for (const auto &[At, Held] : Old.Cells)
+    escape(Held.Value);
+  auto New = std::make_shared<Contents>(Contents{addFill({}), {}, Old.Past});
+  New->Past.Written = true;
+  S.Objects[Id] = std::move(New);
+}
+
+void HostMemory::forget(HostState &S, ObjectId Id, int64_t Offset,
+                        int64_t Size) {
+  for (const auto &[At, Held] : slice(contents(S, Id), Offset, Size))
+    escape(Held.Value);
+  write(edit(S, Id), Offset, {Size, {}, addFill({})});
+}
+
+void HostMemory::forgetEscaped(HostState &S) {
+  // Forgetting one object may let others escape.
+  for (size_t I = 0; I != Escaped.size(); ++I)
+    if (Objects[Escaped[I]].Initial || S.Objects.contains(Escaped[I]))
+      forget(S, Escaped[I]);
+}

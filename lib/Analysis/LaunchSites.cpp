@@ -1,0 +1,287 @@
+//===- LaunchSites.cpp - What the host code tells about launches ----------===//
+
+#include "kernproof/Analysis/LaunchSites.h"
+
+#include "HostInterpreter.h"
+#include "kernproof/Analysis/SourceInfo.h"
+#include "kernproof/Model/Dependence.h"
+
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Module.h"
+
+#include <set>
+
+using namespace llvm;
+using namespace kernproof;
+
+namespace {
+
+/// A kernel with more distinct launches gets one that stands for the rest.
+constexpr size_t MaxSites = 256;
+/// No allocation is larger.
+constexpr int64_t MaxBytes = int64_t{1} << 40;
+
+/// What a kernel's symbol and its stub's have in common.
+std::string signatureOf(StringRef Symbol) {
+  constexpr StringLiteral StubPrefix = "__device_stub__";
+  for (StringRef UniqueSuffix : {".", "__intern__", "__static__"})
+    Symbol = Symbol.split(UniqueSuffix).first;
+  std::string Signature = demangle(Symbol);
+  if (size_t At = Signature.find(StubPrefix); At != std::string::npos)
+    Signature.erase(At, StubPrefix.size());
+  return Signature;
+}
+
+class SiteCollector {
+public:
+  SiteCollector(Module &Host, ArrayRef<const Summary *> Kernels);
+  std::vector<std::vector<LaunchSite>> run();
+
+private:
+  std::optional<size_t> kernelOf(const Function *Stub);
+  HostValue parameter(HostState &S, const HostLaunch &Launch, uint32_t Index,
+                      uint32_t Offset, Type *Ty);
+  SiteBuffer describe(HostState &S, const HostValue &Pointer,
+                      LocationTable &Locations);
+  std::vector<ExprId> conditionsFor(std::vector<ExprId> Roots,
+                                    const HostPath &Path,
+                                    DenseSet<uint32_t> &Doubtful) const;
+  void record(HostState &S, const HostLaunch &Launch, size_t Index);
+  void applyEffects(HostState &S, const HostLaunch &Launch,
+                    const Summary *Kernel);
+
+  Module &Host;
+  ArrayRef<const Summary *> Kernels;
+  PointerType *PointerTy;
+  HostValues Values;
+  HostMemory Memory;
+  StringMap<size_t> BySignature;
+  DenseMap<const Function *, std::optional<size_t>> ByStub;
+  std::set<std::pair<const DILocation *, std::vector<ExprId>>> Seen;
+  std::vector<std::vector<LaunchSite>> Sites;
+  std::vector<bool> Incomplete;
+};
+
+} // namespace
+
+SiteCollector::SiteCollector(Module &Host, ArrayRef<const Summary *> Kernels)
+    : Host(Host), Kernels(Kernels),
+      PointerTy(PointerType::getUnqual(Host.getContext())),
+      Memory(Values, Host.getDataLayout()), Sites(Kernels.size()),
+      Incomplete(Kernels.size()) {
+  for (auto [Index, Kernel] : enumerate(Kernels))
+    BySignature[signatureOf(Kernel->Symbol)] = Index;
+}
+
+std::optional<size_t> SiteCollector::kernelOf(const Function *Stub) {
+  auto [It, New] = ByStub.try_emplace(Stub);
+  if (New && Stub && isKernelStub(*Stub))
+    if (auto Found = BySignature.find(signatureOf(Stub->getName()));
+        Found != BySignature.end())
+      It->second = Found->second;
+  return It->second;
+}
+
+HostValue SiteCollector::parameter(HostState &S, const HostLaunch &Launch,
+                                   uint32_t Index, uint32_t Offset, Type *Ty) {
+  const HostValue Address = Memory.load(
+      S, Values.displace(Launch.Arguments, int64_t{8} * Index), PointerTy);
+  return Memory.load(S, Values.displace(Address, int64_t{Offset}), Ty);
+}
+
+SiteBuffer SiteCollector::describe(HostState &S, const HostValue &Pointer,
+                                   LocationTable &Locations) {
+  // A pointer that is null on some paths has no size there.
+  SmallVector<ObjectId, 2> Targets = Values.objectsOf(Pointer);
+  if (Targets.size() > 1)
+    erase(Targets, NullObject);
+  SiteBuffer B = {Memory[Targets.front()].Kind};
+  if (B.Kind == Target::Unknown ||
+      (B.Kind == Target::Host && Host.getFunction("cudaHostRegister")) ||
+      any_of(Targets, [&](ObjectId Id) { return Memory[Id].Kind != B.Kind; }))
+    return {};
+
+  B.Allocation = Pointer.Object;
+  B.Offset = Pointer.Bits;
+  B.Size = Values
+               .mapObjects(
+                   Pointer.Object,
+                   [&](ObjectId Id) -> HostValue { return {Memory[Id].Size}; })
+               .Bits;
+  if (B.Size == NoId)
+    return {};
+  History Past = Memory.contents(S, Targets.front()).Past;
+  for (ObjectId Id : Targets) {
+    Past.merge(Memory.contents(S, Id).Past);
+    Past.Written |= Memory[Id].Escaped;
+  }
+  if (Targets.size() == 1)
+    B.Allocated = Locations.get(Memory[Targets.front()].Allocated);
+  B.Freed = Locations.get(Past.Freed);
+  B.MayBeWritten = Past.Written;
+  B.EarlierUses = std::move(Past.Uses);
+  return B;
+}
+
+/// The conditions of \p Path that bear on \p Roots. A compound one about values
+/// that were not followed would only hide findings, so it is left out, and its
+/// counters become \p Doubtful.
+std::vector<ExprId>
+SiteCollector::conditionsFor(std::vector<ExprId> Roots, const HostPath &Path,
+                             DenseSet<uint32_t> &Doubtful) const {
+  const Summary &Graph = Values.graph();
+  const std::vector<uint32_t> Direct =
+      Dependence(Graph, std::move(Roots)).Scalars;
+  if (Direct.empty())
+    return {};
+  std::vector<std::pair<ExprId, std::vector<uint32_t>>> Candidates;
+  for (ExprId Condition : Path) {
+    std::vector<uint32_t> Inputs = Dependence(Graph, {Condition}).Scalars;
+    if (Graph.Exprs[Condition].isComparison() ||
+        none_of(Inputs, [&](uint32_t I) {
+          return Values.kindOf(I) == InputKind::Opaque;
+        }))
+      Candidates.emplace_back(Condition, std::move(Inputs));
+    else
+      Doubtful.insert_range(Inputs);
+  }
+
+  DenseSet<uint32_t> Reached(from_range, Direct);
+  SetVector<ExprId> Kept;
+  for (bool Grew = true; std::exchange(Grew, false);)
+    for (const auto &[Condition, Inputs] : Candidates)
+      if (any_of(Inputs, [&](uint32_t I) { return Reached.contains(I); }) &&
+          Kept.insert(Condition)) {
+        Reached.insert_range(Inputs);
+        Grew = true;
+      }
+  return {Kept.begin(), Kept.end()};
+}
+
+void SiteCollector::record(HostState &S, const HostLaunch &Launch,
+                           size_t Index) {
+  const Summary &Kernel = *Kernels[Index];
+  LaunchSite Site = {.Grid = Launch.Grid,
+                     .Block = Launch.Block,
+                     .DynamicShared = Launch.DynamicShared};
+  LocationTable Locations(Site.Values);
+  Site.Loc = Locations.get(Launch.Loc);
+  if (!Host.getFunction("cudaFuncSetAttribute") &&
+      !Host.getFunction("cuFuncSetAttribute"))
+    Site.SharedLimit = DefaultDynamicShared;
+  for (const Scalar &Field : Kernel.Scalars)
+    Site.Scalars.push_back(Values.integer(
+        parameter(S, Launch, Field.Param, Field.Offset,
+                  Type::getIntNTy(Host.getContext(), 8 * Field.Size)),
+        8 * Field.Size));
+  HostPath Path = S.Path;
+  for (const Buffer &Field :
+       ArrayRef(Kernel.Buffers).take_front(Kernel.argumentBuffers())) {
+    Site.Buffers.push_back(
+        describe(S, parameter(S, Launch, Field.Param, Field.Offset, PointerTy),
+                 Locations));
+    if (const ExprId Size = Site.Buffers.back().Size; Size != NoId)
+      Path.append(
+          {Values.binary(Op::SLE, Values.constant(0, 64), Size),
+           Values.binary(Op::SLT, Size, Values.constant(MaxBytes, 64))});
+  }
+
+  SmallVector<ExprId *> Fields = {&Site.DynamicShared};
+  for (MutableArrayRef<ExprId> List :
+       {MutableArrayRef<ExprId>(Site.Grid), {Site.Block}, {Site.Scalars}})
+    append_range(Fields, make_pointer_range(List));
+  for (SiteBuffer &B : Site.Buffers)
+    if (B.Kind != Target::Unknown)
+      Fields.append({&B.Allocation, &B.Offset, &B.Size});
+
+  std::vector<ExprId> Key;
+  append_range(Key, make_pointee_range(Fields));
+  DenseSet<uint32_t> Doubtful;
+  Site.Conditions = conditionsFor(Key, Path, Doubtful);
+  append_range(Fields, make_pointer_range(Site.Conditions));
+  append_range(Key, Site.Conditions);
+  for (const SiteBuffer &B : Site.Buffers)
+    Key.push_back(B.Freed);
+  Key.push_back(Index);
+  if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
+    return;
+  if (Sites[Index].size() == MaxSites) {
+    Incomplete[Index] = true;
+    return;
+  }
+
+  DenseMap<ExprId, ExprId> Copies;
+  const auto Copy = [&](auto &Self, ExprId Id) -> ExprId {
+    if (Id == NoId || Copies.contains(Id))
+      return Id == NoId ? NoId : Copies[Id];
+    Expr E = Values[Id];
+    if (E.Kind == Op::Scalar) {
+      InputKind Kind = Values.kindOf(E.Value);
+      if (Kind == InputKind::Counter && Doubtful.contains(E.Value))
+        Kind = InputKind::Opaque;
+      return Copies[Id] = Site.addInput(Values.graph().Scalars[E.Value].Name,
+                                        E.Width, Kind);
+    }
+    for (ExprId *Operand : {&E.A, &E.B, &E.C})
+      *Operand = Self(Self, *Operand);
+    Site.Values.Exprs.push_back(E);
+    return Copies[Id] = Site.Values.Exprs.size() - 1;
+  };
+  for (ExprId *Field : Fields)
+    *Field = Copy(Copy, *Field);
+  Sites[Index].push_back(std::move(Site));
+}
+
+/// A kernel may write what it is given, and the host may read managed memory.
+void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
+                                 const Summary *Kernel) {
+  const Contents Table = Memory.contents(
+      S, Values.objectsOf(Values.asPointer(Launch.Arguments)).front());
+  for (const auto &[Slot, Address] : Table.Cells)
+    for (ObjectId Holder : Values.objectsOf(Address.Value))
+      for (const auto &[At, Held] : std::map(Memory.contents(S, Holder).Cells))
+        for (ObjectId Id : Values.objectsOf(Held.Value)) {
+          if (Memory[Id].Kind != Target::Device)
+            continue;
+          History Past = Memory.contents(S, Id).Past;
+          const int64_t Offset =
+              At - Values.asConstant(Address.Value.Bits).value_or(0);
+          bool Described = false;
+          for (BufferId B = 0; Kernel && B != Kernel->argumentBuffers(); ++B)
+            if (8 * Kernel->Buffers[B].Param == Slot &&
+                Kernel->Buffers[B].Offset == Offset) {
+              Past.merge({false, Past.Freed, {{Kernel, B}}});
+              Described = true;
+            }
+          Past.Written |= !Described;
+          Memory.forget(S, Id);
+          Memory.edit(S, Id).Past = std::move(Past);
+        }
+}
+
+std::vector<std::vector<LaunchSite>> SiteCollector::run() {
+  HostInterpreter Interpreter(
+      Host, Values, Memory,
+      [&](HostState &S, const HostLaunch &Launch, bool Final) {
+        const std::optional<size_t> Index = kernelOf(Launch.Stub);
+        if (Index && Final)
+          record(S, Launch, *Index);
+        applyEffects(S, Launch, Index ? Kernels[*Index] : nullptr);
+      });
+  Interpreter.run();
+
+  for (ObjectId Id = 0; Id != Memory.size(); ++Id)
+    if (Memory[Id].Escaped)
+      if (auto Index = kernelOf(dyn_cast_or_null<Function>(Memory[Id].Global)))
+        Incomplete[*Index] = true;
+  for (auto [Index, Kernel] : enumerate(Kernels))
+    if (Sites[Index].empty() || Incomplete[Index] ||
+        Interpreter.missedLaunches())
+      Sites[Index].push_back(anyLaunch(*Kernel));
+  return std::move(Sites);
+}
+
+std::vector<std::vector<LaunchSite>>
+kernproof::findLaunchSites(Module &Host, ArrayRef<const Summary *> Kernels) {
+  return SiteCollector(Host, Kernels).run();
+}

@@ -1,0 +1,294 @@
+//===- Bounds.cpp - Is an access in bounds at a launch site? --------------===//
+
+#include "Bounds.h"
+
+#include "kernproof/Check/QuickChecks.h"
+#include "kernproof/Model/Dependence.h"
+#include "kernproof/Report/Describe.h"
+
+#include <algorithm>
+
+using namespace kernproof;
+
+BoundsCheck::BoundsCheck(Solver &Engine, const Summary &S,
+                         const LaunchSite &Site, const Instance &Usual,
+                         Report &R)
+    : Engine(Engine), S(S), Site(Site), Usual(Usual), R(R), Quick(S) {
+  Quick.start(Usual.Values);
+}
+
+/// Whether no byte at all may be touched through \p B.
+static bool isDead(const SiteBuffer &B) {
+  return B.Kind == Target::Host || B.Kind == Target::Null || B.Freed != NoId;
+}
+
+std::vector<uint32_t> BoundsCheck::reliedOn(AccessId Id) const {
+  const Access &A = S.Accesses[Id];
+  const bool IsArgument = A.Buffer < Site.Buffers.size();
+  if (IsArgument && isDead(Site.Buffers[A.Buffer]))
+    return Site.inputsOf(Site.feeding(S, {A.Guard}, A.Loop));
+  std::vector<ExprId> Roots =
+      Site.feeding(S, {A.Offset, A.Bytes, A.Guard}, A.Loop);
+  if (IsArgument)
+    Roots.insert(Roots.end(),
+                 {Site.Buffers[A.Buffer].Offset, Site.Buffers[A.Buffer].Size});
+  if (S.Buffers[A.Buffer].Kind == BufferKind::DynamicShared)
+    Roots.push_back(Site.DynamicShared);
+  return Site.inputsOf(std::move(Roots));
+}
+
+BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, AccessId Id) const {
+  const Access &A = S.Accesses[Id];
+  const Buffer &B = S.Buffers[A.Buffer];
+  TermBuilder &Terms = Q.terms();
+  SymbolicThread &Thread = Q.addThread(A.Loop);
+  const Term Offset = Thread.value(A.Offset), Bytes = Thread.value(A.Bytes);
+
+  // From here on, offsets count from the start of the allocation.
+  Term Start = Offset;
+  Term Size = B.Kind == BufferKind::DynamicShared ? Q.dynamicShared()
+                                                  : Terms.constant(B.Size);
+  if (B.Kind == BufferKind::Argument) {
+    const SiteBuffer &Passed = Site.Buffers[A.Buffer];
+    if (Passed.Kind == Target::Device && !isDead(Passed)) {
+      Start = Terms.add(Offset, Q.hostValue(Passed.Offset));
+      Size = Q.hostValue(Passed.Size);
+    }
+  }
+  z3::expr Wrong = Start.Value < 0 || Bytes.Value < 0 ||
+                   Start.Value + Bytes.Value > Size.Value;
+  if (A.Align > 1)
+    Wrong = Wrong || z3::mod(Start.Value, static_cast<int>(A.Align)) != 0;
+  return {Thread, both(Thread.holds(A.Guard), Wrong),
+          Thread.undefined(A.Guard, {Offset, Bytes})};
+}
+
+std::optional<BoundsCheck::Witness>
+BoundsCheck::probe(std::optional<Instance> Of, AccessId Id) const {
+  if (Of)
+    if (std::optional<Violation> V = probeAccess(S, Of->Values, Id).Found)
+      return Witness{std::move(*Of), std::move(*V)};
+  return std::nullopt;
+}
+
+std::optional<BoundsCheck::Witness>
+BoundsCheck::confirm(const std::optional<Example> &Candidate,
+                     AccessId Id) const {
+  std::optional<Instance> Of =
+      Candidate ? makeInstance(S, Site, Candidate->Inputs) : std::nullopt;
+  if (!Of)
+    return std::nullopt;
+  if (std::optional<Witness> Earliest = probe(Of, Id))
+    return Earliest;
+
+  const ThreadExample &Where = Candidate->Threads.front();
+  Replay Thread(S, Of->Values);
+  Thread.setThread(Where.Id);
+  std::optional<Violation> V = firstViolation(Thread, Id);
+  if (!V && Where.replay(Thread, S.Accesses[Id].Loop))
+    V = violationAt(Thread, Id);
+  return V ? std::optional(Witness{std::move(*Of), *V}) : std::nullopt;
+}
+
+/// Whether in every launch one of a few threads faults: the first, the last, or
+/// the one just below an argument.
+bool BoundsCheck::alwaysFaults(AccessId Id, const Violation &Seen) const {
+  const Access &A = S.Accesses[Id];
+  const Dependence Reads(S, A), Looping(S, {}, A.Loop);
+  if (!Reads.Unknowns.empty())
+    return false;
+  // A later iteration will do only if every thread of every launch reaches it.
+  const bool SameLoops = Looping.Registers == 0 &&
+                         Site.inputsOf(Site.feeding(S, {}, A.Loop)).empty();
+
+  Query Q(Engine, S, Site, Arithmetic::Ideal);
+  TermBuilder &Terms = Q.terms();
+  z3::expr Escapes = Engine.context().bool_val(true);
+  const auto Candidate = [&](auto Place) {
+    const Attempt One = attempt(Q, Id);
+    Escapes = both(Escapes, negation(One.Faults));
+    for (size_t Depth = 0; LoopId Around : loopNest(S, A.Loop))
+      Terms.assume(
+          One.Thread.iteration(Around) ==
+          Terms.number(SameLoops ? Seen.Where.Iterations[Depth++] : 0));
+    for (unsigned Axis = 0; Axis != 3; ++Axis) {
+      const Term &Width = Q.blockDim(Axis);
+      const z3::expr Last = Terms.multiply(Q.gridDim(Axis), Width).Value - 1;
+      const z3::expr Index =
+          One.Thread.blockIdx(Axis) * Width.Value + One.Thread.threadIdx(Axis);
+      Terms.assume(Index ==
+                   z3::max(Terms.number(0), z3::min(Place(Axis, Last), Last)));
+    }
+  };
+  Candidate([&](unsigned, const z3::expr &) { return Terms.number(0); });
+  Candidate([](unsigned, const z3::expr &Last) { return Last; });
+  for (uint32_t Index : std::span(Reads.Scalars)
+                            .first(std::min<size_t>(Reads.Scalars.size(), 2)))
+    Candidate([&](unsigned Axis, const z3::expr &) {
+      return Axis ? Terms.number(0)
+                  : Q.hostValue(Site.Scalars[Index]).Value - 1;
+    });
+  return Q.check(Escapes) == Answer::Impossible;
+}
+
+BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
+                                  std::span<const uint32_t> Relied) {
+  Finding F = describeViolation(S, Site, W.Failing.Values, Id, W.Fault);
+  const InputKind Needs = Site.worstOf(Relied);
+  // A pointer to the host is wrong whatever the sizes are.
+  if (Needs == InputKind::Counter ||
+      (F.Kind == FindingKind::HostPointer && Needs == InputKind::Free) ||
+      alwaysFaults(Id, W.Fault)) {
+    const std::string Reason = F.Message;
+    R.add(std::move(F));
+    return {Verdict::Violated, Reason};
+  }
+  if (Needs == InputKind::Opaque && F.Kind != FindingKind::HostPointer)
+    return {Verdict::Checked, whyOpen(Id, Relied), true};
+
+  const std::string Need = describeNeed(Site, W.Failing, Relied);
+  F.Level = Severity::Warning;
+  F.Message += Need;
+  R.add(std::move(F));
+  return {Verdict::Checked,
+          Need.empty() ? "it fails for some inputs" : "it" + Need.substr(1)};
+}
+
+std::string BoundsCheck::whyOpen(AccessId Id,
+                                 std::span<const uint32_t> Relied) const {
+  const Access &A = S.Accesses[Id];
+  if (const Dependence Index(S, {A.Offset, A.Bytes}); !Index.Unknowns.empty())
+    return "the index depends on " + S.Unknowns[Index.Unknowns.front()].Reason;
+  if (!Site.InSight)
+    return "it depends on a launch that is not in sight";
+  if (Site.worstOf(Relied) == InputKind::Opaque)
+    return "it depends on a host value that is known only at run time";
+  if (const Dependence Reads(S, A); !Reads.Unknowns.empty())
+    return "its guard depends on " + S.Unknowns[Reads.Unknowns.front()].Reason;
+  return {};
+}
+
+/// Without a size, only an index that is negative or overflows stands out.
+BoundsVerdict BoundsCheck::checkUnsized(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  const std::vector<uint32_t> Relied = reliedOn(Id);
+  if (!Dependence(S, {A.Offset}).Unknowns.empty())
+    return {Verdict::Checked, whyOpen(Id, Relied), true};
+
+  Replay First(S, Usual.Values, /*Budget=*/1 << 12);
+  for (LoopId Around : loopNest(S, A.Loop))
+    First.enter(Around);
+  const std::optional<int64_t> Offset = First.value(A.Offset);
+  if (Offset < 0 && Offset && First.holds(A.Guard) == true &&
+      Dependence(S, {A.Offset}).Scalars.empty()) {
+    Finding F = makeFinding(S, A.Loc, FindingKind::OutOfBounds,
+                            describeAccess(S, Id, *Offset) +
+                                " is out of bounds unless " +
+                                quotedBufferName(S, A.Buffer) +
+                                " points into the middle of a buffer");
+    F.Level = Severity::Warning;
+    F.Thread = describeThread({0, 0, 0}, {0, 0, 0});
+    R.add(std::move(F));
+  }
+  if (Site.worstOf(Relied) != InputKind::Opaque)
+    findThreshold(Id, sizesAmong(Relied));
+  return {Verdict::Checked,
+          Site.InSight || Site.Loc != NoId
+              ? "the size of " + quotedBufferName(S, A.Buffer) +
+                    " is not known at compile time"
+              : whyOpen(Id, Relied),
+          true};
+}
+
+BoundsVerdict BoundsCheck::solve(AccessId Id,
+                                 std::span<const uint32_t> Relied) {
+  Query Ideal(Engine, S, Site, Arithmetic::Ideal);
+  const Attempt Plain = attempt(Ideal, Id);
+  const z3::expr Faults = both(Plain.Faults, negation(Plain.Undefined));
+  const Answer CanFault = Ideal.check(Faults);
+  const Answer CanOverflow = CanFault == Answer::Impossible
+                                 ? Ideal.check(Plain.Undefined)
+                                 : Answer::GaveUp;
+  if (CanOverflow == Answer::Impossible)
+    return {};
+
+  const bool MayReport =
+      Site.InSight && Dependence(S, {S.Accesses[Id].Offset}).Unknowns.empty();
+  if (CanFault != Answer::Impossible && MayReport) {
+    // Just above a usual block size, a tail guard is sure to matter.
+    std::optional<Witness> W;
+    for (int64_t Size : {257, 1024})
+      if (!W && !Relied.empty())
+        W = probe(makeInstance(S, Site, usualInputs(S, Site, Size)), Id);
+    if (!W && CanFault == Answer::Possible &&
+        Site.worstOf(Relied) != InputKind::Opaque)
+      W = confirm(Ideal.findSmallExample(Faults, Relied), Id);
+    if (W)
+      return report(Id, *W, Relied);
+  }
+
+  // Wrapping may be deliberate, and harmless.
+  if (CanFault != Answer::GaveUp && !Plain.Undefined.is_false()) {
+    Query Machine(Engine, S, Site, Arithmetic::Machine);
+    const Attempt Exact = attempt(Machine, Id);
+    if (Machine.check(either(Exact.Faults, Exact.Undefined)) ==
+        Answer::Impossible)
+      return {};
+    if (Relied.empty() && MayReport)
+      if (const auto W = confirm(Machine.findExample(Exact.Faults), Id))
+        return report(Id, *W, Relied);
+  }
+
+  std::string Reason = whyOpen(Id, Relied);
+  if (CanFault == Answer::Impossible && Reason.empty())
+    return explainOverflow(Id, Relied);
+  if (Reason.empty())
+    Reason = CanFault == Answer::Possible &&
+                     Ideal.check(both(Faults, Ideal.areSizes(Relied))) ==
+                         Answer::Impossible
+                 ? "it is in bounds only if the sizes are positive"
+                 : "not proved within the solver's limits";
+  return {Verdict::Checked, Reason, true};
+}
+
+BoundsVerdict BoundsCheck::check(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  if (A.Covered == Coverage::Static)
+    return {};
+  if (A.Covered == Coverage::Unchecked)
+    return {Verdict::Unchecked, A.Reason};
+  const Buffer &B = S.Buffers[A.Buffer];
+  if (B.Kind == BufferKind::Loaded)
+    return {Verdict::Checked, A.Reason};
+  const bool IsArgument = B.Kind == BufferKind::Argument;
+  if (IsArgument && Site.Buffers[A.Buffer].Kind == Target::Unknown)
+    return checkUnsized(Id);
+
+  const std::vector<uint32_t> Relied = reliedOn(Id);
+  const bool IsDead = IsArgument && isDead(Site.Buffers[A.Buffer]);
+  if (Relied.empty() && Quick.proveAccess(Id))
+    return {};
+  if (Relied.empty() || IsDead) {
+    const Probe Result = probeAccess(S, Usual.Values, Id);
+    if (Result.Found)
+      return report(Id, {Usual, *Result.Found}, Relied);
+    if (Result.Exhaustive && Relied.empty())
+      return {};
+  }
+  if (!Site.InSight)
+    if (std::optional<Finding> F = findUnconditionalFault(S, Site, Usual, Id)) {
+      const BoundsVerdict Result = {
+          F->Level == Severity::Error ? Verdict::Violated : Verdict::Checked,
+          F->Message};
+      R.add(std::move(*F));
+      return Result;
+    }
+  if (A.Covered == Coverage::Residual && !IsDead &&
+      !Dependence(S, {A.Offset}).Unknowns.empty())
+    return {Verdict::Checked, A.Reason, true};
+  if (!IsArgument && B.Align < A.Align)
+    return {Verdict::Checked, "it needs more alignment than " +
+                                  quotedBufferName(S, A.Buffer) +
+                                  " is declared with"};
+  return solve(Id, Relied);
+}

@@ -1,0 +1,84 @@
+//===- Bounds.h - Is an access in bounds at a launch site? ------*- C++ -*-===//
+//
+// The cheapest method that can decide goes first. Where the site fixes all that
+// an access reads, those are the launch prover and a replay of the corner
+// blocks. The solver then asks in ideal arithmetic whether the access can fault
+// or overflow, and in the machine's only if that leaves a doubt.
+//
+// Whoever finds a fault, a replay must show it before it is reported. It is an
+// error if it needs no input to have a certain value, or if the solver shows
+// that every launch of the site has one.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_LIB_CHECK_BOUNDS_H
+#define KERNPROOF_LIB_CHECK_BOUNDS_H
+
+#include "kernproof/Check/Query.h"
+#include "kernproof/Check/Witness.h"
+#include "kernproof/Model/Prover.h"
+
+namespace kernproof {
+
+struct BoundsVerdict {
+  Verdict Bounds = Verdict::Proved;
+  std::string Reason;
+  /// It would be in bounds for a buffer that is large enough.
+  bool NeedsRoom = false;
+};
+
+class BoundsCheck {
+public:
+  /// \p Usual is one of the site's launches. Findings go to \p R.
+  BoundsCheck(Solver &Engine, const Summary &S, const LaunchSite &Site,
+              const Instance &Usual, Report &R);
+
+  BoundsVerdict check(AccessId Id);
+
+  /// From which size an index overflows, of the accesses checked so far.
+  const std::string &overflowRemark() const { return OverflowRemark; }
+
+private:
+  /// The formulas for one thread at one access.
+  struct Attempt {
+    SymbolicThread &Thread;
+    z3::expr Faults, Undefined;
+  };
+  struct Witness {
+    Instance Failing;
+    Violation Fault;
+  };
+
+  Attempt attempt(Query &Q, AccessId Id) const;
+  std::vector<uint32_t> reliedOn(AccessId Id) const;
+  std::optional<Witness> probe(std::optional<Instance> Of, AccessId Id) const;
+  std::optional<Witness> confirm(const std::optional<Example> &Candidate,
+                                 AccessId Id) const;
+  bool alwaysFaults(AccessId Id, const Violation &Seen) const;
+  BoundsVerdict report(AccessId Id, const Witness &W,
+                       std::span<const uint32_t> Relied);
+  BoundsVerdict checkUnsized(AccessId Id);
+  BoundsVerdict solve(AccessId Id, std::span<const uint32_t> Relied);
+  std::string whyOpen(AccessId Id, std::span<const uint32_t> Relied) const;
+
+  // Overflow.cpp
+  BoundsVerdict explainOverflow(AccessId Id, std::span<const uint32_t> Relied);
+  std::optional<int64_t> findThreshold(AccessId Id,
+                                       std::span<const uint32_t> Sizes);
+  LaunchSite withSizes(std::span<const uint32_t> Sizes, int64_t Value) const;
+  std::vector<uint32_t> sizesAmong(std::span<const uint32_t> Relied) const;
+
+  Solver &Engine;
+  const Summary &S;
+  const LaunchSite &Site;
+  const Instance &Usual;
+  Report &R;
+  Prover Quick;
+  int64_t LeastOverflowing = INT64_MAX;
+  std::string OverflowRemark;
+  bool WarnedOfOverflow = false;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_CHECK_BOUNDS_H

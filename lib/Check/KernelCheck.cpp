@@ -1,0 +1,241 @@
+//===- KernelCheck.cpp - All compile-time checks of a kernel --------------===//
+
+#include "kernproof/Check/KernelCheck.h"
+
+#include "Bounds.h"
+#include "kernproof/Check/QuickChecks.h"
+#include "kernproof/Model/Dependence.h"
+#include "kernproof/Report/Describe.h"
+
+#include <algorithm>
+#include <set>
+
+using namespace kernproof;
+
+namespace {
+
+/// Patterns and barriers are modelled for this many launches in the source.
+constexpr size_t MaxModelledSites = 4;
+
+class KernelCheck {
+public:
+  KernelCheck(Solver &Engine, const CheckedKernel &K, uint8_t Checks)
+      : Engine(Engine), K(K), S(*K.Kernel), Checks(Checks),
+        Verdicts(S.Accesses.size()), Patterns(S.Accesses.size()) {}
+
+  Report run();
+
+private:
+  std::optional<Instance> findLaunch(const LaunchSite &Site, int64_t Size);
+  void checkGeometry(const LaunchSite &Site);
+  void checkBounds(const LaunchSite &Site, const Instance &Usual);
+  void checkWarps(const LaunchSite &Site, const Instance &Usual);
+  void remark(const std::string &Text);
+
+  Solver &Engine;
+  const CheckedKernel &K;
+  const Summary &S;
+  const uint8_t Checks;
+  Report R;
+  std::vector<std::optional<BoundsVerdict>> Verdicts;
+  std::vector<std::optional<Traffic>> Patterns;
+};
+
+/// A valid launch of \p Site with as many of the usual inputs as it allows.
+std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
+                                                int64_t Size) {
+  const std::vector<int64_t> Wanted = usualInputs(S, Site, Size);
+  if (auto Usual = makeInstance(S, Site, Wanted); Usual || Wanted.empty())
+    return Usual;
+
+  Query Q(Engine, S, Site, Arithmetic::Ideal);
+  z3::expr Goal = Engine.context().bool_val(true);
+  for (ExprId Id = 0; Id != Site.Values.Exprs.size(); ++Id) {
+    const Expr &E = Site.Values.Exprs[Id];
+    if (E.Kind != Op::Scalar || E.Width == 1)
+      continue;
+    const z3::expr Input = Q.hostValue(Id).Value;
+    const z3::expr Usual = Q.terms().number(Wanted[E.Value]);
+    for (const z3::expr &Wish : {Input == Usual, Input >= 32 && Input <= 2048,
+                                 Input > 0 && Input < 32})
+      if (Q.check(Goal && Wish) == Answer::Possible) {
+        Goal = Goal && Wish;
+        break;
+      }
+  }
+  const std::optional<Example> Found = Q.findExample(Goal);
+  return Found ? makeInstance(S, Site, Found->Inputs) : std::nullopt;
+}
+
+void KernelCheck::checkGeometry(const LaunchSite &Site) {
+  const auto Check = [&](const std::vector<int64_t> &Inputs, ExprId Varied) {
+    std::optional<Launch> L = Site.instantiate(Inputs);
+    if (!L)
+      return false;
+    const Instance Failing = {Inputs, *L};
+    // What depends on an input is no evidence, unless it is being tried out.
+    const auto Keep = [&](ExprId Id, uint32_t Size) {
+      return Id == Varied || Dependence(Site.Values, {Id}).Scalars.empty()
+                 ? Size
+                 : 1;
+    };
+    for (auto [Shape, Ids] :
+         {std::pair(&L->Grid, Site.Grid), {&L->Block, Site.Block}})
+      *Shape = {Keep(Ids[0], Shape->X), Keep(Ids[1], Shape->Y),
+                Keep(Ids[2], Shape->Z)};
+    std::optional<std::string> Why = findBadGeometry(*L, S.MaxThreads);
+    if (!Why && Keep(Site.DynamicShared, L->DynamicShared) > Site.SharedLimit)
+      Why = "it asks for " + countOf(L->DynamicShared, "byte") +
+            " of dynamic shared memory, but the limit is " +
+            std::to_string(Site.SharedLimit);
+    if (!Why)
+      return false;
+
+    const Launch &Asked = Failing.Values;
+    Finding F = makeFinding(
+        S, S.Loc, FindingKind::BadLaunch,
+        "launch with " +
+            describeGeometry(Asked.Grid, Asked.Block, Asked.DynamicShared) +
+            " cannot start: " + *Why);
+    if (Site.Loc != NoId)
+      F.Loc = sourceLocation(Site.Values, Site.Loc);
+    if (Varied != NoId) {
+      F.Level = Severity::Warning;
+      F.Message += describeNeed(Site, Failing, Site.inputsOf({Varied}));
+    }
+    R.add(std::move(F));
+    return true;
+  };
+
+  const std::vector<int64_t> Usual = usualInputs(S, Site);
+  if (Check(Usual, NoId) || !Site.InSight)
+    return;
+  // A block as large as the problem, which nothing limits.
+  std::vector<ExprId> Sizes;
+  for (const SiteBuffer &B : Site.Buffers)
+    Sizes.push_back(B.Size);
+  const std::vector<uint32_t> OfProblem =
+      Dependence(Site.Values, Sizes).Scalars;
+  const std::vector<uint32_t> OfBlock =
+      Dependence(Site.Values, {Site.Block[0]}).Scalars;
+  if (Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
+      !std::ranges::includes(OfProblem, OfBlock))
+    return;
+  std::vector<int64_t> Large = Usual;
+  for (uint32_t Index : OfBlock)
+    Large[Index] = S.MaxThreads + 1;
+  Check(Large, Site.Block[0]);
+}
+
+void KernelCheck::remark(const std::string &Text) {
+  std::vector<std::string> &Remarks = R.Kernels.front().Remarks;
+  if (!Text.empty() && std::ranges::find(Remarks, Text) == Remarks.end())
+    Remarks.push_back(Text);
+}
+
+void KernelCheck::checkBounds(const LaunchSite &Site, const Instance &Usual) {
+  BoundsCheck Bounds(Engine, S, Site, Usual, R);
+  std::set<BufferId> Unsettled;
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+    if (S.Accesses[Id].Kind == Operation::Reference)
+      continue;
+    BoundsVerdict Here = Bounds.check(Id);
+    if (Here.NeedsRoom)
+      Unsettled.insert(S.Accesses[Id].Buffer);
+    if (!Verdicts[Id] || Here.Bounds > Verdicts[Id]->Bounds)
+      Verdicts[Id] = std::move(Here);
+  }
+
+  std::vector<AccessId> Open;
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+    const Access &A = S.Accesses[Id];
+    const bool IsUnsized = A.Buffer < Site.Buffers.size() &&
+                           Site.Buffers[A.Buffer].Kind == Target::Unknown;
+    if (A.Kind != Operation::Reference && Unsettled.contains(A.Buffer) &&
+        (IsUnsized || !Site.InSight))
+      Open.push_back(Id);
+  }
+  for (const std::string &Line : describeRequirements(S, Site, Open))
+    remark(Line);
+  remark(Bounds.overflowRemark());
+}
+
+void KernelCheck::checkWarps(const LaunchSite &Site, const Instance &Usual) {
+  checkRedundantThreads(S, Site, Usual.Values, K.Registers, R);
+  if (Checks & CheckRace) {
+    // Only a size that fills no block shows what a tail guard does.
+    const std::optional<Instance> Ragged =
+        Site.Inputs.empty() ? std::nullopt : findLaunch(Site, 1000);
+    checkBarriers(S, Site, Ragged ? *Ragged : Usual, R);
+  }
+
+  const auto Waste = [](const Traffic &T) { return T.perRequest(T.wasted()); };
+  auto Predicted = checkPatterns(S, Site, Usual.Values, K.Copies, R);
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id)
+    if (Predicted[Id] &&
+        (!Patterns[Id] || Waste(*Predicted[Id]) > Waste(*Patterns[Id])))
+      Patterns[Id] = std::move(Predicted[Id]);
+}
+
+Report KernelCheck::run() {
+  Engine.refill();
+  R.Checks = Checks;
+  R.Kernels.push_back(makeKernelRecord(S));
+  std::set<std::vector<SourceLocation>> Modelled;
+  for (const LaunchSite &Site : K.Sites) {
+    checkGeometry(Site);
+    const std::optional<Instance> Usual = findLaunch(Site, 1024);
+    if (!Usual) {
+      // A site whose conditions cannot hold is dead code.
+      Query Q(Engine, S, Site, Arithmetic::Ideal);
+      if (Q.check(Engine.context().bool_val(true)) != Answer::Impossible)
+        std::ranges::fill(
+            Verdicts, BoundsVerdict{Verdict::Checked,
+                                    "not proved within the solver's limits"});
+      continue;
+    }
+    checkBounds(Site, *Usual);
+
+    std::vector<SourceLocation> Place = callers(Site.Values, Site.Loc);
+    Place.push_back(sourceLocation(Site.Values, Site.Loc));
+    // A guess adds nothing to a launch that is known.
+    if (Modelled.size() < (Site.InSight ? MaxModelledSites : 1) &&
+        Modelled.insert(Place).second)
+      checkWarps(Site, *Usual);
+  }
+
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+    const Access &A = S.Accesses[Id];
+    if (!A.isCounted(S))
+      continue;
+    AccessRecord Record = makeAccessRecord(S, Id);
+    if (!Verdicts[Id] && Record.Bounds == Verdict::Checked)
+      Record.Reason = "no launch in sight can start";
+    // The entries for a struct's arrays follow the access that they belong to.
+    std::optional<BoundsVerdict> Worst = Verdicts[Id];
+    for (AccessId Next = Id + 1;
+         Next != S.Accesses.size() && S.Accesses[Next].Order == A.Order; ++Next)
+      if (!S.Accesses[Next].isCounted(S) && Worst && Verdicts[Next] &&
+          Verdicts[Next]->Bounds > Worst->Bounds)
+        Worst = Verdicts[Next];
+    if (Worst) {
+      Record.Bounds = Worst->Bounds;
+      Record.Reason = Worst->Reason;
+    }
+    Record.Pattern = Patterns[Id];
+    R.Accesses.push_back(std::move(Record));
+  }
+  return std::move(R);
+}
+
+} // namespace
+
+std::vector<Report>
+kernproof::checkKernels(std::span<const CheckedKernel> Kernels,
+                        uint8_t Checks) {
+  Solver Engine;
+  std::vector<Report> Reports;
+  for (const CheckedKernel &K : Kernels)
+    Reports.push_back(KernelCheck(Engine, K, Checks).run());
+  return Reports;
+}

@@ -1,0 +1,2 @@
+kernproof_library(KernproofInspect STATIC
+  KernproofCheck KernproofDriver KernproofTransforms)
