@@ -6,8 +6,11 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/TargetParser/Triple.h"
 
 #include <set>
 
@@ -84,7 +87,7 @@ public:
                                          : buildFatbin(Code, Image);
   }
 
-  /// What nvlink wrote of the modules that it took, if it was needed.
+  /// For link_stub.c, the modules that nvlink took, if it was needed.
   std::string NvccModules;
 
 private:
@@ -129,12 +132,22 @@ Expected<std::string> ImageBuilder::runNvlink(StringRef Architecture,
   std::string List;
   if (Error E = Steps.temporary("c").moveInto(List))
     return E;
+  // Given a file that exists, nvlink may leave it as it is.
+  if (std::error_code EC = sys::fs::remove(List))
+    return createFileError(List, EC);
   Expected<std::string> Linked = Steps.make(
       Arguments{Tools.Cuda.tool("nvlink"), "--arch=" + Architecture.str(),
+                Triple(LLVM_HOST_TRIPLE).isAArch64() ? "-cpu-arch=AARCH64"
+                                                     : "-cpu-arch=X86_64",
                 "--register-link-binaries=" + List, "-L" + Tools.Cuda.Library} +
           Cubins + NvccFiles + Arguments{"-lcudadevrt", "-o"},
       "cubin");
-  NvccModules = readFile(List);
+  // It lists our own cubin too, which has no host code to announce it.
+  NvccModules.clear();
+  std::string Text = readFile(List);
+  for (StringRef Line : split(Text, '\n'))
+    if (Line.starts_with("DEFINE_REGISTER_FUNC") && !Line.ends_with("_cubin)"))
+      NvccModules += Line.str() + " ";
   return Linked;
 }
 
@@ -188,12 +201,9 @@ Error kernproof::linkDeviceFiles(const Toolchain &Tools,
   if (Error E = Builder.build(Code, Image))
     return E;
 
-  std::string Modules;
+  std::string Modules = Builder.NvccModules;
   for (const std::string &Id : Ids)
     Modules += "OURS(" + Id + ") ";
-  for (StringRef Line : split(Builder.NvccModules, '\n'))
-    if (Line.starts_with("DEFINE_REGISTER_FUNC"))
-      Modules += Line.str() + " ";
   Arguments Command = {Tools.Clang,
                        "-x",
                        "c",

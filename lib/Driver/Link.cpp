@@ -48,6 +48,8 @@ static Arguments runtimeLibraries(const Toolchain &Tools, const Build &Job) {
     return Words + Arguments{"-lkernproof_cpu"};
 
   Words += runtimePath(Tools.Cuda.Library);
+  if (Job.Options.PoseAsNvcc)
+    Words.push_back("-lcudadevrt");
   if (Job.Cudart == CudaRuntime::Shared)
     Words += {"-Wl,--push-state,--as-needed,-lcudart,--pop-state"};
   if (Job.Cudart == CudaRuntime::Static)
