@@ -10,6 +10,7 @@
 #ifndef KERNPROOF_POOL_H
 #define KERNPROOF_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -21,6 +22,9 @@ __kernproof_pool_alloc(const void *Part, size_t Bytes, const char *File,
                        unsigned Line);
 __attribute__((weak, visibility("default"))) void
 __kernproof_pool_free(const void *Part, const char *File, unsigned Line);
+/* Calls Attach before each launch, until it returns true. */
+__attribute__((weak, visibility("default"))) void
+__kernproof_pool_attach(bool (*Attach)(void));
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,9 @@ using namespace kernproof;
 
 namespace {
 
+/// Beyond this, the driver's look-up no longer stays in the processor's cache.
+constexpr size_t ManyBlocks = 2048;
+
 /// What the driver says of an address. Size is 0 if it knows none such.
 struct DriverRange {
   uint64_t Start = 0, Size = 0, Id = 0;
@@ -75,32 +78,44 @@ AllocationMap &kernproof::allocations() {
 
 AllocationMap::Record &AllocationMap::insert(Allocation &A) {
   eraseOverlaps(Blocks, A.Start, A.Start + A.Reserved, [&](Record &Old) {
-    release(Old, nullptr);
+    lose(Old);
     GraphBlocks -= Old.Kind == AllocationKind::Graph;
-    ByStart.erase(Old.Start);
+    ByStart.set(Old.Start, nullptr);
   });
   A.Serial = ++Serials;
   GraphBlocks += A.Kind == AllocationKind::Graph;
   Record &New = Blocks.emplace(A.Start, Record{A}).first->second;
-  ByStart[A.Start] = &New;
+  ByStart.set(A.Start, &New);
+  ++LiveBlocks;
+  SawUnpatchedCode |= !A.Owner;
   if (Table && isPublished(A))
     Table->add(A);
   return New;
 }
 
+void AllocationMap::setFreed(Record &R) {
+  LiveBlocks -= !std::exchange(R.Freed, true);
+  ++Frees;
+}
+
+void AllocationMap::lose(Record &R) {
+  SawUnpatchedCode |= !R.Freed && R.Kind != AllocationKind::Graph;
+  if (!R.Freed && R.Trusted)
+    TrustBroken = true;
+  release(R, nullptr);
+}
+
 void AllocationMap::release(Record &R, CUstream Stream) {
   if (std::exchange(R.Released, true))
     return;
-  R.Freed = true;
-  ++Frees;
+  setFreed(R);
   if (Table)
     Table->remove(R, Stream);
 }
 
 AllocationMap::Record *AllocationMap::current(const Allocation &A) {
-  auto It = ByStart.find(A.Start);
-  return It != ByStart.end() && It->second->Serial == A.Serial ? It->second
-                                                               : nullptr;
+  Record *R = ByStart.find(A.Start);
+  return R && R->Serial == A.Serial ? R : nullptr;
 }
 
 void AllocationMap::add(Allocation &A) {
@@ -146,14 +161,15 @@ AllocationMap::Record *AllocationMap::lookUp(uint64_t Address) {
   if (!Range || Range->Size == 0) {
     Record *R = holding(Blocks, Address);
     if (R && Range)
-      release(*R, nullptr);
+      lose(*R);
     return R;
   }
-  if (auto It = ByStart.find(Range->Start); It != ByStart.end())
-    if (Record *R = It->second; R->DriverId == Range->Id &&
-                                R->Kind != AllocationKind::Mapped &&
-                                R->Size <= Range->Size)
-      return R;
+  if (Record *R = ByStart.find(Range->Start);
+      R && R->DriverId == Range->Id && R->Kind != AllocationKind::Mapped &&
+      R->Size <= Range->Size) {
+    R->Trusted = false;
+    return R;
+  }
   if (Record *Run = mappedRun(Address))
     return Run;
   Allocation Seen{.Start = Range->Start,
@@ -174,13 +190,54 @@ static uint64_t identityOf(const Allocation &Block) {
   return Block.Kind == AllocationKind::Mapped ? 0 : Block.Serial;
 }
 
+AllocationMap::Record *AllocationMap::lookUpPart(uint64_t Address) {
+  Record *Block = lookUp(Address);
+  if (!Block || Block->Freed || Pooled.empty())
+    return Block;
+  Record *Part = holding(Pooled, Address);
+  return Part && Part->Block == identityOf(*Block) ? Part : Block;
+}
+
 std::optional<Allocation> AllocationMap::find(uint64_t Address) {
   std::lock_guard Guard(Lock);
-  Record *Block = lookUp(Address);
-  if (!Block)
-    return std::nullopt;
-  Record *Part = Block->Freed ? nullptr : holding(Pooled, Address);
-  return Part && Part->Block == identityOf(*Block) ? *Part : *Block;
+  const Record *R = lookUpPart(Address);
+  return R ? std::optional<Allocation>(*R) : std::nullopt;
+}
+
+bool AllocationMap::findAll(std::span<const BufferExtent> Pointers,
+                            std::span<Pointee> Found, bool MayTrust) {
+  std::lock_guard Guard(Lock);
+  MayTrust = MayTrust && LiveBlocks > ManyBlocks && !SawUnpatchedCode &&
+             Pooled.empty();
+  // The cache misses of all pointers overlap.
+  if (MayTrust) {
+    for (const BufferExtent &P : Pointers)
+      ByStart.prefetch(P.Address);
+    for (const BufferExtent &P : Pointers)
+      if (Record *R = ByStart.find(P.Address)) {
+        __builtin_prefetch(R);
+        __builtin_prefetch(&R->Trusted);
+      }
+  }
+  bool UsedTrust = false;
+  for (size_t I = 0; I < Pointers.size(); ++I) {
+    uint64_t Address = Pointers[I].Address;
+    Record *R = MayTrust ? ByStart.find(Address) : nullptr;
+    if (R && !R->Freed && isPublished(*R))
+      R->Trusted = UsedTrust = true;
+    else
+      R = Address ? lookUpPart(Address) : nullptr;
+    Found[I].Is = R ? Pointee::State::Allocated : Pointee::State::Wild;
+    if (R)
+      Found[I].Memory = *R;
+  }
+  return UsedTrust;
+}
+
+uint64_t AllocationMap::startAfter(uint64_t Address) {
+  std::lock_guard Guard(Lock);
+  auto Next = Blocks.upper_bound(Address);
+  return Next == Blocks.end() ? 0 : Next->first;
 }
 
 bool AllocationMap::driverHas(const Allocation &A) {
@@ -199,10 +256,9 @@ bool AllocationMap::markFreed(Allocation &A, const SourceLocation *At,
   }
   A.Freed = true;
   A.FreedAt = At;
-  ++Frees;
   if (!R)
     return true;
-  R->Freed = true;
+  setFreed(*R);
   R->FreedAt = At;
   if (!Held)
     release(*R, Stream);
@@ -265,18 +321,21 @@ void AllocationMap::forgetPooled(uint64_t Begin, uint64_t End) {
   eraseOverlaps(Pooled, Begin, End, [](Record &) {});
 }
 
+void AllocationMap::confirmAll() {
+  std::lock_guard Guard(Lock);
+  for (auto &[Start, R] : Blocks)
+    if (!R.Freed && isPublished(R))
+      if (std::optional<DriverRange> Range = allocationAt(Start);
+          Range && Range->Id != R.DriverId)
+        lose(R);
+}
+
 std::vector<Allocation> AllocationMap::live() {
   std::lock_guard Guard(Lock);
   std::vector<Allocation> Live;
-  for (auto &[Start, R] : Blocks) {
-    if (R.Freed || !isPublished(R))
-      continue;
-    std::optional<DriverRange> Range = allocationAt(Start);
-    if (Range && Range->Id != R.DriverId)
-      release(R, nullptr);
-    else
+  for (const auto &[Start, R] : Blocks)
+    if (!R.Freed && isPublished(R))
       Live.push_back(R);
-  }
   return Live;
 }
 

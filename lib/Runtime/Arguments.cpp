@@ -18,6 +18,10 @@ namespace {
 /// What the driver aligns small and large allocations to.
 constexpr uint64_t SmallAlignment = 512, LargeAlignment = 2 << 20;
 
+/// Trying the next allocation takes proofs, so a kernel that never needs it
+/// stops.
+constexpr unsigned MaxFruitlessShifts = 256;
+
 uint64_t alignUp(uint64_t Value, uint64_t Alignment) {
   return (Value + Alignment - 1) / Alignment * Alignment;
 }
@@ -32,26 +36,21 @@ std::optional<Allocation> liveAt(uint64_t Address) {
   return A && !A->Freed ? A : std::nullopt;
 }
 
-/// The allocation that starts at the next aligned place after \p Address.
+/// The first allocation that starts at or after \p Address, as far as is known.
 std::optional<Allocation> nextAfter(uint64_t Address) {
-  for (uint64_t Alignment :
-       {AllocationTable::Granule, SmallAlignment, LargeAlignment}) {
-    uint64_t Start = alignUp(Address, Alignment);
+  for (uint64_t Start :
+       {alignUp(Address, AllocationTable::Granule),
+        alignUp(Address, SmallAlignment), alignUp(Address, LargeAlignment),
+        allocations().startAfter(Address)})
     if (std::optional<Allocation> A = liveAt(Start); A && A->Start == Start)
       return A;
-  }
   return std::nullopt;
 }
 
-/// For an address that lies between allocations.
-std::optional<Allocation> nearest(uint64_t Address,
-                                  std::optional<Allocation> Before) {
-  if (!Before)
-    Before = liveAt(Address - 1);
-  std::optional<Allocation> After = nextAfter(Address);
-  if (!Before || !After)
-    return Before ? Before : After;
-  return Address - Before->end() <= After->Start - Address ? Before : After;
+/// The allocation that starts a little after \p Address.
+std::optional<Allocation> justAfter(uint64_t Address) {
+  std::optional<Allocation> Next = liveAt(Address + AllocationTable::SeamBytes);
+  return Next && Next->Start > Address ? Next : std::nullopt;
 }
 
 BufferExtent extentOf(uint64_t Address, const Allocation &A) {
@@ -104,19 +103,21 @@ void widenAtSeam(Kernel &K, BufferId Id, uint64_t Base, LaunchRecord &Record) {
   }
 }
 
-/// Moves a pointer from inside one allocation to the next, if that holds all
-/// that the kernel does with it.
-void tryNextAllocation(Kernel &K, BufferId Id, LaunchRecord &Record) {
+/// Gives a pointer that may have been shifted far down to the next allocation,
+/// if that provably holds all that the kernel does with it.
+bool tryNextAllocation(Kernel &K, BufferId Id, LaunchRecord &Record) {
   BufferExtent &Extent = Record.Values.Buffers[Id];
-  Allocation &A = Record.Buffers[Id].Memory;
-  std::optional<Allocation> Next = nextAfter(A.Start + A.Reserved);
+  Pointee &P = Record.Buffers[Id];
+  std::optional<Allocation> Next = nextAfter(Extent.Address + 1);
   if (!Next)
-    return;
+    return false;
   BufferExtent Own = std::exchange(Extent, extentOf(Extent.Address, *Next));
-  if (K.decide(Record.Values) == VariantKind::Checked)
+  if (!K.provesBuffer(Id, Record.Values)) {
     Extent = Own;
-  else
-    A = *Next;
+    return false;
+  }
+  P = {State::Allocated, *Next};
+  return true;
 }
 
 /// Two arguments at different aligned places of one allocation suggest a pool.
@@ -130,6 +131,56 @@ bool sharesBlock(const LaunchRecord &Record, BufferId Id) {
         Record.Buffers[Other].Memory.Serial == Record.Buffers[Id].Memory.Serial)
       return true;
   return false;
+}
+
+/// What \p Address may reach, given that it was computed from \p Base.
+Pointee resolveDerived(uint64_t Address, uint64_t Base, const Device &Where) {
+  Pointee Own = resolvePointer(Address, Where);
+  if (Base == Address)
+    return Own;
+  Pointee From = resolvePointer(Base, Where);
+  // A pool's part is computed from its block, and has tighter bounds.
+  bool IsNewPart = Own.Memory.Kind == AllocationKind::Pooled &&
+                   (From.Memory.Kind != AllocationKind::Pooled ||
+                    Address == Own.Memory.Start);
+  return From.Is != State::Allocated || IsNewPart ? Own : From;
+}
+
+/// Returns whether some bounds were taken on trust.
+bool bindPointers(Kernel &K, void *const *Arguments, const HostCall &Call,
+                  const Device &Where, LaunchRecord &Record, bool MayTrust) {
+  std::vector<BufferExtent> &Extents = Record.Values.Buffers;
+  Extents.resize(K.argumentBuffers());
+  Record.Buffers.resize(Extents.size());
+  Record.HasUnsized = false;
+  for (BufferId Id = 0; Id < Extents.size(); ++Id) {
+    const Buffer &B = K.summary()->Buffers[Id];
+    Extents[Id] = {readParameter(Arguments, B.Param, B.Offset, 8)};
+  }
+  bool UsedTrust = allocations().findAll(Extents, Record.Buffers, MayTrust);
+
+  for (BufferId Id = 0; Id < Extents.size(); ++Id) {
+    Pointee &P = Record.Buffers[Id];
+    uint64_t Address = Extents[Id].Address, Base = Call.baseOf(Address);
+    // An unused member of a union holds anything.
+    if (P.Is == State::Wild && Address >= AllocationTable::NullPage &&
+        K.provesBuffer(Id, Record.Values)) {
+      P = {State::Wild};
+      continue;
+    }
+    // Nearly always, the pointer and its base lie well within one allocation.
+    if (!P.isLive() || Address > P.Memory.end() ||
+        Base - P.Memory.Start >= P.Memory.Size)
+      P = resolveDerived(Address, Base, Where);
+    Extents[Id] = extentOf(Address, P);
+    bool IsLost = P.Is != State::Allocated && P.Is != State::Null;
+    if (IsLost && !tryNextAllocation(K, Id, Record) && P.Is == State::Unsized) {
+      Record.HasUnsized = true;
+      K.setUnchecked(Id, "the pointer is not from a CUDA allocation, so its "
+                         "bounds are not known");
+    }
+  }
+  return UsedTrust;
 }
 
 } // namespace
@@ -146,23 +197,20 @@ Pointee kernproof::resolvePointer(uint64_t Address, const Device &Where) {
   std::optional<Allocation> A = allocations().find(Address);
   if (A && !A->Freed && Address <= A->end())
     return {State::Allocated, *A};
-  if (A && A->Freed) {
-    // The address may have gone to the host since, or be a neighbour's end.
-    if (Where.readsPageableMemory() && !AllocationMap::driverHas(*A) &&
-        isHostReadable(Address))
-      return {State::Unsized};
-    if (Address > A->end())
-      return {State::Allocated, *nearest(Address, A)};
-    return {State::Allocated, *A};
+  // Between allocations: an end pointer, or one that is shifted down a little.
+  if (!A || Address > A->end()) {
+    if (std::optional<Allocation> Before = liveAt(Address - 1);
+        Before && Before->end() == Address)
+      return {State::Allocated, *Before};
+    if (std::optional<Allocation> After = justAfter(Address))
+      return {State::Allocated, *After};
   }
-
-  std::optional<Allocation> Near = nearest(Address, A);
-  bool IsClose = Near && (A || Near->end() == Address ||
-                          Near->Start - Address <= AllocationTable::SeamBytes);
-  if (!IsClose && isHostReadable(Address))
+  // A freed address may have gone to the host since.
+  if (A && !(A->Freed && Where.readsPageableMemory() &&
+             !AllocationMap::driverHas(*A) && isHostReadable(Address)))
+    return {State::Allocated, *A};
+  if (isHostReadable(Address))
     return {Where.readsPageableMemory() ? State::Unsized : State::Host};
-  if (Near)
-    return {State::Allocated, *Near};
   // The driver reserves addresses that it does not admit to, such as those of
   // a graph's memory.
   return {isMapped(Address) ? State::Unsized : State::Wild};
@@ -173,52 +221,41 @@ void kernproof::bindArguments(Kernel &K, void *const *Arguments,
                               LaunchRecord &Record) {
   const Summary &S = *K.summary();
   Launch &L = Record.Values;
-  L.Scalars.clear();
-  for (const Scalar &V : S.Scalars)
-    L.Scalars.push_back(signExtend(
-        readParameter(Arguments, V.Param, V.Offset, V.Size), 8 * V.Size));
-
-  L.Buffers.clear();
-  Record.Buffers.clear();
-  Record.HasUnsized = false;
-  for (const Buffer &B : S.Buffers) {
-    if (B.Kind != BufferKind::Argument)
-      break;
-    uint64_t Address = readParameter(Arguments, B.Param, B.Offset, 8);
-    uint64_t Base = Call.baseOf(Address);
-    Pointee &P = Record.Buffers.emplace_back(resolvePointer(Base, Where));
-    // A pool's part is computed from its block, and has tighter bounds.
-    if (Base != Address) {
-      Pointee Own = resolvePointer(Address, Where);
-      if (P.Is != State::Allocated ||
-          (Own.Memory.Kind == AllocationKind::Pooled &&
-           (P.Memory.Kind != AllocationKind::Pooled ||
-            Address == Own.Memory.Start)))
-        P = Own;
-    }
-    if (P.Is == State::Unsized) {
-      Record.HasUnsized = true;
-      K.setUnchecked(L.Buffers.size(),
-                     "the pointer is not from a CUDA allocation, so its bounds "
-                     "are not known");
-    }
-    L.Buffers.push_back(extentOf(Address, P));
+  L.Scalars.resize(S.Scalars.size());
+  for (size_t I = 0; I < S.Scalars.size(); ++I) {
+    const Scalar &V = S.Scalars[I];
+    L.Scalars[I] = signExtend(
+        readParameter(Arguments, V.Param, V.Offset, V.Size), 8 * V.Size);
   }
+  bool UsedTrust =
+      bindPointers(K, Arguments, Call, Where, Record, /*MayTrust=*/true);
   if (!K.MayUsePool.load(std::memory_order_relaxed))
     for (BufferId Id = 0; Id < L.Buffers.size(); ++Id)
       if (Record.Buffers[Id].isLive() && sharesBlock(Record, Id))
         K.MayUsePool = true;
 
   Record.Verdict = K.decide(L);
+  // Stale bounds could be why the proof failed.
+  if (UsedTrust && Record.Verdict == VariantKind::Checked) {
+    bindPointers(K, Arguments, Call, Where, Record, /*MayTrust=*/false);
+    Record.Verdict = K.decide(L);
+  } else if (UsedTrust && !K.UsedTrust) {
+    K.UsedTrust = true;
+  }
   if (Record.Verdict == VariantKind::Original)
     return;
   for (BufferId Id = 0; Id < L.Buffers.size(); ++Id) {
-    if (!Record.Buffers[Id].isLive())
-      continue;
     uint64_t Address = L.Buffers[Id].Address, Base = Call.baseOf(Address);
+    const Pointee &P = Record.Buffers[Id];
     if (Record.Verdict == VariantKind::Checked && Base == Address &&
-        L.Buffers[Id].Begin < 0)
-      tryNextAllocation(K, Id, Record);
-    widenAtSeam(K, Id, Base, Record);
+        P.Is == State::Allocated && Address != P.Memory.Start &&
+        K.FruitlessShifts < MaxFruitlessShifts) {
+      if (!K.provesBuffer(Id, L) && tryNextAllocation(K, Id, Record))
+        K.FruitlessShifts = 0;
+      else
+        ++K.FruitlessShifts;
+    }
+    if (P.isLive())
+      widenAtSeam(K, Id, Base, Record);
   }
 }

@@ -1,5 +1,6 @@
 //===- BadLaunch.cpp - Why the GPU refused a launch -----------------------===//
 
+#include "kernproof/Model/LaunchSite.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Runtime/Findings.h"
 #include "kernproof/Runtime/Launcher.h"
@@ -7,46 +8,22 @@
 using namespace kernproof;
 using std::to_string;
 
-/// \p FirstLimit is the attribute for x; those for y and z follow it.
-static std::string checkShape(const Device &Where, const std::string &Name,
-                              Dim3 Shape, CUdevice_attribute FirstLimit) {
-  for (unsigned Axis = 0; Axis < 3; ++Axis) {
-    uint32_t Limit =
-        Where.attribute(static_cast<CUdevice_attribute>(FirstLimit + Axis));
-    std::string Size =
-        Name + '.' + "xyz"[Axis] + " is " + to_string(Shape[Axis]);
-    if (Shape[Axis] == 0)
-      return Size;
-    if (Shape[Axis] > Limit)
-      return Size + ", and the limit is " + to_string(Limit);
-  }
-  return "";
-}
-
 static std::string diagnose(Kernel &K, const Device &Where, Dim3 Grid,
                             Dim3 Block, size_t DynamicShared,
                             cudaError_t Status) {
-  std::string Threads = "a block has " + countOf(Block.volume(), "thread");
-  uint32_t Limit = Where.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  if (Block.volume() > Limit)
-    return Threads + ", and the limit is " + to_string(Limit);
-  std::string Cause =
-      checkShape(Where, "blockDim", Block, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
-  if (Cause.empty())
-    Cause =
-        checkShape(Where, "gridDim", Grid, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
-  if (!Cause.empty())
-    return Cause;
+  uint32_t Limit = K.summary() ? K.summary()->MaxThreads : Summary().MaxThreads;
+  if (std::optional<std::string> Cause = findBadGeometry({Grid, Block}, Limit))
+    return *Cause;
 
   if (const LoadedKernel &Code = K.loadedIn(Where); Code.Original) {
     if (Block.volume() > Code.MaxThreads)
-      return Threads + ", and the kernel's registers or launch bounds allow " +
-             to_string(Code.MaxThreads);
+      return "a block has " + countOf(Block.volume(), "thread") +
+             ", but the kernel's registers allow " + to_string(Code.MaxThreads);
     size_t Room = attributeOf(Code.Original,
                               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     if (DynamicShared > Room)
       return "it asks for " + countOf(DynamicShared, "byte") +
-             " of dynamic shared memory, and the kernel's limit is " +
+             " of dynamic shared memory, but the kernel's limit is " +
              to_string(Room);
   }
   if (Status == cudaErrorCooperativeLaunchTooLarge)

@@ -27,6 +27,7 @@ struct Attempt {
   std::optional<BufferExtent> Extent; ///< Absent if the launch is forgotten.
   std::optional<Pointee> Target;      ///< Of a pointer into global memory.
   uint64_t Bytes = 0;                 ///< 0 if it is not known.
+  std::optional<uint64_t> Start; ///< Of a buffer whose size only the GPU knew.
 
   bool isInBounds() const {
     return Extent && Offset >= Extent->Begin && Offset < Extent->End &&
@@ -71,7 +72,8 @@ public:
       noteHistory(F, Name, A.Target->Memory);
     else if (SourceLocation Loc = sourceLocation(S, S.Buffers[Id].Loc);
              !A.Target && Loc.Line != 0)
-      F.Notes.push_back({Loc, Name + " is declared here"});
+      F.Notes.push_back({Loc, Name + (A.Start ? " was allocated here"
+                                              : " is declared here")});
     return F;
   }
 
@@ -103,9 +105,10 @@ private:
       return;
     }
     std::optional<Allocation> Found = allocations().findBlock(What.Object);
-    // What a kernel allocates itself has bounds that only the GPU knew.
-    if (!Found || !Found->Owner)
+    if (!Found || !Found->Owner) {
+      A.Start = What.Object; // A kernel has allocated it.
       return;
+    }
     // A pointer at a seam has the bounds of both sides.
     uint64_t Address = What.Object + A.Offset;
     if (auto Above = allocations().findBlock(Found->end());
@@ -165,9 +168,14 @@ private:
     std::string Text = describeAccess(S, A.Id, A.Offset);
     if (A.Target && !A.Target->isLive() && A.Target->Is != State::Unsized)
       return explainDeadPointer(A, Text);
+    if (!A.Extent && A.Start &&
+        (*A.Start + A.Offset) % S.Accesses[A.Id].Align != 0)
+      return finding(
+          A, FindingKind::Misaligned,
+          describeMisaligned(S, A.Id, A.Offset, *A.Start + A.Offset));
     if (!A.Extent)
       return finding(A, FindingKind::OutOfBounds,
-                     Text + " lies outside its buffer, or is misaligned");
+                     Text + " lies outside its buffer");
     if (A.isInBounds() && isMisaligned(A))
       return finding(A, FindingKind::Misaligned,
                      describeMisaligned(S, A.Id, A.Offset, A.address()));

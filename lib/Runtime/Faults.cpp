@@ -156,9 +156,13 @@ void kernproof::reportFaults() {
       return std::tie(T.Found.Loc, T.Slot);
     });
     for (Taken &T : Box.Entries) {
-      uint32_t Count = std::max(Counts[T.Slot], 1U);
+      uint32_t Count = std::clamp(Counts[T.Slot], 1U, FaultLog::MaxCount);
       if (Count <= T.Reported)
         continue;
+      if (Count == FaultLog::MaxCount)
+        T.Found.Notes.push_back(
+            {T.Found.Loc,
+             "counting stopped there; more threads may have done this"});
       T.Found.Count = Count - std::exchange(T.Reported, Count);
       report(T.Found);
     }

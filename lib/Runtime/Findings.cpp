@@ -104,12 +104,10 @@ void kernproof::print(std::string_view Text) {
 void kernproof::noteHistory(Finding &F, const std::string &Name,
                             const Allocation &A) {
   std::string Size = " (" + countOf(A.Size, "byte") + ')';
-  if (A.Freed && F.Kind != FindingKind::OutOfBounds)
+  if (A.Freed && A.FreedAt && A.FreedAt->Line != 0)
     F.Notes.push_back(
-        {A.FreedAt ? *A.FreedAt : SourceLocation(),
-         Name + (A.FreedByReset ? " was freed by this reset"
-                 : A.FreedAt    ? " was freed here"
-                                : " was freed at a place that is not known")});
+        {*A.FreedAt, Name + (A.FreedByReset ? " was freed by this reset"
+                                            : " was freed here")});
   if (A.AllocatedAt)
     F.Notes.push_back({*A.AllocatedAt, Name + " was allocated here" + Size});
   else if (A.Kind == AllocationKind::Pooled)

@@ -246,6 +246,7 @@ KERNPROOF_ENTRY(cudaGraphLaunch, cudaGraphExec_t Graph, cudaStream_t Stream) {
   for (Tool *T : tools())
     T->replaying(*Where, Call.stream(Stream));
   noteWork(Call, Call.stream(Stream));
+  Where->MayBeBusy = true;
   cudaError_t Status = Call.forward(Graph, Stream);
   if (Status == cudaSuccess)
     Known.countReplay();

@@ -149,23 +149,18 @@ bool ExecutableGraph::checkBuffers(const HostCall &Call, const NodeLaunch &L) {
     const Summary &S = *L.K->summary();
     Launch Without = L.Record.Values;
     Without.Buffers[Id] = {Without.Buffers[Id].Address};
-    LaunchDecider Decider(S);
-    Decider.decide(Without);
-    for (AccessId Use = 0; Use < S.Accesses.size(); ++Use) {
-      const Access &A = S.Accesses[Use];
-      if (A.Buffer != Id || !A.isCounted(S) || Decider.alwaysProved(Use))
-        continue;
-      std::string Name = quotedBufferName(S, Id);
-      Finding F = makeFinding(S, A.Loc, FindingKind::UseAfterFree,
-                              Name + " has been freed, but a graph that uses "
-                                     "it here is launched");
-      F.Notes.push_back({*Call.place(), "the graph is launched here"});
-      noteHistory(F, Name, *Freed);
-      L.K->setVerdict(Use, Verdict::Violated, F.Message);
-      report(std::move(F));
-      AllLive = false;
-      break;
-    }
+    if (L.K->provesBuffer(Id, Without))
+      continue;
+    auto Use = std::ranges::find(S.Accesses, Id, &Access::Buffer);
+    std::string Name = quotedBufferName(S, Id);
+    Finding F = makeFinding(
+        S, Use->Loc, FindingKind::UseAfterFree,
+        Name + " has been freed, but a graph that uses it here is launched");
+    F.Notes.push_back({*Call.place(), "the graph is launched here"});
+    noteHistory(F, Name, *Freed);
+    L.K->setVerdict(Use - S.Accesses.begin(), Verdict::Violated, F.Message);
+    report(std::move(F));
+    AllLive = false;
   }
   return AllLive;
 }

@@ -2,8 +2,10 @@
 
 #include "kernproof/Runtime/Kernel.h"
 #include "kernproof/Model/Encoding.h"
+#include "kernproof/Model/Prover.h"
 #include "kernproof/Model/Replay.h"
 #include "kernproof/Report/Describe.h"
+#include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/HostCall.h"
 #include "kernproof/Runtime/Options.h"
 
@@ -24,6 +26,9 @@ constexpr uint32_t ForgottenSerial = 2 * GraphSerials - 1;
 constexpr uint32_t RecentLaunches = 2048;
 constexpr uint32_t MaxKernels = 1U << (32 - LaunchSerialBits);
 
+/// By a hash of the stub, to be read without a lock.
+std::array<std::atomic<Kernel *>, 1024> RecentKernels;
+
 struct Registry {
   std::shared_mutex Lock;
   std::unordered_map<const void *, Kernel *> ByStub;
@@ -40,6 +45,12 @@ std::string demangle(const char *Symbol) {
   std::unique_ptr<char, decltype(&std::free)> Name(
       abi::__cxa_demangle(Symbol, nullptr, nullptr, nullptr), &std::free);
   return Name && Symbol[0] == '_' ? Name.get() : Symbol;
+}
+
+LaunchCounts snapshot(LaunchCounts &Counts) {
+  auto Load = [](uint64_t &Count) { return std::atomic_ref(Count).load(); };
+  return {Load(Counts.Proved), Load(Counts.Residual), Load(Counts.Checked),
+          Load(Counts.Unchecked)};
 }
 
 bool isSameLaunch(const LaunchRecord &A, const LaunchRecord &B) {
@@ -60,6 +71,16 @@ bool isSameLaunch(const LaunchRecord &A, const LaunchRecord &B) {
 } // namespace
 
 Kernel &Kernel::get(const HostCall &Call, const void *Function, Device &Where) {
+  std::atomic<Kernel *> &Slot =
+      RecentKernels[addressOf(Function) / 16 % RecentKernels.size()];
+  Kernel *Found = Slot;
+  if (!Found || Found->Stub != Function)
+    Slot = Found = &lookUp(Call, Function, Where);
+  return *Found;
+}
+
+Kernel &Kernel::lookUp(const HostCall &Call, const void *Function,
+                       Device &Where) {
   Registry &All = registry();
   {
     std::shared_lock Guard(All.Lock);
@@ -113,6 +134,8 @@ void Kernel::forget(const HostModule &Module) {
   std::erase_if(registry().ByStub, [&](const auto &Entry) {
     return Entry.second->Image == Unloaded;
   });
+  for (std::atomic<Kernel *> &Slot : RecentKernels)
+    Slot = nullptr;
 }
 
 Kernel::Kernel(const HostCall &Call, const void *Stub, Device &Where)
@@ -128,6 +151,8 @@ Kernel::Kernel(const HostCall &Call, const void *Stub, Device &Where)
   if (driver().cuKernelGetLibrary(&Library, Handle) == CUDA_SUCCESS)
     readSummary(Symbol, Where);
 }
+
+Kernel::~Kernel() = default;
 
 void Kernel::readSummary(const char *Symbol, const Device &Where) {
   CUdeviceptr Address = 0;
@@ -152,6 +177,8 @@ void Kernel::readSummary(const char *Symbol, const Device &Where) {
       std::ranges::count(S->Buffers, BufferKind::Loaded, &Buffer::Kind) != 0;
   HasUnchecked = std::ranges::count(S->Accesses, Coverage::Unchecked,
                                     &Access::Covered) != 0;
+  ArgumentBuffers = S->argumentBuffers();
+  Directions = std::vector<std::atomic<Direction>>(ArgumentBuffers);
   Decider.emplace(*S);
 }
 
@@ -172,13 +199,15 @@ void LoadedKernel::copyAttributes() const {
 }
 
 const LoadedKernel &Kernel::loadedIn(const Device &Where) {
+  if (const LoadedKernel *Last = LastLoaded; Last && Last->Where == &Where)
+    return *Last;
   {
     std::lock_guard Guard(Lock);
     if (auto It = Loaded.find(&Where); It != Loaded.end())
-      return It->second;
+      return *(LastLoaded = &It->second);
   }
   RelaxedCapture Relaxed;
-  LoadedKernel Code;
+  LoadedKernel Code{&Where};
   auto Load = [&](CUkernel From, CUfunction &Function, uint32_t &MaxThreads) {
     if (!From || driver().cuKernelGetFunction(&Function, From) != CUDA_SUCCESS)
       return false;
@@ -205,11 +234,23 @@ VariantKind Kernel::decide(const Launch &L) {
   return Decider->decide(L);
 }
 
-bool Kernel::countsDown(BufferId Id, const Launch &L) {
+bool Kernel::provesBuffer(BufferId Id, const Launch &L) {
   std::lock_guard Guard(Lock);
-  auto [It, IsNew] = CountsDown.try_emplace(Id, false);
-  if (!IsNew)
-    return It->second;
+  if (!Proofs)
+    Proofs = std::make_unique<Prover>(*S);
+  Proofs->start(L);
+  for (AccessId Use = 0; Use < S->Accesses.size(); ++Use)
+    if (const Access &A = S->Accesses[Use];
+        A.Buffer == Id && (A.Covered == Coverage::Unchecked ||
+                           (A.Kind != Operation::Reference &&
+                            !Proofs->proveAccess(Use, Effort::Quick))))
+      return false;
+  return true;
+}
+
+bool Kernel::countsDown(BufferId Id, const Launch &L) {
+  if (Direction Known = Directions[Id]; Known != Direction::Unknown)
+    return Known == Direction::Down;
 
   Replay Thread(*S, L, /*Budget=*/1 << 16);
   for (uint32_t Index = 0; Index < S->Unknowns.size(); ++Index)
@@ -230,7 +271,8 @@ bool Kernel::countsDown(BufferId Id, const Launch &L) {
         Thread.leave(Around);
     }
   }
-  return It->second = Below && !Above;
+  Directions[Id] = Below && !Above ? Direction::Down : Direction::Up;
+  return Below && !Above;
 }
 
 uint32_t Kernel::remember(const LaunchRecord &Record, bool InGraph) {
@@ -277,11 +319,6 @@ Kernel::Tally Kernel::tallyOf(const LaunchRecord &Record) const {
                                                  : &LaunchCounts::Checked;
 }
 
-void Kernel::count(Tally How, bool InGraph) {
-  std::lock_guard Guard(Lock);
-  ++((InGraph ? Captured : Ran).*How);
-}
-
 void Kernel::setVerdict(AccessId Id, Verdict Bounds,
                         const std::string &Reason) {
   std::lock_guard Guard(Lock);
@@ -299,9 +336,16 @@ void Kernel::addTo(Report &R) {
   std::unique_lock Guard(Lock);
   KernelRecord Record = S ? makeKernelRecord(*S) : KernelRecord{.Name = Name};
   // Graphs may be launched by code that was not patched.
-  Record.Launches = Ran.total() != 0 ? Ran : Captured;
+  Record.Launches = snapshot(Ran);
+  if (Record.Launches.total() == 0)
+    Record.Launches = snapshot(Captured);
   if (Record.Launches.total() == 0 && Verdicts.empty())
     return;
+  if (UsedTrust && allocations().isTrustBroken()) {
+    Record.Launches = {.Unchecked = Record.Launches.total()};
+    R.Notices.emplace_back("code built without Kernproof freed memory unseen, "
+                           "so some launches may have had stale bounds");
+  }
   if (MayUsePool)
     R.Notices.push_back("some kernels take several parts of one allocation, "
                         "and are checked against the whole of it; if it is a "

@@ -3,6 +3,7 @@
 #include "kernproof/Runtime/Launcher.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
+#include "kernproof/Runtime/Pools.h"
 #include "kernproof/Runtime/Streams.h"
 
 #include <cstring>
@@ -13,6 +14,12 @@ using namespace kernproof;
 /// Up to here, no kernel needs an attribute set, whatever its static arrays.
 static constexpr size_t SmallDynamicShared = 1024;
 static constexpr uint64_t MaxBlockThreads = 1024;
+
+/// Without a write where possible, since all threads share the flag.
+static void setFlag(std::atomic<bool> &Flag) {
+  if (!Flag)
+    Flag = true;
+}
 
 /// Each thread keeps its vectors, so that a launch allocates nothing.
 struct LaunchRequest::Scratch {
@@ -43,7 +50,11 @@ cudaError_t LaunchRequest::submit() {
     return submitOriginal();
   Kernel &K = Kernel::get(Call, Function, *Where);
   const Summary *S = K.summary();
-  InGraph = !Stream || isCapturing(Stream);
+  setFlag(Where->MayBeBusy);
+  // A proved launch is the same in a capture, so mostly nobody needs to ask.
+  bool CaptureMatters =
+      captureInProgress() || followsStreamOrder() || !tools().empty();
+  InGraph = !Stream || (CaptureMatters && isCapturing(Stream));
   if (InGraph)
     K.loadedIn(*Where); // Lets the graph's node be traced back to the kernel.
   if (!S || (!Arguments && !S->Parameters.empty()) || Grid.volume() == 0 ||
@@ -58,6 +69,7 @@ cudaError_t LaunchRequest::submit() {
     return runOriginal(K, &LaunchCounts::Unchecked);
   }
 
+  attachPools();
   Scratch &Room = Scratch::get();
   LaunchRecord &Record = Room.Record;
   Record.Values.Grid = Grid;
@@ -73,11 +85,10 @@ cudaError_t LaunchRequest::submit() {
   if (!runTool(K, Room)) {
     if (Record.Verdict == VariantKind::Original)
       return runOriginal(K, How);
+    InGraph = InGraph || (!CaptureMatters && isCapturing(Stream));
     Room.Context = {};
     Room.ExtraWords.clear();
-    if (!runVariant(K, Record.Verdict, Room) &&
-        (Record.Verdict != VariantKind::Residual ||
-         !runVariant(K, VariantKind::Checked, Room))) {
+    if (!runVariant(K, Record.Verdict, Room)) {
       cudaError_t Status = runOriginal(K, &LaunchCounts::Unchecked);
       if (Status == cudaSuccess)
         K.setUnchecked(NoId, "the GPU had no room for the checked variant");
@@ -144,8 +155,7 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
             static_cast<size_t>(attributeOf(
                 V.Function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
       Code.copyAttributes();
-    if (!Where->RanVariant.load(std::memory_order_relaxed))
-      Where->RanVariant = true;
+    setFlag(Where->RanVariant);
     if (submitVariant(V, Room.Extended.data()))
       return true;
   }

@@ -9,8 +9,6 @@
 #include "kernproof/Runtime/RunReport.h"
 #include "kernproof/Runtime/Streams.h"
 
-#include <utility>
-
 using namespace kernproof;
 using Kind = AllocationKind;
 
@@ -53,12 +51,15 @@ cudaError_t allocate(const HostCall &Call, Kind How, CUstream Stream,
   if (Stream && isCapturing(Stream))
     How = Kind::Graph;
 
-  size_t Reserved = How == Kind::Graph ? Size : Gaps.reserve(Size);
+  size_t Asked = How == Kind::Graph ? Size : Gaps.reserve(Size);
+  size_t Reserved = Asked;
   cudaError_t Status = withQuarantineYielding(Call, [&](bool IsLastTry) {
     if (IsLastTry)
-      Gaps.giveBack(Size, std::exchange(Reserved, Size));
+      Reserved = Size;
     return Call.forward(Pointer, Reserved, Rest...);
   });
+  if (How != Kind::Graph && (Status != cudaSuccess || Reserved != Asked))
+    Gaps.giveBack(Size, Asked);
   if (Status == cudaSuccess)
     record(Call, *Where,
            {.Start = addressOf(*Pointer),
@@ -138,17 +139,20 @@ private:
     if (Stream)
       return true;
     ContextScope Scope(Found->Owner->context());
-    auto Status = static_cast<cudaError_t>(driver().cuCtxSynchronize());
+
     // Faults are explained while their buffers are as the kernels found them.
     Attendance Checkpoint;
-    return noteWait(Call, nullptr, Status) == cudaSuccess;
+    return waitFor(Call, Found->Owner, nullptr, [] {
+             return static_cast<cudaError_t>(driver().cuCtxSynchronize());
+           }) == cudaSuccess;
   }
 
   cudaError_t retire(bool Held) {
     Allocation &A = *Found;
     if (!allocations().markFreed(A, Call.place(), Stream, Held))
       return freeAgain();
-    Gaps.giveBack(A.Size, A.Reserved);
+    if (A.Owner)
+      Gaps.giveBack(A.Size, A.Reserved);
     for (Tool *T : tools())
       T->freed(A, Stream);
     if (Held && Stream) {
@@ -214,7 +218,7 @@ private:
 template <typename... Ts> cudaError_t askPool(HostSite *Site, Ts... Arguments) {
   HostCall Call(Site);
   if (Device *Where = Device::current(Call))
-    Where->quarantine().releaseAsync();
+    Where->quarantine().releaseIdle(Where->ownStream());
   return Call.forward(Arguments...);
 }
 
@@ -299,12 +303,17 @@ KERNPROOF_ENTRY(cudaFreeAsync, void *Pointer, cudaStream_t Stream) {
       .run();
 }
 
-/// A program that asks may be about to take all that is free.
+/// A program that asks may be about to take all that is free. If emptying the
+/// quarantine could wait for a kernel, what it holds is counted as free.
 KERNPROOF_ENTRY(cudaMemGetInfo, size_t *FreeBytes, size_t *TotalBytes) {
   HostCall Call(Site);
-  if (Device *Where = Device::current(Call); Where && !captureInProgress())
-    Where->quarantine().releaseAll();
-  return Call.forward(FreeBytes, TotalBytes);
+  Device *Where = Device::current(Call);
+  if (Where && !Where->MayBeBusy && !captureInProgress())
+    Where->quarantine().releaseAll(Where->ownStream());
+  cudaError_t Status = Call.forward(FreeBytes, TotalBytes);
+  if (Where && Status == cudaSuccess && FreeBytes)
+    *FreeBytes += Where->quarantine().heldBytes();
+  return Status;
 }
 
 KERNPROOF_ENTRY(cudaMemPoolGetAttribute, cudaMemPool_t Pool,
@@ -327,7 +336,7 @@ KERNPROOF_ENTRY(cudaDeviceReset) {
     return Call.forward();
   collectFrom(*Where);
   reportLeaks(Where);
-  Where->quarantine().releaseAsync();
+  Where->quarantine().releaseAll(Where->ownStream());
   Where->retire();
   cudaError_t Status = Call.forward();
   allocations().markReset(*Where, Call.place());

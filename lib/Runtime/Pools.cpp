@@ -1,10 +1,10 @@
 //===- Pools.cpp - Parts of pools, from pool.h and from NVTX --------------===//
 
-#include "kernproof/Report/Report.h"
+#include "kernproof/Runtime/Pools.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/HostCall.h"
 
-#include <span>
+#include <set>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExtMem.h>
@@ -87,7 +87,33 @@ void unregisterRegions(nvtxDomainHandle_t /*Domain*/,
         nullptr);
 }
 
+struct Waiting {
+  std::mutex Lock;
+  std::set<bool (*)()> Pools;
+};
+
+std::atomic<bool> AnyWaiting = false;
+
+Waiting &waiting() {
+  static auto &All = *new Waiting;
+  return All;
+}
+
 } // namespace
+
+void kernproof::attachPools() {
+  if (!AnyWaiting)
+    return;
+  std::lock_guard Guard(waiting().Lock);
+  std::erase_if(waiting().Pools, [](auto Attach) { return Attach(); });
+  AnyWaiting = !waiting().Pools.empty();
+}
+
+KERNPROOF_EXPORT void __kernproof_pool_attach(bool (*Attach)()) {
+  std::lock_guard Guard(waiting().Lock);
+  waiting().Pools.insert(Attach);
+  AnyWaiting = true;
+}
 
 KERNPROOF_EXPORT void __kernproof_pool_alloc(const void *Part, size_t Bytes,
                                              const char *File, unsigned Line) {

@@ -1,6 +1,7 @@
 //===- Process.cpp - When faults are reported, and how it ends ------------===//
 
 #include "kernproof/Runtime/Process.h"
+#include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Faults.h"
 #include "kernproof/Runtime/Findings.h"
 #include "kernproof/Runtime/HostCall.h"
@@ -184,8 +185,7 @@ void beforeCudaExits() {
   settle(AtExit);
   IsExiting = true;
   gather();
-  if (options().Leak)
-    forgetUnseenFrees();
+  allocations().confirmAll();
 }
 
 /// Runs after the destructors of the program and of each checked library.
@@ -243,6 +243,7 @@ void kernproof::collectFrom(Device &Where) {
   synchronize(Where);
   checkpoint();
   reportFaults();
+  allocations().confirmAll();
   for (Tool *T : tools())
     T->collect(Where);
 }

@@ -7,8 +7,8 @@
 
 using namespace kernproof;
 
-/// Room for about 130,000 small allocations.
-static constexpr size_t FirstWords = 2 << 20;
+/// Room for about 30,000 small allocations.
+static constexpr size_t FirstWords = 1 << 20;
 
 void PublishedTable::add(const Allocation &A) {
   if (A.Start % AllocationTable::Granule != 0)
@@ -77,7 +77,8 @@ bool PublishedTable::makeRoom(Device &Where, Copy &C) const {
   // on.
   if (C.Memory)
     Where.fill(C.Memory, 0, AllocationTable::slots(0) * sizeof(uint32_t));
-  size_t Capacity = Words.size() <= FirstWords ? FirstWords : 2 * Words.size();
+  size_t Capacity =
+      Words.size() <= FirstWords ? FirstWords : Words.size() / 2 * 3;
   CUdeviceptr Memory = Where.allocate(Capacity * sizeof(uint32_t));
   bool Made = Memory && Where.write(Memory, Words.data(), Words.size_bytes());
   C = Made ? Copy{Memory, Capacity, Tree.version()} : Copy{};

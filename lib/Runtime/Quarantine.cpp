@@ -4,8 +4,6 @@
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Options.h"
 
-#include <utility>
-
 using namespace kernproof;
 
 /// Small blocks count as this much, which bounds their number.
@@ -15,99 +13,120 @@ static uint64_t weightOf(const Allocation &A) {
   return std::max(A.Reserved, SmallestBlock);
 }
 
-bool Quarantine::accepts(const Allocation &A) {
-  return A.Kind <= AllocationKind::Async &&
-         weightOf(A) <= options().QuarantineBytes;
+/// Unlike its handle, a stream's id is not used again.
+static unsigned long long idOf(CUstream Stream) {
+  unsigned long long Id = 0;
+  driver().cuStreamGetId(Stream, &Id);
+  return Id;
 }
 
-void Quarantine::hold(const Allocation &A) { push(Plain, {A}); }
-
-void Quarantine::hold(const Allocation &A, CUstream Stream) {
-  std::call_once(StreamMade, [&] {
-    driver().cuStreamCreate(&Releases, CU_STREAM_NON_BLOCKING);
-  });
-  if (CUevent Unused = markPlace(Stream))
-    return push(Async, {A, Unused});
-  allocations().markReleased(A, Stream);
-  driver().cuMemFreeAsync(A.Start, Stream);
-}
-
-void Quarantine::push(Queue &Q, const Block &B) {
-  {
-    std::lock_guard Guard(Lock);
-    Q.Blocks.push_back(B);
-    Q.Bytes += weightOf(B.Memory);
-  }
-  shrink(Q, options().QuarantineBytes);
-}
-
-bool Quarantine::shrink(Queue &Q, uint64_t Bytes) {
-  for (bool Shrunk = false;; Shrunk = true) {
-    std::unique_lock Guard(Lock);
-    if (Q.Bytes <= Bytes)
-      return Shrunk;
-    Block Oldest = Q.Blocks.front();
-    Q.Blocks.pop_front();
-    Q.Bytes -= weightOf(Oldest.Memory);
-    Guard.unlock();
-    release(Oldest);
-  }
-}
-
-void Quarantine::release(const Block &B) {
-  const Allocation &A = B.Memory;
+static void release(const Allocation &A, CUstream Stream) {
   RelaxedCapture Relaxed;
-  if (B.Unused) {
-    driver().cuStreamWaitEvent(Releases, B.Unused, 0);
-    driver().cuEventDestroy(B.Unused);
-  }
-  allocations().markReleased(A, B.Unused ? Releases : nullptr);
+  allocations().markReleased(A, Stream);
   // Code that was not patched may have freed it a second time.
   if (!AllocationMap::driverHas(A))
     return;
-  if (B.Unused)
-    driver().cuMemFreeAsync(A.Start, Releases);
+  if (Stream)
+    driver().cuMemFreeAsync(A.Start, Stream);
   else if (A.Kind == AllocationKind::Pinned)
     driver().cuMemFreeHost(pointerTo(A.Start));
   else
     driver().cuMemFree(A.Start);
 }
 
-void Quarantine::releaseAsync() {
-  std::unique_lock Guard(Lock);
-  if (Async.Blocks.empty())
+bool Quarantine::accepts(const Allocation &A) {
+  return A.Kind <= AllocationKind::Async &&
+         weightOf(A) <= options().QuarantineBytes;
+}
+
+void Quarantine::hold(const Allocation &A) {
+  {
+    std::lock_guard Guard(Lock);
+    Plain.push_back({A});
+    PlainWeight += weightOf(A);
+  }
+  shrinkPlain(options().QuarantineBytes);
+}
+
+void Quarantine::hold(const Allocation &A, CUstream Stream) {
+  {
+    std::lock_guard Guard(Lock);
+    InStream[idOf(Stream)].push_back({A, ++AsyncFrees});
+    AsyncWeight += weightOf(A);
+  }
+  shrinkAsync(Stream, options().QuarantineBytes);
+}
+
+void Quarantine::shrinkPlain(uint64_t Limit) {
+  for (std::unique_lock Guard(Lock); PlainWeight > Limit; Guard.lock()) {
+    Allocation Oldest = Plain.front().Memory;
+    Plain.pop_front();
+    PlainWeight -= weightOf(Oldest);
+    Guard.unlock();
+    release(Oldest, nullptr);
+  }
+}
+
+void Quarantine::shrinkAsync(CUstream Stream, uint64_t Limit) {
+  for (std::unique_lock Guard(Lock); AsyncWeight > Limit; Guard.lock()) {
+    auto Own = Idle.empty() ? InStream.find(idOf(Stream)) : InStream.end();
+    Queue &From = Own == InStream.end() ? Idle : Own->second;
+    if (From.empty())
+      return;
+    Allocation Oldest = From.front().Memory;
+    From.pop_front();
+    if (From.empty() && Own != InStream.end())
+      InStream.erase(Own);
+    AsyncWeight -= weightOf(Oldest);
+    Guard.unlock();
+    release(Oldest, Stream);
+  }
+}
+
+void Quarantine::waitedFor(CUstream Stream, uint64_t Since) {
+  if (Since == 0)
     return;
-  Guard.unlock();
+  std::lock_guard Guard(Lock);
+  auto [It, End] = Stream ? InStream.equal_range(idOf(Stream))
+                          : std::pair(InStream.begin(), InStream.end());
+  while (It != End) {
+    Queue &Blocks = It->second;
+    for (; !Blocks.empty() && Blocks.front().Time <= Since; Blocks.pop_front())
+      Idle.push_back(Blocks.front());
+    It = Blocks.empty() ? InStream.erase(It) : std::next(It);
+  }
+}
+
+void Quarantine::releaseIdle(CUstream Spare) {
   RelaxedCapture Relaxed;
-  // Frees whose place has been reached take effect now, as they would have.
-  bool AllReached = driver().cuStreamQuery(Releases) == CUDA_SUCCESS;
-  Guard.lock();
-  std::deque<Block> Blocks = std::exchange(Async, {}).Blocks;
+  shrinkAsync(Spare, 0);
+  driver().cuStreamSynchronize(Spare);
+}
+
+void Quarantine::releaseAll(CUstream Spare) {
+  uint64_t Since = now();
+  std::unique_lock Guard(Lock);
+  bool MayBeInUse = !InStream.empty();
   Guard.unlock();
-  for (const Block &B : Blocks) {
-    AllReached = AllReached && driver().cuEventQuery(B.Unused) == CUDA_SUCCESS;
-    release(B);
-  }
-  if (AllReached)
-    driver().cuStreamSynchronize(Releases);
+  if (MayBeInUse && driver().cuCtxSynchronize() == CUDA_SUCCESS)
+    waitedFor(nullptr, Since);
+  releaseIdle(Spare);
+  shrinkPlain(0);
 }
 
-bool Quarantine::releaseAll() {
-  bool HadAsync = shrink(Async, 0);
-  if (HadAsync) {
-    RelaxedCapture Relaxed;
-    driver().cuStreamSynchronize(Releases);
-  }
-  return shrink(Plain, 0) || HadAsync;
+uint64_t Quarantine::heldBytes() {
+  std::lock_guard Guard(Lock);
+  uint64_t Bytes = 0;
+  for (const Block &B : Plain)
+    Bytes += B.Memory.Kind == AllocationKind::Device ? B.Memory.Size : 0;
+  return Bytes;
 }
 
-bool kernproof::releaseQuarantines() {
-  bool Released = false;
+void kernproof::releaseQuarantines() {
   for (Device *D = Device::newest(); D; D = D->older()) {
     if (!D->isAlive())
       continue;
     ContextScope Scope(D->context());
-    Released |= D->quarantine().releaseAll();
+    D->quarantine().releaseAll(D->ownStream());
   }
-  return Released;
 }

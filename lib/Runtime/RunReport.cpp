@@ -109,8 +109,6 @@ void kernproof::addUncheckedFile(const std::string &Path) {
   files().Unchecked.insert(Path);
 }
 
-void kernproof::forgetUnseenFrees() { allocations().live(); }
-
 void kernproof::reportLeaks(const Device *Where) {
   if (!options().Leak)
     return;

@@ -3,6 +3,7 @@
 #include "kernproof/Runtime/Streams.h"
 #include "kernproof/Runtime/Faults.h"
 #include "kernproof/Runtime/Findings.h"
+#include "kernproof/Runtime/Quarantine.h"
 #include "kernproof/Runtime/StreamOrder.h"
 
 #include <pthread.h>
@@ -121,16 +122,33 @@ cudaError_t kernproof::noteWait(const HostCall &Call, CUstream Stream,
   return afterWait(Call, Status);
 }
 
+cudaError_t kernproof::waitFor(const HostCall &Call, Device *Where,
+                               CUstream Stream,
+                               const std::function<cudaError_t()> &Wait) {
+  uint64_t Since = Where ? Where->quarantine().now() : 0;
+  if (Where && !Stream)
+    Where->MayBeBusy = false;
+  cudaError_t Status = Wait();
+  if (Where && Status == cudaSuccess)
+    Where->quarantine().waitedFor(Stream, Since);
+  return noteWait(Call, Stream, Status);
+}
+
+bool kernproof::followsStreamOrder() { return order().isActive(); }
+
 bool kernproof::captureInProgress() { return Captures > 0; }
 
 KERNPROOF_ENTRY(cudaDeviceSynchronize) {
   HostCall Call(Site);
-  return noteWait(Call, nullptr, Call.forward());
+  return waitFor(Call, Device::current(Call), nullptr,
+                 [&] { return Call.forward(); });
 }
 
 KERNPROOF_ENTRY(cudaStreamSynchronize, cudaStream_t Stream) {
   HostCall Call(Site);
-  return noteWait(Call, Call.stream(Stream), Call.forward(Stream));
+  Device *Where = order().isActive() ? Device::current(Call) : nullptr;
+  return waitFor(Call, Where, Call.stream(Stream),
+                 [&] { return Call.forward(Stream); });
 }
 
 KERNPROOF_ENTRY(cudaStreamQuery, cudaStream_t Stream) {

@@ -6,11 +6,19 @@
 // not know: the size before padding, source lines, and what has been freed. A
 // freed record stays until something else takes its addresses.
 //
+// The driver slows down among many thousands of allocations. Then, and only if
+// no sign of unpatched code has been seen, a launch takes records on trust.
+// Each is confirmed when it is freed or the program ends. If one turns out to
+// have been freed unseen, trust ends, and its launches no longer count as
+// proved.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_RUNTIME_ALLOCATIONMAP_H
 #define KERNPROOF_RUNTIME_ALLOCATIONMAP_H
 
+#include "kernproof/Model/Launch.h"
+#include "kernproof/Runtime/AddressIndex.h"
 #include "kernproof/Runtime/PublishedTable.h"
 
 #include <map>
@@ -27,8 +35,16 @@ public:
   /// The allocation, or the declared part of a pool, that holds \p Address. Its
   /// padding counts.
   std::optional<Allocation> find(uint64_t Address);
+  /// The same for a launch's pointers, at less cost. Those that are in no
+  /// allocation become Wild. Returns whether it took a record on trust.
+  bool findAll(std::span<const BufferExtent> Pointers, std::span<Pointee> Found,
+               bool MayTrust);
   /// The same, without looking into pools.
   std::optional<Allocation> findBlock(uint64_t Address);
+
+  /// Where the first allocation after \p Address starts, of those that have
+  /// been seen; 0 if there is none.
+  uint64_t startAfter(uint64_t Address);
 
   /// Whether the driver still has \p A, in quarantine or not.
   static bool driverHas(const Allocation &A);
@@ -50,6 +66,10 @@ public:
   /// Makes [Begin, End) a plain stretch of its block again.
   void forgetPooled(uint64_t Begin, uint64_t End);
 
+  /// Asks the driver about each record that is live.
+  void confirmAll();
+  bool isTrustBroken() const { return TrustBroken; }
+
   /// What patched calls have allocated and nobody has freed.
   std::vector<Allocation> live();
 
@@ -58,21 +78,29 @@ public:
 
 private:
   struct Record : Allocation {
+    bool Trusted = false;  ///< Used since the driver last confirmed it.
     bool Released = false; ///< The driver has it back.
     uint64_t Block = 0;    ///< For a part of a pool, the Serial of its block.
   };
   using Records = std::map<uint64_t, Record>;
 
   Record *lookUp(uint64_t Address);
+  Record *lookUpPart(uint64_t Address);
   Record *mappedRun(uint64_t Address);
   Record &insert(Allocation &A);
   Record *current(const Allocation &A);
+  void setFreed(Record &R);
   void release(Record &R, CUstream Stream);
+  /// The driver no longer has \p R.
+  void lose(Record &R);
 
   std::mutex Lock;
   Records Blocks, Pooled;
   /// Keeps the usual look-up flat, however many blocks there are.
-  std::unordered_map<uint64_t, Record *> ByStart;
+  AddressIndex<Record> ByStart;
+  size_t LiveBlocks = 0;
+  bool SawUnpatchedCode = false;
+  std::atomic<bool> TrustBroken = false;
   size_t GraphBlocks = 0;
   uint64_t Serials = 0;
   std::atomic<uint64_t> Frees = 0;

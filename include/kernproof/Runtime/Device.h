@@ -54,6 +54,8 @@ public:
 
   /// A variant was launched, so a fault may still come.
   std::atomic<bool> RanVariant = false;
+  /// A kernel was launched after the host last waited for the whole device.
+  std::atomic<bool> MayBeBusy = false;
 
 private:
   explicit Device(unsigned long long Id);

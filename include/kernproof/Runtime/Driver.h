@@ -30,7 +30,7 @@
   X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)                      \
   X(cuPointerGetAttributes)                                                    \
   X(cuStreamCreate) X(cuStreamGetFlags) X(cuStreamIsCapturing)                 \
-  X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
+  X(cuStreamGetId) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
   X(cuThreadExchangeStreamCaptureMode)
 // clang-format on
 

@@ -11,6 +11,8 @@
 
 namespace kernproof {
 
+class Prover;
+
 /// A variant in one context.
 struct LoadedVariant {
   VariantKind Kind;
@@ -21,6 +23,7 @@ struct LoadedVariant {
 
 /// A kernel's code in one context.
 struct LoadedKernel {
+  const Device *Where = nullptr;
   CUfunction Original = nullptr;
   uint32_t MaxThreads = 0;
   std::vector<LoadedVariant> Variants; ///< In the summary's order.
@@ -43,17 +46,22 @@ public:
   /// Other stubs may come to have the addresses of those beside \p Module.
   static void forget(const HostModule &Module);
 
+  ~Kernel();
+
   const void *stub() const { return Stub; }
   const std::string &name() const { return Name; }
   /// Null if the kernel was built without Kernproof.
   const Summary *summary() const { return S ? &*S : nullptr; }
   CUlibrary library() const { return Library; }
+  uint32_t argumentBuffers() const { return ArgumentBuffers; }
   bool loadsPointers() const { return LoadsPointers; }
 
   /// \p Where must be current.
   const LoadedKernel &loadedIn(const Device &Where);
 
   VariantKind decide(const Launch &L);
+  /// Whether the launch provably stays within one Argument buffer.
+  bool provesBuffer(BufferId Id, const Launch &L);
   /// Whether an Argument buffer is only used below its pointer, as an end
   /// pointer is. Guessed once, from a few threads of the launch \p L.
   bool countsDown(BufferId Id, const Launch &L);
@@ -65,7 +73,9 @@ public:
   /// How a launch is counted in the report.
   using Tally = uint64_t LaunchCounts::*;
   Tally tallyOf(const LaunchRecord &Record) const;
-  void count(Tally How, bool InGraph);
+  void count(Tally How, bool InGraph) {
+    std::atomic_ref((InGraph ? Captured : Ran).*How).fetch_add(1);
+  }
 
   /// Overrides what the report would say of an access; the worst verdict stays.
   void setVerdict(AccessId Id, Verdict Bounds, const std::string &Reason);
@@ -77,10 +87,18 @@ public:
 
   /// Two of its arguments were seen in one allocation.
   std::atomic<bool> MayUsePool = false;
+  /// A launch took its bounds on trust; see AllocationMap.
+  std::atomic<bool> UsedTrust = false;
+  /// How many pointers in a row were not shifted out of another allocation.
+  std::atomic<unsigned> FruitlessShifts = 0;
 
 private:
   Kernel(const HostCall &Call, const void *Stub, Device &Where);
+  static Kernel &lookUp(const HostCall &Call, const void *Function,
+                        Device &Where);
   void readSummary(const char *Symbol, const Device &Where);
+
+  enum class Direction : uint8_t { Unknown, Up, Down };
 
   struct Remembered {
     uint32_t Serial;
@@ -94,16 +112,22 @@ private:
   CUlibrary Library = nullptr;
   std::string Name = "an unknown kernel";
   std::optional<Summary> S;
+  uint32_t ArgumentBuffers = 0;
   bool LoadsPointers = false, HasUnchecked = false;
+
+  // These spare a launch the lock.
+  std::atomic<const LoadedKernel *> LastLoaded = nullptr;
+  std::vector<std::atomic<Direction>> Directions; ///< Of Argument buffers.
+  LaunchCounts Ran, Captured;                     ///< Used through atomic_ref.
 
   std::mutex Lock;
   std::optional<LaunchDecider> Decider;
+  std::unique_ptr<Prover> Proofs; ///< Made when provesBuffer needs it.
   std::map<const Device *, LoadedKernel> Loaded;
-  std::map<BufferId, bool> CountsDown;
+
   std::vector<Remembered> Recent;
   std::vector<LaunchRecord> InGraphs;
   uint32_t LastSerial = 0;
-  LaunchCounts Ran, Captured;
   std::map<AccessId, std::pair<Verdict, std::string>> Verdicts;
   std::map<BufferId, std::string> UncheckedBuffers;
 };

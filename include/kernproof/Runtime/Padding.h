@@ -1,10 +1,10 @@
 //===- Padding.h - A gap after each allocation ------------------*- C++ -*-===//
 //
 // With a gap behind it, the end of one allocation is not the start of the next.
-// But the driver packs allocations into blocks of 2 MiB, where a few more bytes
-// can cost far more: 1 MiB and a byte takes a whole block. So an allocation is
-// padded if that costs at most one more unit of 512 bytes, and otherwise only
-// while a small allowance lasts.
+// A gap is free if the driver rounds the size up anyway. Otherwise it costs a
+// unit of 512 bytes, or far more: the driver packs allocations into blocks of
+// 2 MiB, so 1 MiB and a byte takes a whole block. Such gaps are paid for from
+// an allowance, which starts at a few MiB and grows with each allocation.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,18 +13,21 @@
 
 #include "kernproof/Model/DeviceState.h"
 
+#include <algorithm>
 #include <atomic>
 
 namespace kernproof {
 
+/// Safe in any thread.
 class Padding {
 public:
   /// Room for a pointer that is a little past one end or before the next start.
   static constexpr uint64_t Gap = 2 * AllocationTable::SeamBytes;
-  static constexpr uint64_t Unit = 512, Block = 2 << 20;
+  static constexpr int64_t FirstAllowance = 6 << 20, AllowanceEach = 128;
 
   /// What an allocation of \p Size takes from the device, among many like it.
   static constexpr uint64_t footprint(uint64_t Size) {
+    constexpr uint64_t Unit = 512, Block = 2 << 20;
     if (Size > Block / 2)
       return (Size + Block - 1) / Block * Block;
     return Block / (Block / ((Size + Unit - 1) / Unit * Unit));
@@ -32,28 +35,25 @@ public:
 
   /// How much to ask the driver for. \p Size is not 0.
   uint64_t reserve(uint64_t Size) {
-    if (Size > UINT64_MAX / 2)
+    int64_t Left = Allowance += AllowanceEach;
+    // A costly gap must leave enough for many cheap ones.
+    if (Size > INT64_MAX || cost(Size) * 3 / 2 > std::max<int64_t>(Left, 0))
       return Size;
-    int64_t Cost = charge(Size);
-    if (Cost == 0 || Allowance.fetch_sub(Cost) >= Cost)
-      return Size + Gap;
-    Allowance += Cost;
-    return Size;
+    Allowance -= cost(Size);
+    return Size + Gap;
   }
 
   /// Undoes reserve().
   void giveBack(uint64_t Size, uint64_t Reserved) {
-    if (Reserved != Size)
-      Allowance += charge(Size);
+    Allowance += (Reserved == Size ? 0 : cost(Size)) - AllowanceEach;
   }
 
 private:
-  static constexpr int64_t charge(uint64_t Size) {
-    uint64_t Growth = footprint(Size + Gap) - footprint(Size);
-    return Growth <= Unit + Unit / 16 ? 0 : Growth;
+  static constexpr int64_t cost(uint64_t Size) {
+    return footprint(Size + Gap) - footprint(Size);
   }
 
-  std::atomic<int64_t> Allowance = 2 * Block;
+  std::atomic<int64_t> Allowance = FirstAllowance;
 };
 
 } // namespace kernproof

@@ -3,6 +3,11 @@
 // CUDA hands a freed address out again at once, and a stale pointer then looks
 // like a good one. So the newest freed blocks are held back, up to a limit.
 //
+// Letting go of a block adds no wait. One from cudaFree leaves in a later
+// cudaFree, which waits for the device anyway. One from cudaFreeAsync leaves in
+// a later cudaFreeAsync: in the same stream, or in any once the host has waited
+// for that stream.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_RUNTIME_QUARANTINE_H
@@ -11,7 +16,9 @@
 #include "kernproof/Runtime/Allocation.h"
 #include "kernproof/Runtime/Driver.h"
 
+#include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 
 namespace kernproof {
@@ -23,37 +30,41 @@ public:
 
   /// Takes \p A in place of cudaFree, once the device is idle.
   void hold(const Allocation &A);
-  /// Takes \p A in place of cudaFreeAsync. Never waits.
+  /// Takes \p A in place of cudaFreeAsync.
   void hold(const Allocation &A, CUstream Stream);
 
-  /// Frees everything, which waits for the device. False if it was empty.
-  bool releaseAll();
-  /// Frees what came from memory pools, without waiting for work in progress.
-  void releaseAsync();
+  /// To be taken before a wait, which covers only the frees that came earlier.
+  uint64_t now() const { return AsyncFrees; }
+  /// The host has waited for \p Stream, or with null for the whole device.
+  void waitedFor(CUstream Stream, uint64_t Since);
+
+  /// Gives back to their pools the blocks that no stream can be using.
+  void releaseIdle(CUstream Spare);
+  /// Frees everything, which waits for the device unless there is nothing.
+  void releaseAll(CUstream Spare);
+  /// Of device memory from cudaMalloc.
+  uint64_t heldBytes();
 
 private:
   struct Block {
     Allocation Memory;
-    CUevent Unused = nullptr; ///< Marks the place of its cudaFreeAsync.
+    uint64_t Time = 0;
   };
-  struct Queue {
-    std::deque<Block> Blocks;
-    uint64_t Bytes = 0;
-  };
+  using Queue = std::deque<Block>;
 
-  void push(Queue &Q, const Block &B);
-  bool shrink(Queue &Q, uint64_t Bytes);
-  void release(const Block &B);
+  void shrinkPlain(uint64_t Limit);
+  /// Frees in \p Stream what may be freed there, down to \p Limit.
+  void shrinkAsync(CUstream Stream, uint64_t Limit);
 
   std::mutex Lock;
-  /// Apart, because freeing a plain block waits for the device.
-  Queue Plain, Async;
-  std::once_flag StreamMade;
-  CUstream Releases = nullptr;
+  Queue Plain, Idle;
+  std::map<unsigned long long, Queue> InStream; ///< By id; none is empty.
+  uint64_t PlainWeight = 0, AsyncWeight = 0;
+  std::atomic<uint64_t> AsyncFrees = 0;
 };
 
-/// Empties the quarantine of each device. False if all were empty.
-bool releaseQuarantines();
+/// Empties the quarantine of each device.
+void releaseQuarantines();
 
 } // namespace kernproof
 

@@ -23,9 +23,6 @@ std::optional<int> finishReport(bool Complete = true);
 
 void addUncheckedFile(const std::string &Path);
 
-/// Asks the driver, while it still answers, what other code has freed.
-void forgetUnseenFrees();
-
 /// If the options ask for it: on one device, or with null on all.
 void reportLeaks(const Device *Where = nullptr);
 

@@ -6,6 +6,7 @@
 #include "kernproof/Runtime/Allocation.h"
 #include "kernproof/Runtime/HostCall.h"
 
+#include <functional>
 #include <span>
 
 namespace kernproof {
@@ -24,9 +25,17 @@ void noteWork(const HostCall &Call, CUstream Stream,
 void checkStreamOrder(const HostCall &Call, const Allocation &A,
                       CUstream Stream);
 
-/// The host has waited for \p Stream, or with null for the whole device, and
-/// got \p Status. Returns that.
+/// The host may have waited for \p Stream, or with null for the whole device,
+/// and got \p Status. Returns that.
 cudaError_t noteWait(const HostCall &Call, CUstream Stream, cudaError_t Status);
+
+/// Runs \p Wait, which waits for \p Stream of \p Where or with null for all of
+/// it, and notes that.
+cudaError_t waitFor(const HostCall &Call, Device *Where, CUstream Stream,
+                    const std::function<cudaError_t()> &Wait);
+
+/// Whether noteWork has anything to do.
+bool followsStreamOrder();
 
 /// Whether a patched call has begun a capture that has not ended.
 bool captureInProgress();
