@@ -1,0 +1,194 @@
+// What needs the real driver or a large device.
+// REQUIRES: gpu
+// RUN: kernproof-clang++ -O1 %s -o %t -pthread
+// RUN: %t | FileCheck %s
+
+#include "Inputs/scenario.h"
+#include <cooperative_groups.h>
+#include <cuda.h>
+#include <thread>
+#include <vector>
+
+__global__ void fill(int *out, size_t n) {
+  size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n)
+    out[i] = 1;
+}
+
+__global__ void count(int *bins, const int *keys) {
+  atomicAdd(&bins[keys[threadIdx.x]], 1);
+}
+
+__global__ void viaTable(int *const *table, int index) {
+  table[blockIdx.x][index] += 1;
+}
+
+__global__ void together(int *bins, const int *keys) {
+  atomicAdd(&bins[keys[0]], 1);
+  cooperative_groups::this_grid().sync();
+  bins[keys[0] + 1] = bins[keys[0]];
+}
+
+__global__ void allocate(int **made, int n) {
+  *made = (int *)malloc(n * sizeof(int));
+}
+
+__global__ void overrunOwn(int n, int index) {
+  volatile int *own = (int *)malloc(n * sizeof(int));
+  own[index] = 1;
+}
+
+#define DRIVER(Name)                                                           \
+  [] {                                                                         \
+    void *found;                                                               \
+    OK(cudaGetDriverEntryPointByVersion(#Name, &found, 12050, 0));             \
+    return (decltype(&Name))found;                                             \
+  }()
+
+// Three mappings in two reservations make one buffer.
+// CHECK-LABEL: == virtual_memory
+// CHECK-NEXT: mapped twice
+// CHECK-NEXT: error: write to out[1572864] is 1 element past the end of a buffer of 1572864 ints
+// CHECK: status 1
+SCENARIO(virtual_memory) {
+  OK(cudaSetDevice(0));
+  const size_t piece = 2 << 20, ints = piece / sizeof(int);
+  CUmemAllocationProp kind{CU_MEM_ALLOCATION_TYPE_PINNED};
+  kind.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  CUmemAccessDesc access{kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr base;
+  EXPECT(!DRIVER(cuMemAddressReserve)(&base, 8 * piece, 0, 0, 0));
+  for (int i = 0; i < 3; ++i) {
+    CUmemGenericAllocationHandle memory;
+    EXPECT(!DRIVER(cuMemCreate)(&memory, piece, &kind, 0));
+    EXPECT(!DRIVER(cuMemMap)(base + i * piece, piece, 0, memory, 0));
+    EXPECT(!DRIVER(cuMemRelease)(memory));
+    EXPECT(!DRIVER(cuMemSetAccess)(base + i * piece, piece, &access, 1));
+    OK(cudaMemset((void *)base, 0, (i + 1) * piece));
+    fill<<<2048, 1024>>>((int *)base, (i + 1) * ints);
+    EXPECT(fetch((int *)base + (i + 1) * ints - 1) == 1);
+  }
+  puts("mapped twice");
+  fill<<<2048, 1024>>>((int *)base, 3 * ints + 1);
+}
+
+// CHECK-LABEL: == clusters_and_grid_sync
+// CHECK-NEXT: no errors; {{.*}} 2 launches: 0 proved, 2 checked, 0 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(clusters_and_grid_sync, "summary=1") {
+  ZEROED(int, bins, 2);
+  ZEROED(int, keys, 32);
+  cudaDeviceProp device;
+  int resident;
+  OK(cudaGetDeviceProperties(&device, 0));
+  OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, together, 256, 0));
+  int blocks = resident * device.multiProcessorCount;
+  void *arguments[] = {&bins, &keys};
+  OK(cudaLaunchCooperativeKernel(together, blocks, 256, arguments));
+  EXPECT(fetch(bins + 1) == blocks * 256);
+
+  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {2, 1, 1};
+  cudaLaunchConfig_t config{dim3(4), dim3(32), 0, 0, &cluster, device.major >= 9};
+  OK(cudaLaunchKernelEx(&config, count, bins, keys));
+  EXPECT(fetch(bins) == blocks * 256 + 128);
+}
+
+// CHECK-LABEL: == memory_of_a_graph
+// CHECK-NEXT: replayed
+// CHECK-NEXT: error: write to out[100] is 1 element past the end
+// CHECK: status 1
+SCENARIO(memory_of_a_graph) {
+  cudaStream_t stream = newStream();
+  for (int n : {100, 101}) {
+    int *scratch;
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&scratch, 400, stream));
+    fill<<<1, 128, 0, stream>>>(scratch, n);
+    OK(cudaFreeAsync(scratch, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&exec, graph));
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaStreamSynchronize(stream));
+    puts("replayed");
+  }
+}
+
+// CHECK-LABEL: == device_malloc
+// CHECK-NEXT: passed back
+// CHECK-NEXT: error: write to {{.*}}[10] lies outside its buffer [out-of-bounds]
+// CHECK: status 1
+SCENARIO(device_malloc) {
+  ZEROED(int *, made, 1);
+  allocate<<<1, 1>>>(made, 100);
+  viaTable<<<1, 1>>>(made, 99);
+  fill<<<1, 128>>>(fetch(made), 100);
+  overrunOwn<<<1, 1>>>(10, 9);
+  OK(cudaDeviceSynchronize());
+  puts("passed back");
+  overrunOwn<<<1, 1>>>(10, 10);
+}
+
+// CHECK-LABEL: == over_4_gib
+// CHECK-NEXT: error: write to out[1342177280] is 1 element past the end of a buffer of 1342177280 ints
+// CHECK: status 1
+SCENARIO(over_4_gib) {
+  size_t n = 5ULL << 28;
+  ZEROED(int, out, n);
+  fill<<<n / 1024 + 1, 1024>>>(out, n);
+  EXPECT(fetch(out + n - 1) == 1);
+  fill<<<n / 1024 + 1, 1024>>>(out, n + 1);
+}
+
+// CHECK-LABEL: == every_thread_faults
+// CHECK-NEXT: [out-of-bounds]
+// CHECK-NOT: error:
+// CHECK: kernproof: 1 error
+// CHECK-NEXT: status 1
+SCENARIO(every_thread_faults) {
+  ZEROED(int, out, 1);
+  fill<<<1 << 20, 1024>>>(out, 1 << 30);
+  cudaDeviceSynchronize();
+}
+
+// CHECK-LABEL: == many_allocations
+// CHECK-NEXT: all reached
+// CHECK-NEXT: error: read of {{.*}}[256] is 1 element past the end of a buffer of 256 ints
+// CHECK: status 1
+SCENARIO(many_allocations) {
+  std::vector<int *> all(100000);
+  ZEROED(int *, table, all.size());
+  for (int *&each : all)
+    OK(cudaMalloc(&each, 1024));
+  OK(cudaMemcpy(table, all.data(), 8 * all.size(), cudaMemcpyHostToDevice));
+  viaTable<<<all.size(), 1>>>(table, 255);
+  OK(cudaDeviceSynchronize());
+  puts("all reached");
+  viaTable<<<all.size(), 1>>>(table, 256);
+}
+
+// CHECK-LABEL: == a_million_launches
+// CHECK-NEXT: no errors; {{.*}} 1000000 launches: 500000 proved, 500000 checked, 0 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(a_million_launches, "summary=1") {
+  ZEROED(int, bins, 1);
+  ZEROED(int, keys, 32);
+  OK(cudaDeviceSynchronize());
+  std::thread threads[8];
+  for (std::thread &each : threads)
+    each = std::thread([=] {
+      ZEROED(int, out, 1000);
+      cudaStream_t stream = newStream();
+      for (int i = 0; i < 62500; ++i) {
+        fill<<<4, 256, 0, stream>>>(out, i % 1000);
+        count<<<1, 1, 0, stream>>>(bins, keys);
+      }
+      OK(cudaStreamSynchronize(stream));
+    });
+  for (std::thread &each : threads)
+    each.join();
+  EXPECT(fetch(bins) == 500000);
+}

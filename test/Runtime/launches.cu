@@ -1,0 +1,398 @@
+// Each way to launch, stream order, graphs, and how a process ends.
+// RUN: kernproof-clang++ %if !gpu %{ --kernproof-device=cpu %} -O1 %s -o %t -ldl -pthread
+// RUN: %t | FileCheck %s
+
+// RUN: rm -rf %t.dir && mkdir "%t.dir" && cd "%t.dir"
+// RUN: env RANK=7 KERNPROOF_OPTIONS='report="rank %%q{RANK}.json":exitcode=42' \
+// RUN:   sh -c '"$0" abort_after_a_fault; echo status $?; cat "rank 7.json"' %t \
+// RUN:   2>/dev/null | FileCheck %s --check-prefix=JSON
+// JSON: status 42
+// JSON: "kind": "out-of-bounds"
+
+// RUN: printf '\357\273\277# known\r\nout-of-bounds:fill\r\n' > known
+// RUN: env KERNPROOF_OPTIONS=suppressions=known:summary=1 %t exit_after_a_fault \
+// RUN:   2>&1 | FileCheck %s --check-prefix=SUPPRESSED
+// SUPPRESSED: kernproof: no errors, 1 suppressed
+
+#include "Inputs/scenario.h"
+#include <dlfcn.h>
+#include <thread>
+
+__global__ void fill(int *out, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n)
+    out[i] = i + 1;
+}
+
+__global__ void count(int *bins, const int *keys) {
+  atomicAdd(&bins[keys[threadIdx.x]], 1);
+}
+
+__global__ void stage(int *out, const int *keys) {
+  extern __shared__ int tile[];
+  tile[keys[0] + 20000] = 5;
+  out[0] = tile[keys[0] + 20000];
+}
+
+__global__ void viaTable(int *const *table, int index) { table[0][index] += 1; }
+
+// CHECK-LABEL: == every_way_to_launch
+// CHECK-NEXT: no errors; {{.*}} 5 launches: 0 proved, 5 checked, 0 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(every_way_to_launch, "summary=1") {
+  ZEROED(int, bins, 4);
+  ZEROED(int, keys, 32);
+  void *arguments[] = {&bins, &keys};
+  void (*volatile pointer)(int *, const int *) = count;
+  cudaLaunchConfig_t config{dim3(1), dim3(32)};
+  pointer<<<1, 32>>>(bins, keys);
+  count<<<1, 32, 0, cudaStreamPerThread>>>(bins, keys);
+  OK(cudaLaunchKernel((void *)pointer, 1, 32, arguments));
+  OK(cudaLaunchKernelEx(&config, count, bins, keys));
+  OK(cudaLaunchCooperativeKernel((void *)count, 1, 32, arguments));
+  EXPECT(fetch(bins) == 160);
+}
+
+// CHECK-LABEL: == launch_through_a_pointer
+// CHECK: launches.cu:[[#@LINE+5]]:3: note: launched here with <<<1, 32>>> and n = 5
+// CHECK: status 1
+SCENARIO(launch_through_a_pointer) {
+  ZEROED(int, out, 4);
+  void (*volatile pointer)(int *, int) = fill;
+  pointer<<<1, 32>>>(out, 5);
+}
+
+// CHECK-LABEL: == launch_with_attributes
+// CHECK: launches.cu:[[#@LINE+5]]:3: note: launched here
+// CHECK: status 1
+SCENARIO(launch_with_attributes) {
+  ZEROED(int, out, 4);
+  cudaLaunchConfig_t config{dim3(1), dim3(32)};
+  cudaLaunchKernelEx(&config, fill, out, 5);
+}
+
+// CHECK-LABEL: == attributes_reach_the_variant
+// CHECK-NEXT: no errors; {{.*}} 1 launch: 0 proved, 1 checked
+// CHECK-NEXT: status 0
+SCENARIO(attributes_reach_the_variant, "summary=1") {
+  ZEROED(int, out, 1);
+  OK(cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                          90000));
+  stage<<<1, 1, 90000>>>(out, out);
+  EXPECT(fetch(out) == 5);
+}
+
+// CHECK-LABEL: == bad_launches
+// CHECK-NEXT: launches.cu:[[#@LINE+7]]:3: error: fill<<<0, 32>>> cannot run: gridDim.x is 0 [bad-launch]
+// CHECK: cannot run: a block has 2048 threads, but the limit is 1024
+// CHECK: cannot run: it asks for 90000 bytes of dynamic shared memory, but the kernel's limit is 49152
+// CHECK: kernproof: 3 errors
+// CHECK-NEXT: status 1
+SCENARIO(bad_launches, "halt_on_error=0") {
+  ZEROED(int, out, 4);
+  fill<<<0, 32>>>(out, 0);
+  EXPECT(cudaGetLastError() != cudaSuccess);
+  count<<<1, dim3(64, 32)>>>(out, out);
+  stage<<<1, 1, 90000>>>(out, out);
+}
+
+// CHECK-LABEL: == each_line_once
+// CHECK-NEXT: error: write to out[
+// CHECK-NOT: error:
+// CHECK: kernproof: 1 error; {{.*}} 5000 launches
+// CHECK-NEXT: status 1
+SCENARIO(each_line_once, "halt_on_error=0") {
+  ZEROED(int, out, 4);
+  for (int i = 0; i < 5000; ++i)
+    fill<<<1, 32>>>(out, 5 + i % 7);
+  EXPECT(fetch(out + 3) == 4);
+}
+
+// CHECK-LABEL: == many_threads
+// CHECK-NEXT: no errors; {{.*}} 4000 launches: 2000 proved, 2000 checked, 0 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(many_threads, "summary=1:quarantine_size_mb=1") {
+  auto work = [] {
+    cudaStream_t stream = newStream();
+    ZEROED(int *, table, 1);
+    OK(cudaDeviceSynchronize());
+    for (int n = 1; n <= 250; ++n) {
+      int *out;
+      OK(cudaMallocAsync(&out, n * sizeof(int), stream));
+      OK(cudaMemcpyAsync(table, &out, 8, cudaMemcpyHostToDevice, stream));
+      fill<<<1, 256, 0, stream>>>(out, n);
+      viaTable<<<1, 1, 0, stream>>>(table, n - 1);
+      OK(cudaStreamSynchronize(stream));
+      OK(cudaFreeAsync(out, stream));
+    }
+  };
+  std::thread threads[8];
+  for (std::thread &each : threads)
+    each = std::thread(work);
+  for (std::thread &each : threads)
+    each.join();
+}
+
+// CHECK-LABEL: == free_overtakes_a_kernel
+// CHECK-NEXT: launches.cu:[[#@LINE+9]]:6: error: this free is not ordered after kernel fill, which uses the buffer in another stream [use-after-free]
+// CHECK: launches.cu:[[#@LINE+7]]:3: note: kernel fill was issued here
+// CHECK: status 1
+SCENARIO(free_overtakes_a_kernel) {
+  cudaStream_t first = newStream(), second = newStream();
+  int *out;
+  OK(cudaMallocAsync(&out, 128, first));
+  OK(cudaStreamSynchronize(first));
+  fill<<<1, 32, 0, second>>>(out, 32);
+  OK(cudaFreeAsync(out, first));
+}
+
+// CHECK-LABEL: == ordered_frees
+// CHECK-NEXT: status 0
+SCENARIO(ordered_frees) {
+  cudaEvent_t done;
+  OK(cudaEventCreate(&done));
+  for (int way = 0; way < 6; ++way) {
+    cudaStream_t user = newStream(way < 5 ? cudaStreamNonBlocking : 0);
+    cudaStream_t freer = way < 5 ? newStream() : nullptr;
+    int *out;
+    OK(cudaMallocAsync(&out, 128, user));
+    fill<<<1, 32, 0, user>>>(out, 32);
+    OK(cudaEventRecord(done, user));
+    if (way == 0)
+      OK(cudaStreamWaitEvent(freer, done));
+    if (way == 1)
+      OK(cudaEventSynchronize(done));
+    if (way == 2)
+      OK(cudaStreamSynchronize(user));
+    if (way == 3)
+      OK(cudaDeviceSynchronize());
+    while (way == 4 && cudaEventQuery(done) == cudaErrorNotReady) {
+    }
+    OK(cudaFreeAsync(out, freer));
+  }
+}
+
+template <typename Body> cudaGraph_t capture(Body body) {
+  cudaStream_t stream = newStream();
+  cudaGraph_t graph;
+  OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  body(stream);
+  OK(cudaStreamEndCapture(stream, &graph));
+  return graph;
+}
+
+static cudaGraphExec_t instantiate(cudaGraph_t graph) {
+  cudaGraphExec_t exec;
+  OK(cudaGraphInstantiate(&exec, graph));
+  return exec;
+}
+
+// CHECK-LABEL: == first_launches_under_capture
+// CHECK-NEXT: no errors; {{.*}} 9 launches: 3 proved, 6 checked, 0 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(first_launches_under_capture, "summary=1") {
+  ZEROED(int, bins, 4);
+  ZEROED(int, keys, 32);
+  ZEROED(int *, table, 1);
+  cudaGraph_t graph = capture([&](cudaStream_t stream) {
+    fill<<<1, 32, 0, stream>>>(bins + 1, 3);
+    count<<<1, 32, 0, stream>>>(bins, keys);
+    viaTable<<<1, 1, 0, stream>>>(table, 9);
+  });
+  cudaGraphExec_t exec = instantiate(graph);
+  OK(cudaGraphDestroy(graph));
+  for (int i = 0; i < 3; ++i) {
+    ZEROED(int, later, 10);
+    OK(cudaMemcpy(table, &later, 8, cudaMemcpyHostToDevice));
+    OK(cudaGraphLaunch(exec, 0));
+    EXPECT(fetch(later + 9) == 1);
+    OK(cudaFree(later));
+  }
+  EXPECT(fetch(bins) == 96);
+}
+
+// CHECK-LABEL: == replay_after_free
+// CHECK-NEXT: error: 'out' has been freed, but a graph that uses it here is launched [use-after-free]
+// CHECK: launches.cu:[[#@LINE+13]]:3: note: the graph is launched here
+// CHECK: launches.cu:[[#@LINE+11]]:6: note: 'out' was freed here
+// CHECK: status 1
+SCENARIO(replay_after_free) {
+  ZEROED(int, out, 32);
+  ZEROED(int, untouched, 32);
+  cudaGraphExec_t exec = instantiate(capture([&](cudaStream_t stream) {
+    fill<<<1, 32, 0, stream>>>(out, 32);
+    fill<<<1, 32, 0, stream>>>(untouched, 0);
+  }));
+  OK(cudaFree(untouched));
+  OK(cudaGraphLaunch(exec, 0));
+  OK(cudaFree(out));
+  cudaGraphLaunch(exec, 0);
+}
+
+// CHECK-LABEL: == nodes_and_updates
+// CHECK-NEXT: updated
+// CHECK-NEXT: error: write to out[8] is 1 element past the end
+// CHECK: launches.cu:[[#@LINE+22]]:6: note: launched here with <<<1, 32>>> and n = 9
+// CHECK: status 1
+SCENARIO(nodes_and_updates) {
+  ZEROED(int, first, 4);
+  ZEROED(int, second, 8);
+  int *out = first, n = 4;
+  void *arguments[] = {&out, &n};
+  cudaKernelNodeParams params{(void *)fill, dim3(1), dim3(32), 0, arguments};
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params));
+  cudaGraphExec_t exec = instantiate(graph);
+  OK(cudaGraphLaunch(exec, 0));
+  EXPECT(fetch(first + 3) == 4);
+  out = second, n = 8;
+  OK(cudaGraphExecKernelNodeSetParams(exec, node, &params));
+  OK(cudaFree(first));
+  OK(cudaGraphLaunch(exec, 0));
+  EXPECT(fetch(second + 7) == 8);
+  puts("updated");
+  n = 9;
+  OK(cudaGraphExecKernelNodeSetParams(exec, node, &params));
+  OK(cudaGraphLaunch(exec, 0));
+}
+
+// CHECK-LABEL: == captured_nodes_show_the_original
+// CHECK-NEXT: no errors; {{.*}} 2 launches: 0 proved, 2 checked
+// CHECK-NEXT: status 0
+SCENARIO(captured_nodes_show_the_original, "summary=1") {
+  ZEROED(int, bins, 1);
+  ZEROED(int, keys, 32);
+  cudaGraph_t graph = capture(
+      [&](cudaStream_t stream) { count<<<1, 32, 0, stream>>>(bins, keys); });
+  cudaGraphExec_t exec = instantiate(graph);
+  OK(cudaGraphLaunch(exec, 0));
+  cudaGraphNode_t node;
+  size_t nodes = 1;
+  cudaKernelNodeParams params;
+  OK(cudaGraphGetNodes(graph, &node, &nodes));
+  OK(cudaGraphKernelNodeGetParams(node, &params));
+  EXPECT(params.func == (void *)count);
+  params.blockDim = 8;
+  OK(cudaGraphKernelNodeSetParams(node, &params));
+  cudaGraphExecUpdateResultInfo result;
+  OK(cudaGraphExecUpdate(exec, graph, &result));
+  OK(cudaGraphLaunch(exec, 0));
+  EXPECT(fetch(bins) == 40);
+}
+
+static void fault() {
+  ZEROED(int, out, 4);
+  fill<<<1, 32>>>(out, 5);
+}
+
+// CHECK-LABEL: == exit_after_a_fault
+// CHECK-NEXT: [out-of-bounds]
+// CHECK: status 1
+SCENARIO(exit_after_a_fault, "halt_on_error=0") {
+  fault();
+  exit(0);
+}
+
+// CHECK-LABEL: == abort_after_a_fault
+// CHECK-NEXT: [out-of-bounds]
+// CHECK: status 1
+SCENARIO(abort_after_a_fault, "halt_on_error=0") {
+  fault();
+  abort();
+}
+
+// CHECK-LABEL: == abort_without_a_fault
+// CHECK-NEXT: signal 6
+SCENARIO(abort_without_a_fault) {
+  ZEROED(int, out, 4);
+  abort();
+}
+
+// CHECK-LABEL: == reset_after_a_fault
+// CHECK-NEXT: [out-of-bounds]
+// CHECK: error: atomic update of bins[1]
+// CHECK: kernproof: 2 errors; {{.*}} 0 unchecked
+// CHECK-NEXT: status 1
+SCENARIO(reset_after_a_fault, "halt_on_error=0") {
+  fault();
+  OK(cudaDeviceReset());
+  ZEROED(int, bins, 1);
+  fill<<<1, 1>>>(bins, 1);
+  count<<<1, 1>>>(bins, bins);
+}
+
+// CHECK-LABEL: == wait_in_unpatched_code
+// CHECK-NEXT: [out-of-bounds]
+// CHECK-NOT: went on
+// CHECK: status 1
+SCENARIO(wait_in_unpatched_code) {
+  auto wait = (cudaError_t(*)())dlsym(RTLD_DEFAULT, "cudaDeviceSynchronize");
+  fault();
+  wait();
+  puts("went on");
+}
+
+// CHECK-LABEL: == allocations_of_unpatched_code
+// CHECK-NEXT: error: write to out[50] is 1 element past the end of a buffer of 50 ints
+// CHECK: note: 'out' is a variable, or was allocated by code built without Kernproof (200 bytes)
+// CHECK: status 1
+SCENARIO(allocations_of_unpatched_code) {
+  auto allocate = (cudaError_t(*)(int **, size_t))dlsym(RTLD_DEFAULT, "cudaMalloc");
+  auto release = (cudaError_t(*)(int *))dlsym(RTLD_DEFAULT, "cudaFree");
+  ZEROED(int, out, 10);
+  OK(release(out));
+  OK(allocate(&out, 200));
+  fill<<<1, 64>>>(out, 50);
+  fill<<<1, 64>>>(out, 51);
+}
+
+// CHECK-LABEL: == unseen_free_among_many
+// CHECK-NEXT: note: code built without Kernproof freed memory unseen
+// CHECK-NEXT: 1 launch: 0 proved, 0 checked, 1 unchecked
+// CHECK-NEXT: status 0
+SCENARIO(unseen_free_among_many) {
+  auto release = (cudaError_t(*)(int *))dlsym(RTLD_DEFAULT, "cudaFree");
+  int *out;
+  for (int i = 0; i < 3000; ++i)
+    OK(cudaMalloc(&out, 4));
+  fill<<<1, 1>>>(out, 1);
+  OK(release(out));
+}
+
+// CHECK-LABEL: == forked_child_is_quiet
+// CHECK-NEXT: kernproof: no errors
+// CHECK-NEXT: status 0
+SCENARIO(forked_child_is_quiet, "summary=1") {
+  if (fork() == 0)
+    exit(0);
+  wait(nullptr);
+}
+
+// CHECK-LABEL: == own_status
+// CHECK-NEXT: status 7
+SCENARIO(own_status) { exit(7); }
+
+// CHECK-LABEL: == missing_check
+// CHECK-NEXT: error: kernel fill was built without the check 'race'; rebuild with --kernproof-checks=race
+// CHECK: status 2
+SCENARIO(missing_check, "checks=race") { fill<<<1, 1>>>(nullptr, 0); }
+
+// CHECK-LABEL: == wrong_option
+// CHECK-NEXT: kernproof: error: KERNPROOF_OPTIONS: halt_on_error=2: expected 0 or 1
+// CHECK-NEXT: status 2
+SCENARIO(wrong_option, "halt_on_error=2") {}
+
+// CHECK-LABEL: == report_in_a_missing_folder
+// CHECK-NEXT: kernproof: error: {{.*}}missing/report.json
+// CHECK-NEXT: status 2
+SCENARIO(report_in_a_missing_folder, "report=missing/report.json") {}
+
+// CHECK-LABEL: == other_version
+// CHECK-NEXT: kernproof: error: old.cu was built by another version of Kernproof
+// CHECK-NEXT: status 2
+SCENARIO(other_version) {
+  struct { unsigned version; const char *file; } old{0, "old.cu"};
+  ((void (*)(void *))dlsym(RTLD_DEFAULT, "__kernproof_register"))(&old);
+}
