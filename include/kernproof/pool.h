@@ -30,13 +30,15 @@ __kernproof_pool_attach(bool (*Attach)(void));
 }
 #endif
 
-/* The pool has handed out Bytes at Part. This replaces the parts it overlaps. */
+/* The pool has handed out Bytes at Part. This replaces the parts it overlaps.
+ */
 #define kernproof_pool_alloc(Part, Bytes)                                      \
   (__kernproof_pool_alloc                                                      \
        ? __kernproof_pool_alloc(Part, Bytes, __FILE__, __LINE__)               \
        : (void)0)
 
-/* The pool has taken Part back. Kernels launched from now on must not use it. */
+/* The pool has taken Part back. Kernels launched from now on must not use it.
+ */
 #define kernproof_pool_free(Part)                                              \
   (__kernproof_pool_free ? __kernproof_pool_free(Part, __FILE__, __LINE__)     \
                          : (void)0)

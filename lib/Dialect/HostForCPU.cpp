@@ -6,6 +6,7 @@
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -18,22 +19,40 @@ static bool needsGpu(StringRef Name) {
   return false;
 }
 
+/// The parts of CUDA's runtime that the CPU runner leaves out.
+static bool needsGraphicsHardware(StringRef Name) {
+  static const Regex Calls(
+      "^cuda(.*(Texture|Surface)Object|(Malloc|Malloc3D|Free|Memcpy.*)"
+      "(Mipmapped)?Array|Array|GetChannelDesc|Graphics|GL|Ipc|.*External)");
+  return Calls.match(Name);
+}
+
 void kernproof::refuseGpuLibraries(Module &Host) {
   SmallVector<CallBase *> Calls;
-  for (Function &F : Host)
-    if (F.isDeclaration() && needsGpu(F.getName()))
-      for (User *U : F.users())
-        if (auto *Call = dyn_cast<CallBase>(U);
-            Call && Call->getCalledOperand() == &F)
-          Calls.push_back(Call);
+  for (Function &F : Host) {
+    if (!F.isDeclaration())
+      continue;
+    if (needsGraphicsHardware(F.getName()))
+      F.setLinkage(GlobalValue::ExternalWeakLinkage); // Nothing defines it.
+    else if (!needsGpu(F.getName()))
+      continue;
+    for (User *U : F.users())
+      if (auto *Call = dyn_cast<CallBase>(U);
+          Call && Call->getCalledOperand() == &F)
+        Calls.push_back(Call);
+  }
 
   for (CallBase *Call : Calls) {
     IRBuilder<> B(Call);
     Type *Pointer = B.getPtrTy(), *Int = B.getInt32Ty();
     const DILocation *Where = Call->getDebugLoc();
+    StringRef Name = Call->getCalledOperand()->getName();
     std::string Message =
-        ("cannot run '" + Call->getCalledOperand()->getName() +
-         "' on the CPU: NVIDIA's libraries need a GPU")
+        ("cannot run '" + Name + "' on the CPU: " +
+         (needsGpu(Name)
+              ? "NVIDIA's libraries"
+              : "textures, arrays and memory shared with other programs") +
+         " need a GPU")
             .str();
     B.CreateCall(Host.getOrInsertFunction("__kernproof_device_failure",
                                           B.getVoidTy(), Pointer, Pointer,

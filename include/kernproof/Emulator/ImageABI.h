@@ -25,6 +25,8 @@ inline constexpr uint32_t MaxBlockThreads = 1024;
 inline constexpr uint32_t Multiprocessors = 8;
 /// The addresses that count as shared memory.
 inline constexpr uint64_t SharedWindowSize = 1 << 20;
+/// The start of the window belongs to cooperative groups, as on a GPU.
+inline constexpr uint64_t ReservedShared = 1024;
 /// CUDA's limit on the local memory of a thread, and room for calls.
 inline constexpr uint64_t MaxLocalSize = 512 << 10;
 inline constexpr uint64_t StackSize = MaxLocalSize + (128 << 10);

@@ -109,8 +109,12 @@ Value *PTXTranslator::specialRegister(StringRef Name) {
   if (Name == "dynamic_smem_size")
     return B.axis(offsetof(BlockState, DynamicSharedSize), 0);
   if (Name == "total_smem_size")
-    return B.CreateAdd(B.axis(offsetof(BlockState, DynamicSharedSize), 0),
-                       B.axis(offsetof(BlockState, DynamicShared), 0));
+    return B.CreateAdd(
+        B.axis(offsetof(BlockState, DynamicSharedSize), 0),
+        B.CreateSub(B.axis(offsetof(BlockState, DynamicShared), 0),
+                    B.getInt32(ReservedShared)));
+  if (Name == "reserved_smem_offset_1")
+    return B.getInt32(64);
   if (is_contained({"clock", "clock64", "globaltimer", "globaltimer_lo"}, Name))
     return B.request(Service::Nanoseconds);
   // Cooperative groups find the grid's workspace in these two.
@@ -135,7 +139,8 @@ Value *PTXTranslator::read(StringRef Operand, Type *Ty) {
     V = parseLiteral(Operand, Ty);
   if (!V)
     V = specialRegister(Operand);
-  Understood &= V != nullptr;
+  if (!V && std::exchange(Understood, false))
+    Unreadable = (" ... " + Operand).str();
   return V ? B.reinterpret(V, Ty) : Constant::getNullValue(Ty);
 }
 
@@ -314,7 +319,7 @@ std::string PTXTranslator::translate(StringRef Text) {
       Understood = false;
     if (!Understood)
       return (S->Opcode + (S->Modifiers.empty() ? "" : ".") +
-              join(S->Modifiers, "."))
+              join(S->Modifiers, ".") + Unreadable)
           .str();
   }
   return "";

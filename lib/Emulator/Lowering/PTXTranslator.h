@@ -81,7 +81,8 @@ private:
   llvm::StringMap<llvm::Value *> Registers;
   const PTXStatement *S = nullptr;
   llvm::SmallVector<PTXType, 2> Types; ///< Those that S names.
-  bool Understood = true;              ///< Cleared by a bad operand.
+  bool Understood = true;              ///< Cleared by a bad operand,
+  std::string Unreadable;              ///< which this names for the message.
 };
 
 } // namespace kernproof::cpu

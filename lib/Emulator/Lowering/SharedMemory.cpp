@@ -31,7 +31,10 @@ static void lowerUse(Instruction &I) {
   ThreadBuilder B(&I);
   Value *Lowered = nullptr;
   if (isa<PtrToIntInst>(I) && isShared(I.getOperand(0))) {
-    Value *Address = B.CreateAddrSpaceCast(I.getOperand(0), B.getPtrTy());
+    // Not folded, since only instructions may use a shared variable from here
+    // on.
+    Value *Address =
+        B.Insert(new AddrSpaceCastInst(I.getOperand(0), B.getPtrTy()));
     Lowered = B.CreateZExtOrTrunc(
         B.CreatePtrDiff(B.getInt8Ty(), Address, B.sharedWindow()), I.getType());
   } else if (isa<IntToPtrInst>(I) && isShared(&I)) {
@@ -82,7 +85,7 @@ kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
 
     for (Function *F : Users) {
       ThreadBuilder B(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      Value *Start = B.getInt64(Offset);
+      Value *Start = B.getInt64(ReservedShared + Offset);
       if (GV.isDeclaration())
         Start = B.field(offsetof(BlockState, DynamicShared), B.getInt64Ty());
       else

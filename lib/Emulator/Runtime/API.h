@@ -8,6 +8,8 @@
 #include <cuda_runtime_api.h>
 #pragma GCC visibility pop
 
+#include <pthread.h>
+
 /// For entry points that no public header declares.
 #define KERNPROOF_CPU_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -29,6 +31,20 @@ template <typename T, typename U> cudaError_t answer(T *Out, const U &Value) {
 template <typename T> T &immortal() {
   static T *Instance = new T;
   return *Instance;
+}
+
+/// The calling thread's T. Unlike a thread_local, the main thread's outlives
+/// static destructors.
+template <typename T> T &perThread() {
+  static const pthread_key_t Key = [] {
+    pthread_key_t Made = 0;
+    pthread_key_create(&Made, [](void *Old) { delete static_cast<T *>(Old); });
+    return Made;
+  }();
+  auto *Own = static_cast<T *>(pthread_getspecific(Key));
+  if (!Own)
+    pthread_setspecific(Key, Own = new T);
+  return *Own;
 }
 
 } // namespace kernproof::cpu

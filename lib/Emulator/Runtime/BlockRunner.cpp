@@ -48,7 +48,7 @@ void BlockRunner::run(Grid &Launch) {
     Out[2] = In.z;
   }
   DynamicSharedSize = G->DynamicShared;
-  DynamicShared = G->Kernel->StaticShared;
+  DynamicShared = ReservedShared + G->Kernel->StaticShared;
   GridWorkspace = G->Workspace;
   NextBlock = EndBlock = UsedStacks = Split = 0;
   FreeStacks.clear();

@@ -34,7 +34,7 @@ private:
   cudaError_t Saved = cudaPeekAtLastError();
 };
 
-thread_local std::vector<int> PushedDevices;
+struct DeviceStack : std::vector<int> {};
 
 } // namespace
 
@@ -97,11 +97,12 @@ CUresult cuCtxGetId(CUcontext Context, unsigned long long *Id) {
 }
 
 CUresult cuCtxPushCurrent(CUcontext Context) {
-  PushedDevices.push_back(currentDevice().Ordinal);
+  perThread<DeviceStack>().push_back(currentDevice().Ordinal);
   return Quietly() << cudaSetDevice(Context->Ordinal);
 }
 
 CUresult cuCtxPopCurrent(CUcontext *Context) {
+  auto &PushedDevices = perThread<DeviceStack>();
   if (PushedDevices.empty())
     return CUDA_ERROR_INVALID_CONTEXT;
   if (Context)
@@ -272,6 +273,10 @@ CUresult cuStreamGetFlags(CUstream Stream, unsigned *Flags) {
   return Quietly() << cudaStreamGetFlags(Stream, Flags);
 }
 
+CUresult cuStreamGetId(CUstream Stream, unsigned long long *Id) {
+  return Quietly() << cudaStreamGetId(Stream, Id);
+}
+
 CUresult cuStreamIsCapturing(CUstream Stream, CUstreamCaptureStatus *Status) {
   return Quietly() << cudaStreamIsCapturing(
              Stream, reinterpret_cast<cudaStreamCaptureStatus *>(Status));
@@ -372,6 +377,7 @@ static void *findEntryPoint(std::string_view Name) {
       ENTRY(cuPointerGetAttributes),
       ENTRY(cuStreamCreate),
       ENTRY(cuStreamGetFlags),
+      ENTRY(cuStreamGetId),
       ENTRY(cuStreamIsCapturing),
       ENTRY(cuStreamQuery),
       ENTRY(cuStreamSynchronize),

@@ -1,6 +1,7 @@
 //===- FaultHandler.cpp - Turning a kernel's crash into an error ----------===//
 
 #include "FaultHandler.h"
+#include "API.h"
 
 #include <csignal>
 #include <memory>
@@ -58,7 +59,7 @@ FaultHandler::FaultHandler(void (*OnFault)()) {
     for (int Signal : {SIGSEGV, SIGBUS, SIGILL})
       sigaction(Signal, &Action, &Previous[Signal]);
   });
-  static thread_local SignalStack Stack;
+  perThread<SignalStack>();
   ThreadHandler = OnFault;
 }
 

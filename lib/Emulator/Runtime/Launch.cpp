@@ -4,6 +4,7 @@
 #include "Console.h"
 #include "Failure.h"
 #include "Grid.h"
+#include "Memory.h"
 #include "Module.h"
 
 #include <algorithm>
@@ -11,6 +12,28 @@
 #include <span>
 
 using namespace kernproof::cpu;
+
+namespace {
+
+/// Where cooperative groups keep the barrier of a grid.
+class GridWorkspace {
+public:
+  ~GridWorkspace() { untrack(this); }
+
+  void *clear() {
+    Barrier = 0;
+    if (!findAllocation(this))
+      track({reinterpret_cast<char *>(this), Size, Origin::Variable,
+             &currentDevice()});
+    return this;
+  }
+
+private:
+  uint32_t Size = sizeof(GridWorkspace);
+  uint32_t Barrier = 0;
+};
+
+} // namespace
 
 KernelLaunch::KernelLaunch(const cudaKernelNodeParams &Launch,
                            const KernelInfo &Kernel, bool Cooperative)
@@ -29,14 +52,13 @@ KernelLaunch::KernelLaunch(const cudaKernelNodeParams &Launch,
 
 cudaError_t KernelLaunch::run() const {
   flushConsole();
-  // Cooperative groups keep the grid's barrier in the second word.
-  uint32_t Workspace[2] = {sizeof Workspace, 0};
   Grid G = {.Kernel = &Kernel,
             .Parameters = Parameters.data(),
             .GridDim = Description.gridDim,
             .BlockDim = Description.blockDim,
             .DynamicShared = Description.sharedMemBytes,
-            .Workspace = Cooperative ? Workspace : nullptr};
+            .Workspace =
+                Cooperative ? perThread<GridWorkspace>().clear() : nullptr};
   return runGrid(G);
 }
 
@@ -139,18 +161,20 @@ cudaError_t cudaLaunchCooperativeKernel(const void *Function, dim3 GridDim,
 }
 
 /// A stack, because the arguments of one launch may make another.
-static thread_local std::vector<cudaLaunchConfig_t> Configurations;
+using ConfigurationStack = std::vector<cudaLaunchConfig_t>;
 
 KERNPROOF_CPU_EXPORT unsigned __cudaPushCallConfiguration(dim3 GridDim,
                                                           dim3 BlockDim,
                                                           size_t Shared,
                                                           cudaStream_t Stream) {
-  Configurations.push_back({GridDim, BlockDim, Shared, Stream});
+  perThread<ConfigurationStack>().push_back(
+      {GridDim, BlockDim, Shared, Stream});
   return 0;
 }
 
 KERNPROOF_CPU_EXPORT cudaError_t __cudaPopCallConfiguration(
     dim3 *GridDim, dim3 *BlockDim, size_t *Shared, cudaStream_t *Stream) {
+  auto &Configurations = perThread<ConfigurationStack>();
   if (Configurations.empty())
     return record(cudaErrorMissingConfiguration);
   *GridDim = Configurations.back().gridDim;

@@ -210,6 +210,12 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *Attributes,
           .hostPointer = Type == cudaMemoryTypeDevice ? nullptr : Address});
 }
 
+// Programs call this before a texture call, which is what should be refused.
+cudaChannelFormatDesc cudaCreateChannelDesc(int X, int Y, int Z, int W,
+                                            cudaChannelFormatKind Kind) {
+  return {X, Y, Z, W, Kind};
+}
+
 // Pools keep nothing back, so one serves for all.
 
 struct CUmemPoolHandle_st {};

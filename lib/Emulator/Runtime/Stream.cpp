@@ -34,8 +34,11 @@ struct CapturePoint {
 
 } // namespace
 
+/// For streams and captures.
+static std::atomic<uint64_t> LastId = 0;
+
 struct CUstream_st {
-  uint64_t Id = 0;
+  uint64_t Id = ++LastId;
   unsigned Flags = 0;
   int Priority = 0;
   int Ordinal = 0;
@@ -54,8 +57,7 @@ struct Handles {
   std::recursive_mutex Lock;
   std::set<cudaStream_t> Streams;
   std::set<cudaEvent_t> Events;
-  CUstream_st Legacy{.Id = 1};
-  uint64_t LastId = 2;
+  CUstream_st Legacy;
 };
 
 } // namespace
@@ -63,13 +65,12 @@ struct Handles {
 /// Calls \p Use on the stream behind a handle, under the lock.
 template <typename Fn>
 static cudaError_t withStream(cudaStream_t Handle, Fn Use) {
-  static thread_local CUstream_st PerThread{.Id = 2};
   auto &All = immortal<Handles>();
   std::scoped_lock Guard(All.Lock);
   if (!Handle || Handle == cudaStreamLegacy)
     return record(Use(All.Legacy));
   if (Handle == cudaStreamPerThread)
-    return record(Use(PerThread));
+    return record(Use(perThread<CUstream_st>()));
   return record(All.Streams.contains(Handle) ? Use(*Handle)
                                              : cudaErrorInvalidResourceHandle);
 }
@@ -132,7 +133,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t *Stream, unsigned Flags,
     return record(cudaErrorInvalidValue);
   auto &All = immortal<Handles>();
   std::scoped_lock Guard(All.Lock);
-  *Stream = new CUstream_st{++All.LastId, Flags, std::clamp(Priority, -1, 0),
+  *Stream = new CUstream_st{++LastId, Flags, std::clamp(Priority, -1, 0),
                             currentDevice().Ordinal};
   All.Streams.insert(*Stream);
   return cudaSuccess;
@@ -229,7 +230,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t Stream, cudaStreamCaptureMode) {
       return cudaErrorStreamCaptureUnsupported;
     if (S.Point.isLive())
       return cudaErrorIllegalState;
-    S.Point = {std::make_shared<Capture>(new CUgraph_st, &S, ++All.LastId)};
+    S.Point = {std::make_shared<Capture>(new CUgraph_st, &S, ++LastId)};
     return cudaSuccess;
   });
 }
