@@ -124,6 +124,9 @@ void MachineAccessFinder::mergeRun() {
     MachineAccess &A = Found[Index];
     ByBase[A.Base].push_back({A.Offset, std::exchange(A.Bytes, 0), Index});
   }
+  // Small variables that lie side by side are neighbours too.
+  auto IsVariable = [](Value *Base) { return isa<GlobalVariable>(Base); };
+  bool SeveralVariables = count_if(ByBase.keys(), IsVariable) > 1;
   for (auto &[Base, Pieces] : ByBase) {
     bool IsLoad = Found[Run.front()].Kind == Operation::Load;
     for (Piece P : mergeNeighbours(Pieces, knownAlignment(Base), IsLoad)) {
@@ -131,8 +134,8 @@ void MachineAccessFinder::mergeRun() {
       A.Offset = P.Offset;
       A.Bytes = P.Bytes;
       if (P.Bytes >= BankBytes && P.Bytes < WidestAccess &&
-          walksContiguously(A))
-        A.Why = Doubt::Unrolling;
+          (IsVariable(Base) ? SeveralVariables : walksContiguously(A)))
+        A.Why = Doubt::MayMerge;
     }
   }
   Run.clear();
@@ -224,9 +227,14 @@ void MachineAccessFinder::add(Instruction &I, const MemoryOperand &Operand,
   if (IsOrdinary && !Operand.Volatile)
     Pieces = mergeNeighbours(neededElements(I, Operand.ValueType, Mask),
                              Operand.Align, IsLoad);
+  uint32_t Align = IsOrdinary ? Operand.Align : WidestAccess;
+  // A copy loads no more at once than it can store.
+  if (IsCopy)
+    Align = std::min<uint32_t>(
+        Align, cast<MemIntrinsic>(I).getDestAlign().valueOrOne().value());
   if (Pieces.empty())
-    Pieces = splitAccess({0, static_cast<uint32_t>(Operand.Bytes)},
-                         IsOrdinary ? Operand.Align : WidestAccess, IsCopy);
+    Pieces =
+        splitAccess({0, static_cast<uint32_t>(Operand.Bytes)}, Align, IsCopy);
   for (Piece P : Pieces) {
     if (Merges)
       Run.push_back(Found.size());

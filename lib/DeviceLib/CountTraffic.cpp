@@ -9,6 +9,23 @@ namespace {
 
 constexpr LaneMask AllLanes = ~0U;
 
+template <typename T> T shuffle(LaneMask Active, T Value, uint32_t From) {
+  auto Half = [=](uint32_t Bits) -> uint32_t {
+    return __nvvm_shfl_sync_idx_i32(Active, static_cast<int>(Bits),
+                                    static_cast<int>(From), WarpLanes - 1);
+  };
+  if constexpr (sizeof(T) == 8)
+    return T{Half(Value >> 32)} << 32 | Half(Value);
+  return Half(Value);
+}
+
+/// The largest \p Value of the active lanes, which is known to be \p AtLeast.
+template <typename T> T largest(LaneMask Active, T Value, T AtLeast) {
+  while (LaneMask Above = __nvvm_vote_ballot_sync(Active, Value > AtLeast))
+    AtLeast = shuffle(Active, Value, __builtin_ctz(Above));
+  return AtLeast;
+}
+
 /// The Warp of WarpCost.h, as one of its active lanes sees it.
 template <typename AddressT> class LiveWarp {
 public:
@@ -33,12 +50,7 @@ public:
     uint32_t Own = Bank(lane(), Address);
     for (uint32_t Bit = 1; Bit < BankCount; Bit *= 2)
       Among &= ballot(Own & Bit) ^ (Own & Bit ? 0 : AllLanes);
-    uint32_t Load = __builtin_popcount(Among);
-    uint32_t Most = 1;
-    // Each round moves to the load of a lane that is still above.
-    while (LaneMask Above = ballot(Load > Most))
-      Most = shuffle(Load, __builtin_ctz(Above));
-    return Most;
+    return largest<uint32_t>(Active, __builtin_popcount(Among), 1);
   }
 
   bool paired(uint32_t Distance) const {
@@ -49,7 +61,7 @@ public:
 
   /// Adds the request to \p Counters.
   void record(AccessCounters *Counters, WarpCost Cost, uint32_t Form,
-              uint32_t Weight, uint32_t Reach, int64_t Offset) const {
+              uint64_t Weight, uint64_t Reach, int64_t Offset) const {
     uint32_t Stripe = __nvvm_read_ptx_sreg_smid() % CounterStripes;
     auto *Extremes = global(&Counters->Extremes[Stripe]);
     uint64_t SeenBegin = Extremes->Begin;
@@ -63,8 +75,7 @@ public:
     for (uint32_t I = __builtin_popcount(Below); I < AccessCounters::TotalCount;
          I += Lanes)
       __atomic_fetch_add(global(&Counters->Totals[Stripe][I]),
-                         uint64_t{Weight} * (Totals >> 8 * I & 255),
-                         __ATOMIC_RELAXED);
+                         Weight * (Totals >> 8 * I & 255), __ATOMIC_RELAXED);
 
     // Only the ends of an ascending run of lanes can be extremes.
     LaneMask Above = Active & ~Below & ~(1U << lane());
@@ -100,17 +111,8 @@ private:
   LaneMask ballot(bool Holds) const {
     return __nvvm_vote_ballot_sync(Active, Holds);
   }
-
-  uint32_t shuffle(uint32_t Value, uint32_t From) const {
-    return __nvvm_shfl_sync_idx_i32(Active, static_cast<int>(Value),
-                                    static_cast<int>(From), WarpLanes - 1);
-  }
-
   AddressT addressOf(uint32_t Lane) const {
-    uint64_t Low = shuffle(Address, Lane);
-    if constexpr (sizeof(AddressT) == 8)
-      return uint64_t{shuffle(Address >> 32, Lane)} << 32 | Low;
-    return Low;
+    return shuffle(Active, Address, Lane);
   }
 
   LaneMask Active;
@@ -129,6 +131,34 @@ template <typename CountFn> void withMask(LaneMask Active, CountFn Count) {
     Count(Active);
 }
 
+/// Lanes drop out of a loop as their trips run out. Between two such moments,
+/// if all lanes take the same step, the cost repeats whenever the addresses
+/// have moved by a multiple of Period. So only the first few iterations are
+/// priced.
+template <uint32_t Period, typename AddressT, typename CountFn>
+void walk(LaneMask Entered, AddressT Reach, AddressT Address, AddressT Step,
+          uint64_t Trips, CountFn Count) {
+  bool InStep = __nvvm_vote_all_sync(
+      Entered, Step == shuffle(Entered, Step, __builtin_ctz(Entered)));
+  uint32_t LogPhases = __builtin_ctz(Period) - __builtin_ctz(Step | Period);
+  bool Descends = Step >> (8 * sizeof(AddressT) - 1);
+
+  for (LaneMask Active = Entered; Trips != 0;) {
+    uint64_t Length = InStep ? ~largest<uint64_t>(Active, ~Trips, 0) : 1;
+    for (uint32_t Phase = 0; Phase < Length && Phase >> LogPhases == 0;
+         ++Phase) {
+      uint64_t Repeats = (Length - Phase - 1) >> LogPhases;
+      AddressT Span = Repeats * Step << LogPhases;
+      Count(Active, Repeats + 1, Reach ? Reach + (Descends ? -Span : Span) : 0,
+            Address + Phase * Step + (Descends ? Span : 0));
+    }
+    Address += Length * Step;
+    Trips -= Length;
+    Active = __nvvm_vote_ballot_sync(Active, Trips != 0);
+  }
+  __nvvm_bar_warp_sync(Entered);
+}
+
 } // namespace
 
 uint32_t __kernproof_block_weight(uint64_t Plan) {
@@ -143,7 +173,7 @@ uint32_t __kernproof_block_weight(uint64_t Plan) {
 
 [[gnu::noinline, gnu::flatten]] void
 __kernproof_count_global(AccessCounters *Counters, uint32_t Active,
-                         uint32_t Form, uint32_t Weight, uint32_t Reach,
+                         uint32_t Form, uint64_t Weight, uint64_t Reach,
                          uint64_t Address, uint64_t Base) {
   withMask(Active, [=](LaneMask Mask) __attribute__((flatten)) {
     LiveWarp<uint64_t> W(Mask, Address);
@@ -154,7 +184,7 @@ __kernproof_count_global(AccessCounters *Counters, uint32_t Active,
 
 [[gnu::noinline, gnu::flatten]] void
 __kernproof_count_shared(AccessCounters *Counters, uint32_t Active,
-                         uint32_t Form, uint32_t Weight, uint32_t Reach,
+                         uint32_t Form, uint64_t Weight, uint32_t Reach,
                          uint32_t Address, uint32_t Base) {
   withMask(Active, [=](LaneMask Mask) __attribute__((flatten)) {
     LiveWarp<uint32_t> W(Mask, Address);
@@ -170,4 +200,30 @@ __kernproof_count_shared(AccessCounters *Counters, uint32_t Active,
     W.record(Counters, Cost, Form, Weight, Reach,
              static_cast<int32_t>(Address - Base));
   });
+}
+
+[[gnu::noinline]] void __kernproof_walk_global(AccessCounters *Counters,
+                                               uint32_t Active, uint32_t Form,
+                                               uint64_t Weight, uint64_t Reach,
+                                               uint64_t Address, uint64_t Base,
+                                               uint64_t Step, uint64_t Trips) {
+  walk<SectorBytes>(
+      Active, Reach, Address, Step, Trips,
+      [=](LaneMask Lanes, uint64_t Times, uint64_t Whole, uint64_t Lowest) {
+        __kernproof_count_global(Counters, Lanes, Form, Weight * Times, Whole,
+                                 Lowest, Base);
+      });
+}
+
+[[gnu::noinline]] void __kernproof_walk_shared(AccessCounters *Counters,
+                                               uint32_t Active, uint32_t Form,
+                                               uint64_t Weight, uint32_t Reach,
+                                               uint32_t Address, uint32_t Base,
+                                               uint32_t Step, uint64_t Trips) {
+  walk<BankBytes>(
+      Active, Reach, Address, Step, Trips,
+      [=](LaneMask Lanes, uint64_t Times, uint32_t Whole, uint32_t Lowest) {
+        __kernproof_count_shared(Counters, Lanes, Form, Weight * Times, Whole,
+                                 Lowest, Base);
+      });
 }

@@ -2,6 +2,7 @@
 
 #include "kernproof/Report/KernelProfile.h"
 #include "Terminal.h"
+#include "kernproof/Model/AccessPattern.h"
 #include "kernproof/Model/DeviceABI.h"
 #include "kernproof/Report/Describe.h"
 
@@ -59,14 +60,23 @@ void KernelProfile::add(std::span<const AccessCounters> Counters) {
     for (uint32_t Lane = 0; Lane < WarpLanes; ++Lane)
       Sum.Example[Lane] = std::max(Sum.Example[Lane], Each.Example[Lane]);
   }
+
+  PatternModel Model(S, Largest);
+  for (AccessId Id = 0; Id < S.Accesses.size(); ++Id) {
+    Tally &Sum = Tallies[Id];
+    if (Sum.Totals[AccessCounters::Cost] > Sum.Totals[AccessCounters::Ideal])
+      Sum.Remedy = Model.remedy(Id);
+    if (std::optional<AccessPattern> Predicted = Model.predict(Id))
+      Sum.Stride = Predicted->Stride;
+  }
 }
 
 static const char *describe(Doubt Why) {
   switch (Why) {
   case Doubt::None:
     break;
-  case Doubt::Unrolling:
-    return "ptxas may unroll the loop and merge neighbouring accesses";
+  case Doubt::MayMerge:
+    return "ptxas may merge this access with its neighbours";
   case Doubt::SharedAtomic:
     return "shared atomics on one address take turns or retry";
   case Doubt::SpecialPath:
@@ -115,10 +125,18 @@ std::optional<IndexRange> KernelProfile::touchedBy(AccessId Id) const {
                         A, static_cast<int64_t>(BufferBytes[A.Buffer])))};
 }
 
-std::string KernelProfile::remedyFor(AccessId Id, const Traffic &T) const {
-  (void)Id;
-  (void)T;
-  return "";
+/// For waste that the pattern model cannot see: what the example suggests.
+static std::string remedyFromExample(const AccessRecord &A, const Traffic &T) {
+  if (!T.isWasteful())
+    return "";
+  if (A.Memory == Space::Shared)
+    return "spread the lanes over the banks: pad or reorder " + A.Buffer;
+  if (T.LaneBytes < A.Bytes)
+    return "each element moves in pieces of " + countOf(T.LaneBytes, "byte") +
+           "; use a vector type, or keep each field in an array of its own";
+  return "let neighbouring threads take neighbouring elements: sort the "
+         "indices, or reorder " +
+         A.Buffer;
 }
 
 void KernelProfile::annotate(AccessId Id, AccessRecord &Record) const {
@@ -132,7 +150,8 @@ void KernelProfile::annotate(AccessId Id, AccessRecord &Record) const {
             .Measured = true,
             .Sampled = SampledLaunches != 0};
   readExample(Sum.Example, T);
-  T.Remedy = remedyFor(Id, T);
+  T.Stride = Sum.Stride;
+  T.Remedy = Sum.Remedy.empty() ? remedyFromExample(Record, T) : Sum.Remedy;
   Record.Pattern = std::move(T);
   // A refused access goes to a safe address, which is no part of the buffer.
   if (Record.Bounds != Verdict::Violated)

@@ -14,10 +14,13 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/GVN.h"
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
+#include "llvm/Transforms/Scalar/LoopStrengthReduce.h"
 #include "llvm/Transforms/Scalar/NaryReassociate.h"
 #include "llvm/Transforms/Scalar/SeparateConstOffsetFromGEP.h"
 #include "llvm/Transforms/Scalar/StraightLineStrengthReduce.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LowerMemIntrinsics.h"
 #include "llvm/Transforms/Vectorize/LoadStoreVectorizer.h"
 
@@ -105,9 +108,12 @@ void kernproof::toBackendForm(Function &Kernel, FunctionAnalysisManager &FAM) {
   Passes.addPass(GVNPass());
   Passes.addPass(NaryReassociatePass());
   Passes.addPass(EarlyCSEPass());
+  Passes.addPass(createFunctionToLoopPassAdaptor(LoopStrengthReducePass()));
+  Passes.addPass(GVNPass());
   Passes.addPass(LoadStoreVectorizerPass());
   Passes.run(Kernel, FAM);
 
   expandLongCopies(Kernel, FAM.getResult<TargetIRAnalysis>(Kernel));
   FAM.invalidate(Kernel, PreservedAnalyses::none());
+  FAM.invalidate(Kernel, LoopSimplifyPass().run(Kernel, FAM));
 }

@@ -140,7 +140,8 @@ void ProfileBuilder::addBody(VariantKind Kind, Function &Source) {
   IRBuilder<> B(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   Value *Counters =
       readLaunchContext(F, offsetof(LaunchContext, Tool), B.getPtrTy());
-  insertCounters(F, S, Accesses, Counters, callBlockWeight(B, readPlan(F)));
+  insertCounters(F, S, Accesses, Counters, callBlockWeight(B, readPlan(F)),
+                 FAM);
 }
 
 void ProfileBuilder::assemble(Function &Variant) const {

@@ -4,12 +4,15 @@
 #include "kernproof/Analysis/NVVM.h"
 #include "kernproof/Transforms/Variant.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 #include <map>
 
@@ -29,6 +32,8 @@ struct Batch {
   int64_t End = 0;
   uint32_t Times = 0;
   Instruction *Before = nullptr;
+  /// Set if the batch stands for every iteration of a loop that is to come.
+  Value *Step = nullptr, *Trips = nullptr;
 };
 
 class CounterInserter {
@@ -101,6 +106,42 @@ static std::vector<Batch> formBatches(ArrayRef<CountedAccess> Accesses) {
     }
   }
   return Batches;
+}
+
+/// Moves \p Each in front of its loop, if its addresses are known by then.
+static void hoist(Batch &Each, SCEVExpander &Expander, LoopInfo &Loops,
+                  DominatorTree &Dominators) {
+  MachineAccess &M = Each.First.Machine;
+  llvm::Loop *L = Loops.getLoopFor(Each.Before->getParent());
+  if (!L || !M.Base || M.Predicate || !L->isLoopSimplifyForm() ||
+      L->getExitingBlock() != L->getLoopLatch() ||
+      !Dominators.dominates(Each.Before->getParent(), L->getLoopLatch()))
+    return;
+
+  ScalarEvolution &SE = *Expander.getSE();
+  Type *Int64 = Type::getInt64Ty(M.Base->getContext());
+  const SCEV *Start = SE.getSCEV(M.Base);
+  const SCEV *Step = SE.getZero(Int64);
+  if (const auto *Walk = dyn_cast<SCEVAddRecExpr>(Start);
+      Walk && Walk->getLoop() == L) {
+    Start = Walk->getStart();
+    Step = Walk->getStepRecurrence(SE);
+  }
+  const SCEV *Repeats = SE.getBackedgeTakenCount(L);
+  Instruction *Before = L->getLoopPreheader()->getTerminator();
+  if (isa<SCEVCouldNotCompute>(Repeats) ||
+      !all_of(ArrayRef{Start, Step, Repeats}, [&](const SCEV *Part) {
+        return SE.isLoopInvariant(Part, L) &&
+               Expander.isSafeToExpandAt(Part, Before);
+      }))
+    return;
+
+  const SCEV *Trips = SE.getAddExpr(SE.getTruncateOrZeroExtend(Repeats, Int64),
+                                    SE.getOne(Int64));
+  M.Base = Expander.expandCodeFor(Start, M.Base->getType(), Before);
+  Each.Step = Expander.expandCodeFor(Step, Step->getType(), Before);
+  Each.Trips = Expander.expandCodeFor(Trips, Int64, Before);
+  Each.Before = Before;
 }
 
 /// \p Address as the integer that the device library takes for \p Memory.
@@ -180,21 +221,32 @@ void CounterInserter::emit(const Batch &Each) {
                            Slot * sizeof(AccessCounters)),
       Active,
       B.getInt32(A.form().pack()),
-      B.CreateMul(Weight, B.getInt32(Each.Times)),
-      B.getInt32(Start ? Each.End - A.Machine.Offset : 0),
+      B.CreateMul(B.CreateZExt(Weight, B.getInt64Ty()), B.getInt64(Each.Times)),
+      ConstantInt::get(Address->getType(),
+                       Start ? Each.End - A.Machine.Offset : 0),
       Address,
       Start ? bitsOf(B, Start, A.Memory) : Address};
-  callDeviceLibrary(B,
-                    A.Memory == Space::Shared ? "__kernproof_count_shared"
-                                              : "__kernproof_count_global",
-                    B.getVoidTy(), Arguments)
-      ->setConvergent();
+  if (Each.Trips)
+    Arguments.append(
+        {B.CreateSExtOrTrunc(Each.Step, Address->getType()), Each.Trips});
+  std::string Name = Each.Trips ? "__kernproof_walk_" : "__kernproof_count_";
+  Name += A.Memory == Space::Shared ? "shared" : "global";
+  callDeviceLibrary(B, Name, B.getVoidTy(), Arguments)->setConvergent();
 }
 
 void kernproof::insertCounters(Function &Body, const Summary &S,
                                ArrayRef<CountedAccess> Accesses,
-                               Value *Counters, Instruction *Weight) {
+                               Value *Counters, Instruction *Weight,
+                               FunctionAnalysisManager &FAM) {
+  std::vector<Batch> Batches = formBatches(Accesses);
+  SCEVExpander Expander(FAM.getResult<ScalarEvolutionAnalysis>(Body), "walk",
+                        /*PreserveLCSSA=*/false);
+  for (Batch &Each : Batches)
+    hoist(Each, Expander, FAM.getResult<LoopAnalysis>(Body),
+          FAM.getResult<DominatorTreeAnalysis>(Body));
+  Expander.clear();
+
   CounterInserter Inserter(Body, S, Counters, Weight);
-  for (const Batch &Each : formBatches(Accesses))
+  for (const Batch &Each : Batches)
     Inserter.emit(Each);
 }

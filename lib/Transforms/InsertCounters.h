@@ -5,6 +5,9 @@
 // counted once, with a weight. Calls come as late in their block as they can,
 // so that loads still overlap.
 //
+// An access that a counted loop performs in each iteration, at an address that
+// moves by a fixed step, is counted for the whole loop before it starts.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_LIB_TRANSFORMS_INSERTCOUNTERS_H
@@ -33,7 +36,8 @@ struct CountedAccess {
 /// instructions at its start, the latter last.
 void insertCounters(llvm::Function &Body, const Summary &S,
                     llvm::ArrayRef<CountedAccess> Accesses,
-                    llvm::Value *Counters, llvm::Instruction *Weight);
+                    llvm::Value *Counters, llvm::Instruction *Weight,
+                    llvm::FunctionAnalysisManager &FAM);
 
 } // namespace kernproof
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from . import nsight
 from .build import build
 from .configurations import BASELINE, CONFIGURATIONS
 from .report import report
@@ -26,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("step", nargs="?", choices=["all", "build", "run", "report"], default="all")
+    add("step", nargs="?", choices=["all", "build", "run", "report", "nsight"], default="all")
     names = sorted({name for c in CONFIGURATIONS for name in (c.name, c.group)})
     add(
         "-c",
@@ -73,7 +74,7 @@ def main() -> int:
     chosen = [
         c for c in CONFIGURATIONS if c is BASELINE or {c.name, c.group} & set(args.configurations)
     ]
-    if args.step in ("all", "run") and not shutil.which("nvidia-smi"):
+    if args.step in ("all", "run", "nsight") and not shutil.which("nvidia-smi"):
         print("tools/bench: there is no GPU here; see --help for using another", file=sys.stderr)
         return 2
 
@@ -83,6 +84,9 @@ def main() -> int:
     if not space.load("builds"):
         print(f"tools/bench: nothing is built in {space.out}", file=sys.stderr)
         return 2
+    if args.step == "nsight":
+        print(nsight.measure(space))
+        return 0
     if args.step in ("all", "run"):
         items = [f"{program}/{size}" for size in args.sizes for program in args.programs]
         complete &= run(space, chosen, items, args.repeats, args.timeout)

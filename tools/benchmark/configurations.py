@@ -68,6 +68,7 @@ def sanitizer(tool: str) -> tuple[str, ...]:
 
 
 KERNPROOF = kernproof("kernproof")
+PROFILED = kernproof("kernproof-profile", "--kernproof-checks=profile")
 
 BASELINE = Configuration("clang", "memory", CLANG)
 CONFIGURATIONS = [
@@ -76,4 +77,5 @@ CONFIGURATIONS = [
     Configuration("kernproof", "memory", KERNPROOF),
     Configuration("memcheck", "memory", NVCC, sanitizer("memcheck")),
     Configuration("nvcc-memcheck", "memory", NVCC_MEMCHECK, sanitizer("memcheck")),
+    Configuration("kernproof-profile", "profile", PROFILED),
 ]

@@ -23,7 +23,7 @@ namespace kernproof {
 /// Why the hardware's count of an access may differ from ours.
 enum class Doubt : uint8_t {
   None,
-  Unrolling,    ///< ptxas may unroll the loop, and then merge neighbours.
+  MayMerge,     ///< ptxas may find neighbours by unrolling, or by its layout.
   SharedAtomic, ///< Lanes at one address retry or take turns.
   SpecialPath,  ///< The cost rules were not measured on this instruction.
   CheckedCode,  ///< Bounds checks changed the instructions.
@@ -114,11 +114,22 @@ uint32_t __kernproof_block_weight(uint64_t Plan);
 /// from \p Address up to \p Reach beyond it, in the buffer at \p Base. A
 /// Reach of 0 says that the buffer is not known.
 void __kernproof_count_global(kernproof::AccessCounters *Counters,
-                              uint32_t Active, uint32_t Form, uint32_t Weight,
-                              uint32_t Reach, uint64_t Address, uint64_t Base);
+                              uint32_t Active, uint32_t Form, uint64_t Weight,
+                              uint64_t Reach, uint64_t Address, uint64_t Base);
 void __kernproof_count_shared(kernproof::AccessCounters *Counters,
-                              uint32_t Active, uint32_t Form, uint32_t Weight,
+                              uint32_t Active, uint32_t Form, uint64_t Weight,
                               uint32_t Reach, uint32_t Address, uint32_t Base);
+
+/// The same for a whole loop, which each lane runs \p Trips times while its
+/// address moves by \p Step.
+void __kernproof_walk_global(kernproof::AccessCounters *Counters,
+                             uint32_t Active, uint32_t Form, uint64_t Weight,
+                             uint64_t Reach, uint64_t Address, uint64_t Base,
+                             uint64_t Step, uint64_t Trips);
+void __kernproof_walk_shared(kernproof::AccessCounters *Counters,
+                             uint32_t Active, uint32_t Form, uint64_t Weight,
+                             uint32_t Reach, uint32_t Address, uint32_t Base,
+                             uint32_t Step, uint64_t Trips);
 }
 
 #endif // KERNPROOF_MODEL_TRAFFICCOUNTERS_H

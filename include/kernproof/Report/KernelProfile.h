@@ -35,10 +35,12 @@ private:
     uint64_t Totals[AccessCounters::TotalCount] = {};
     uint64_t Begin = 0, End = 0;
     uint64_t Example[WarpLanes] = {};
+    // From the pattern model, for the largest launch.
+    std::optional<int64_t> Stride;
+    std::string Remedy;
   };
 
   std::optional<IndexRange> touchedBy(AccessId Id) const;
-  std::string remedyFor(AccessId Id, const Traffic &T) const;
 
   const Summary &S;
   std::vector<Tally> Tallies;

@@ -3,7 +3,8 @@
 // usage: benchmark REPEATS TIMER ITEM...
 //
 // TIMER is the kernel timer's library, or "-". An item is PROGRAM/small,
-// PROGRAM/large or "overheads", and prints one line of JSON.
+// PROGRAM/large or "overheads", and prints one line of JSON. With no repeats,
+// each program does its work once, untimed.
 //
 //===----------------------------------------------------------------------===//
 
@@ -118,8 +119,8 @@ static KernelTimer loadTimer(const std::string &Path) {
 }
 
 int main(int Argc, char **Argv) {
-  int Repeats = Argc > 3 ? std::strtol(Argv[1], nullptr, 10) : 0;
-  if (Repeats < 1)
+  int Repeats = Argc > 3 ? std::strtol(Argv[1], nullptr, 10) : -1;
+  if (Repeats < 0)
     fail("usage: benchmark REPEATS TIMER ITEM...");
   KernelTimer Timer = loadTimer(Argv[2]);
   // What was measured must survive a time-out.
