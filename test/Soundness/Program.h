@@ -1,0 +1,83 @@
+//===- Program.h - A batch of generated kernels -----------------*- C++ -*-===//
+//
+// The text of each kernel is compiled twice into one library: by Kernproof for
+// the CPU runner (Inputs/Device.cu), and as plain C++ whose pointers record
+// each access (Inputs/Oracle.cpp). The oracle shares no code with the product.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_TEST_SOUNDNESS_PROGRAM_H
+#define KERNPROOF_TEST_SOUNDNESS_PROGRAM_H
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace soundness {
+
+/// The memory whose size a launch chooses.
+enum Buffer : uint8_t {
+  First,
+  Second,
+  Indices, ///< Never written; see indexAt().
+  Viewed,  ///< Behind a pointer in a by-value struct.
+  Loaded0, ///< Behind pointers in memory.
+  Loaded1,
+  DynamicShared,
+  BufferCount,
+  FixedSize = BufferCount, ///< A variable, or an array in a struct.
+};
+
+struct Arguments {
+  std::array<unsigned, 3> Grid, Block;
+  int N, M;
+  unsigned U;
+  long long W;
+  short S;
+  unsigned char C;
+  int Rows;
+  unsigned Salt;
+};
+
+inline int indexAt(int64_t Element, unsigned Salt) {
+  return static_cast<int>((Element + Salt) * 0x9E3779B97F4A7C15 >> 40) % 37 - 2;
+}
+
+enum class Operation : uint8_t { Load, Store, Atomic };
+
+struct Access {
+  unsigned Line;
+  Operation Kind;
+  Buffer In;
+  unsigned Object; ///< Tells those of FixedSize apart.
+  int64_t Offset;  ///< In bytes, from the pointer that the kernel was given.
+  uint64_t Bytes;
+  unsigned Align;
+  bool LeavesObject; ///< It is outside an object, or a member, of fixed size.
+  unsigned Block, Thread; ///< Linear.
+  unsigned Barriers;      ///< How many the thread has passed.
+};
+
+/// Memory that the watched original kernels may touch, and what they did.
+struct Watch {
+  std::array<const char *, BufferCount> Begin, End; ///< The last is the table.
+  bool OriginalRan;
+  bool Faulted;
+};
+
+struct Program {
+  unsigned Kernels;
+  /// Lists every access of a launch. False if the launch runs too long, or if
+  /// it divides by zero or shifts too far.
+  bool (*Trace)(unsigned Kernel, const Arguments &A, std::vector<Access> &Out);
+  char *(*Allocate)(uint64_t Bytes);
+  void (*Release)(char *Memory);
+  /// Runs a kernel to its end. False if CUDA returned an error.
+  bool (*Launch)(unsigned Kernel, const Arguments &A,
+                 const std::array<char *, BufferCount> &Pointers,
+                 unsigned SharedBytes, Watch &Seen);
+};
+
+} // namespace soundness
+
+#endif // KERNPROOF_TEST_SOUNDNESS_PROGRAM_H
