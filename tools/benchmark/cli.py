@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from . import nsight
+from . import cpu, nsight
 from .build import build
 from .configurations import BASELINE, CONFIGURATIONS
 from .report import report
@@ -27,7 +27,9 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("step", nargs="?", choices=["all", "build", "run", "report", "nsight"], default="all")
+    add(
+        "step", nargs="?", choices=["all", "build", "run", "report", "nsight", "cpu"], default="all"
+    )
     names = sorted({name for c in CONFIGURATIONS for name in (c.name, c.group)})
     add(
         "-c",
@@ -71,6 +73,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     space = Workspace(args.out, args.build, args.cuda, args.peer or args.cuda, args.arch)
+    if args.step == "cpu":
+        print(cpu.measure(space))
+        return 0
     chosen = [
         c for c in CONFIGURATIONS if c is BASELINE or {c.name, c.group} & set(args.configurations)
     ]
