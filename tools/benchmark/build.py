@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from .configurations import CLANG, Compiler
-from .workspace import SOURCES, Record, Workspace
+from .workspace import SOURCES, Workspace
 
 HARNESS = SOURCES / "harness"
 
