@@ -30,7 +30,8 @@ add_dependencies(KernproofDriver KernproofDialectPlugin)
 # kernproof_drop_in(NAME)
 function(kernproof_drop_in name)
   add_executable(${name} Main.cpp)
-  target_link_libraries(${name} PRIVATE KernproofDriver 
+  # GNU ld needs the users of LLVM's archives before those.
+  target_link_libraries(${name} PRIVATE KernproofDriver KernproofDialect
     LLVMBitWriter LLVMObject LLVMOption LLVMTransformUtils)
   target_link_options(${name} PRIVATE LINKER:--as-needed,--gc-sections)
 endfunction()
