@@ -44,6 +44,7 @@ public:
   /// Adds the fact that \p Form >= 0.
   void assume(const LinearForm &Form);
   void assumeWithin(const LinearForm &Form, Range R);
+  const std::vector<LinearForm> &facts() const { return Facts; }
   void contradict() { Contradictory = true; }
   /// Whether a contradiction has shown. Then every bound holds.
   bool isContradictory() const { return Contradictory; }

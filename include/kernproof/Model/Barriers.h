@@ -1,0 +1,60 @@
+//===- Barriers.h - What a kernel's barriers keep apart ---------*- C++ -*-===//
+//
+// All of this takes for granted that a barrier is reached by all the live
+// threads of a block or by none. Convergence.h proves or checks that.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_MODEL_BARRIERS_H
+#define KERNPROOF_MODEL_BARRIERS_H
+
+#include "kernproof/Model/ShadowCell.h"
+#include "kernproof/Model/Summary.h"
+
+#include <algorithm>
+
+namespace kernproof {
+
+/// Conditions that all hold, ascending.
+using Conjuncts = std::vector<ExprId>;
+
+Conjuncts conjunctsOf(const Summary &S, ExprId Condition);
+
+/// Whether \p All implies \p Some by containing it.
+inline bool implies(const Conjuncts &All, const Conjuncts &Some) {
+  return std::ranges::includes(All, Some);
+}
+
+/// Whether \p Inner is \p Outer or lies in it. Everything lies in NoId.
+bool isInside(const Summary &S, LoopId Inner, LoopId Outer);
+LoopId commonLoop(const Summary &S, LoopId A, LoopId B);
+
+/// How \p A counts for races. None if it cannot race, or is out of sight.
+Touch touchOf(const Summary &S, const Access &A);
+
+/// Whether \p A is a warp's store of a matrix tile. Which lane writes which of
+/// its bytes, if any, is not known, so it is left out like a poll.
+inline bool isSpread(const Access &A) {
+  return A.Kind == Operation::Store && A.Role == Sharing::Flag;
+}
+
+/// Whether accesses of these kinds race, if threads \p Apart make them
+/// unordered.
+constexpr bool kindsConflict(Touch A, Touch B, Level Apart) {
+  return A != Touch::None && B != Touch::None &&
+         (!areAlike(A, B) || exclusiveFrom(A) <= Apart ||
+          exclusiveFrom(B) <= Apart);
+}
+
+bool hasSync(const Summary &S, SyncKind Kind);
+
+/// Whether \p Op is a warp-level operation that always names all lanes.
+bool namesAllLanes(const Summary &S, const Sync &Op);
+
+/// Whether, within a block, a barrier lies between any run of \p A and any run
+/// of \p B.
+bool areSeparated(const Summary &S, const Access &A, const Access &B);
+
+} // namespace kernproof
+
+#endif // KERNPROOF_MODEL_BARRIERS_H

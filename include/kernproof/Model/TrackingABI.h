@@ -1,0 +1,164 @@
+//===- TrackingABI.h - What a Tracked variant shares ------------*- C++ -*-===//
+//
+// The state that the runtime sets up for a Tracked variant, the events that the
+// variant posts, and the device library's entry points. Freestanding.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_MODEL_TRACKINGABI_H
+#define KERNPROOF_MODEL_TRACKINGABI_H
+
+#include "kernproof/Model/DeviceState.h"
+#include "kernproof/Model/ShadowCell.h"
+
+namespace kernproof {
+
+/// What fresh memory is filled with. As a float or a double it is next to zero,
+/// and counters and indices do not get there.
+inline constexpr uint32_t Poison = 0x8b5ad7e3;
+
+/// Set once the program itself has stored Poison, or one of its bytes or halves
+/// in the place that it has there.
+struct Coincidences {
+  uint32_t Word, Part;
+};
+
+/// In LaunchContext::ToolArgument: the buffer may have a race.
+constexpr uint64_t racyBit(uint32_t Buffer) {
+  return uint64_t{1} << Buffer % 32;
+}
+/// In LaunchContext::ToolArgument: the buffer may hold Poison.
+constexpr uint64_t suspectBit(uint32_t Buffer) { return racyBit(Buffer) << 32; }
+
+/// The cells for the addresses [Begin, Begin + Bytes). For shared memory, the
+/// addresses are offsets, and each slot of blocks has its own cells.
+struct alignas(16) ShadowRegion {
+  enum Mapping : uint32_t { Untracked, Global, Shared, Search };
+
+  uint64_t Begin = 0, Bytes = 0;
+  uint64_t FirstCell = 0;
+  uint32_t Shift = 0; ///< A cell stands for 2^Shift bytes.
+  Mapping Kind = Untracked;
+};
+
+// What fences have released and atomics have acquired; see DeviceLib/Ledger.h.
+inline constexpr unsigned LedgerClockBits = 21;
+struct ThreadLedger {
+  uint64_t Release, Lock;
+};
+struct BlockLedger {
+  uint64_t Release;
+  uint32_t Fenced, Acquired, FirstAcquire;
+};
+
+/// What LaunchContext::Tool points to. All that it points to starts as zeros,
+/// except the regions. Without a racy buffer, only Stored is set.
+struct TrackingState {
+  Coincidences *Stored;
+  CellFormat Format;
+  uint32_t SlotMask;  ///< Picks a block's slot of shared cells.
+  uint32_t SlotCells; ///< From one slot to the next.
+  uint32_t WitnessMask;
+  uint32_t SearchCount;
+  uint64_t *Cells;
+  /// A cache of the visits that cells have dropped, to name them in reports.
+  uint64_t *Witnesses;
+  const ShadowRegion *OfAccess;
+  const ShadowRegion *Searched; ///< By address, for pointers from memory.
+  // Null unless the kernel releases.
+  uint32_t *Stamp;
+  ThreadLedger *Threads;
+  uint64_t *Warps;
+  BlockLedger *Blocks;
+};
+
+/// What a thread knows, in its registers.
+struct TrackedThread {
+  const TrackingState *State;
+  FaultLog *Log;
+  uint32_t LaunchId;
+  uint32_t Id, Epoch, Tick, Peers;
+  uint32_t Acquired; ///< 0, or a stamp later than all that it can have seen.
+  /// The low bits of the address of the lock that it holds, and in the lowest
+  /// two the Level that it has fenced since.
+  uint32_t Lock;
+};
+
+/// With ToolSite and the id of an access or the class of a Sync, the Site of a
+/// record. Class N is the Nth of findDivergentSyncs(), and class 0 all others.
+enum class TrackingEvent : uint32_t {
+  // Offset is the address, and Object the other thread's visit as a cell.
+  Race,
+  SameValue,
+  UnnamedRace,
+  AssumedOrdered,
+  OutOfClock,
+  OutOfShadow,
+  // Offset is the address. Two events, so that two addresses get through.
+  PoisonEven,
+  PoisonOdd,
+  // Offset is the number of threads that wait.
+  BarrierSkipped,
+  BarriersDiffer,
+  // Offset is the lanes that were named, and Object those that came.
+  LanesSkipped,
+  LaneUnnamed,
+  LanesExited,
+};
+
+inline constexpr unsigned TrackingEventShift = 24;
+
+constexpr uint32_t trackingSite(TrackingEvent Event, uint32_t Id) {
+  return ToolSite | static_cast<uint32_t>(Event) << TrackingEventShift | Id;
+}
+
+} // namespace kernproof
+
+extern "C" {
+// Races.cpp
+void __kernproof_track_begin(kernproof::TrackedThread *T,
+                             const kernproof::TrackingState *State,
+                             kernproof::FaultLog *Log, uint32_t LaunchId);
+/// \p Kind is a Touch, and \p Value stands for what a Write stores.
+void __kernproof_track(kernproof::TrackedThread *T, uint32_t Access,
+                       uint32_t Kind, uint64_t Address, uint64_t Bytes,
+                       uint64_t Value);
+void __kernproof_track_barrier(kernproof::TrackedThread *T);
+/// For a kernel whose warps always meet whole, and that has no fence.
+void __kernproof_track_warp(kernproof::TrackedThread *T);
+void __kernproof_track_lanes(kernproof::TrackedThread *T, uint32_t Mask);
+/// \p Scope is a Level.
+void __kernproof_track_fence(kernproof::TrackedThread *T, uint32_t Scope);
+void __kernproof_track_acquire(kernproof::TrackedThread *T);
+void __kernproof_track_lock(kernproof::TrackedThread *T, uint64_t Address,
+                            uint32_t Taken);
+void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address);
+
+// Poison.cpp
+/// The block fills a shared array together. A barrier must follow.
+void __kernproof_poison(void *Array, uint32_t Bytes);
+/// Each argument tells whether to set that member of the Coincidences.
+void __kernproof_poison_stored(const kernproof::TrackingState *State,
+                               uint32_t Word, uint32_t Part);
+void __kernproof_poison_report(kernproof::FaultLog *Log, uint32_t LaunchId,
+                               uint32_t AccessPlusOne, uint64_t Address);
+
+// Convergence.cpp
+/// Meets the block's other threads at a barrier of class \p Class, or with
+/// class ~0 at the exit. \p Skipped has a bit for each class whose barrier the
+/// thread has run past. Unless \p Aligned, barriers of two classes may pair up.
+void __kernproof_meet_block(kernproof::FaultLog *Log, uint32_t LaunchId,
+                            uint32_t Class, uint32_t ClassBits,
+                            uint32_t Aligned, uint64_t Skipped);
+/// Meets the warp at an operation for all lanes. Returns the mask to give it.
+uint32_t __kernproof_meet_warp(uint32_t Class);
+/// Meets the warp at a barrier or, if \p Exiting, at the exit. Returns whether
+/// an exiting thread must leave at once, because other lanes wait for that.
+uint32_t __kernproof_leave_warp(kernproof::FaultLog *Log, uint32_t LaunchId,
+                                uint32_t Exiting, uint64_t Skipped);
+/// Before a warp operation that need not name all lanes.
+void __kernproof_meet_lanes(kernproof::FaultLog *Log, uint32_t LaunchId,
+                            uint32_t Class, uint32_t Mask);
+}
+
+#endif // KERNPROOF_MODEL_TRACKINGABI_H

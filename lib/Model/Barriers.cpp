@@ -1,0 +1,90 @@
+//===- Barriers.cpp - What a kernel's barriers keep apart -----------------===//
+
+#include "kernproof/Model/Barriers.h"
+
+using namespace kernproof;
+
+Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition) {
+  Conjuncts Found;
+  std::vector<ExprId> Left = {Condition};
+  while (!Left.empty()) {
+    // Operands come first, so the copies of a shared one surface together.
+    const ExprId Id = Left.front();
+    for (; !Left.empty() && Left.front() == Id; Left.pop_back())
+      std::ranges::pop_heap(Left);
+    if (Id == NoId)
+      continue;
+    const Expr &E = S.Exprs[Id];
+    if (E.Kind == Op::And) {
+      for (ExprId Operand : {E.A, E.B}) {
+        Left.push_back(Operand);
+        std::ranges::push_heap(Left);
+      }
+    } else if (E.Kind != Op::Constant || E.Value == 0) {
+      Found.push_back(Id);
+    }
+  }
+  std::ranges::reverse(Found);
+  return Found;
+}
+
+bool kernproof::isInside(const Summary &S, LoopId Inner, LoopId Outer) {
+  while (Inner != Outer && Inner != NoId)
+    Inner = S.Loops[Inner].Parent;
+  return Inner == Outer;
+}
+
+LoopId kernproof::commonLoop(const Summary &S, LoopId A, LoopId B) {
+  while (!isInside(S, B, A))
+    A = S.Loops[A].Parent;
+  return A;
+}
+
+Touch kernproof::touchOf(const Summary &S, const Access &A) {
+  if (A.Buffer == NoId || A.Kind == Operation::Reference)
+    return Touch::None;
+  const Buffer &B = S.Buffers[A.Buffer];
+  if (B.Kind == BufferKind::Member ||
+      (B.Memory != Space::Global && B.Memory != Space::Shared))
+    return Touch::None;
+  switch (A.Role) {
+  case Sharing::Plain:
+    return A.Kind == Operation::Load ? Touch::Read : Touch::Write;
+  case Sharing::BlockAtomic:
+    return Touch::BlockAtomic;
+  case Sharing::DeviceAtomic:
+    return Touch::DeviceAtomic;
+  default:
+    return Touch::None;
+  }
+}
+
+bool kernproof::hasSync(const Summary &S, SyncKind Kind) {
+  return std::ranges::find(S.Syncs, Kind, &Sync::Kind) != S.Syncs.end();
+}
+
+bool kernproof::namesAllLanes(const Summary &S, const Sync &Op) {
+  return Op.Mask != NoId && S.Exprs[Op.Mask].Kind == Op::Constant &&
+         S.Exprs[Op.Mask].Value == -1;
+}
+
+bool kernproof::areSeparated(const Summary &S, const Access &A,
+                             const Access &B) {
+  if (A.Order > B.Order)
+    return areSeparated(S, B, A);
+  const LoopId Common = commonLoop(S, A.Loop, B.Loop);
+  const Conjuncts OfA = conjunctsOf(S, A.Guard), OfB = conjunctsOf(S, B.Guard);
+  bool Between = false, Around = Common == NoId;
+  for (const Sync &Barrier : S.Syncs) {
+    if (Barrier.Kind != SyncKind::BlockBarrier || Barrier.Loop != Common)
+      continue;
+    const Conjuncts Needed = conjunctsOf(S, Barrier.Guard);
+    if (Barrier.Order < A.Order)
+      Around |= implies(OfA, Needed);
+    else if (Barrier.Order > B.Order)
+      Around |= implies(OfB, Needed);
+    else
+      Between |= implies(OfA, Needed) || implies(OfB, Needed);
+  }
+  return Between && Around;
+}

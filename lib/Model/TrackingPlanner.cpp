@@ -1,0 +1,255 @@
+//===- TrackingPlanner.cpp - What a launch must track ---------------------===//
+
+#include "kernproof/Model/TrackingPlanner.h"
+
+#include "kernproof/Model/Convergence.h"
+#include "kernproof/Model/Dependence.h"
+#include "kernproof/Model/Overlap.h"
+
+#include <set>
+#include <tuple>
+
+using namespace kernproof;
+
+static constexpr size_t MaxRemembered = 512;
+
+static bool isMemoryAccess(const Summary &S, const Access &A, Space In) {
+  return A.Buffer != NoId && A.Kind != Operation::Reference &&
+         S.Buffers[A.Buffer].Kind != BufferKind::Member &&
+         S.Buffers[A.Buffer].Memory == In;
+}
+
+static bool overlap(const BufferExtent &A, const BufferExtent &B) {
+  return A.Address + A.Begin < B.Address + B.End &&
+         B.Address + B.Begin < A.Address + A.End;
+}
+
+/// The scalars behind the accesses that \p Matters picks, and all barriers.
+template <typename Predicate>
+static std::vector<uint32_t> scalarsOf(const Summary &S, Predicate Matters) {
+  std::vector<ExprId> Roots;
+  for (const Access &A : S.Accesses)
+    if (Matters(A))
+      Roots.insert(Roots.end(), {A.Offset, A.Bytes, A.Guard});
+  for (const Sync &Op : S.Syncs)
+    Roots.push_back(Op.Guard);
+  for (const Loop &L : S.Loops)
+    Roots.push_back(L.Continue);
+  return Dependence(S, std::move(Roots)).Scalars;
+}
+
+TrackingPlanner::TrackingPlanner(const Summary &S, uint8_t Checks)
+    : S(S), Checks(Checks), Eval(S),
+      HasDivergentSyncs(!findDivergentSyncs(S).empty()) {
+  std::map<BufferId, SharedArray> ByBuffer;
+  std::set<BufferId> Used, Changed;
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+    const Access &A = S.Accesses[Id];
+    if (A.Kind == Operation::Store || A.Kind == Operation::Atomic)
+      Changed.insert(A.Buffer);
+    if (isMemoryAccess(S, A, Space::Shared)) {
+      const BufferKind Kind = S.Buffers[A.Buffer].Kind;
+      if (Kind != BufferKind::Loaded)
+        ByBuffer[Kind == BufferKind::Static ? A.Buffer : NoId]
+            .Accesses.push_back(Id);
+    } else if (isMemoryAccess(S, A, Space::Global)) {
+      Global.push_back(Id);
+      if (S.Buffers[A.Buffer].Kind != BufferKind::Loaded)
+        Used.insert(A.Buffer);
+    }
+  }
+  Placed.assign(Used.begin(), Used.end());
+  for (auto &[Id, Array] : ByBuffer)
+    Arrays.push_back(std::move(Array));
+  const bool WritesAnywhere = std::ranges::any_of(Changed, [&](BufferId Id) {
+    return Id != NoId && S.Buffers[Id].Kind == BufferKind::Loaded;
+  });
+  FewScalars = scalarsOf(S, [&](const Access &A) {
+    return WritesAnywhere || Changed.contains(A.Buffer) ||
+           isMemoryAccess(S, A, Space::Shared);
+  });
+  AllScalars = scalarsOf(S, [](const Access &) { return true; });
+}
+
+TrackingPlanner::Key
+TrackingPlanner::keyOf(const Launch &L,
+                       std::span<const uint32_t> Scalars) const {
+  Key K = {L.Block.X, L.Block.Y, L.Block.Z, L.DynamicShared};
+  for (uint32_t Index : Scalars)
+    K.push_back(L.Scalars[Index]);
+  return K;
+}
+
+/// Adds the rest of what the evaluator reads.
+static void addGrid(std::vector<int64_t> &Key, const Launch &L) {
+  Key.insert(Key.end(), {L.Grid.X, L.Grid.Y, L.Grid.Z});
+  for (const BufferExtent &B : L.Buffers)
+    Key.push_back(Evaluator::classifyAddress(B.Address));
+}
+
+SimulatedArray TrackingPlanner::simulate(SharedArray &Array,
+                                         const Launch &L) const {
+  for (const Simulated &Run : Array.Runs)
+    if (Run.For == keyOf(L, Run.Result.Scalars))
+      return Run.Result;
+  if (Array.Runs.size() == MaxSimulations)
+    return {};
+  const Buffer &B = S.Buffers[S.Accesses[Array.Accesses.front()].Buffer];
+  SimulatedArray Result =
+      simulateBlock(S, L, Array.Accesses,
+                    B.Kind == BufferKind::Static ? B.Size : L.DynamicShared);
+  Array.Runs.push_back({keyOf(L, Result.Scalars), Result});
+  return Result;
+}
+
+/// Finds the accesses of one launch that are in a pair which may race.
+class TrackingPlanner::PairSearch {
+public:
+  PairSearch(const Summary &S, Evaluator &Eval, const Launch &L,
+             std::span<const BufferExtent> Places)
+      : S(S), Eval(Eval), Places(Places), Racy(S.Accesses.size()) {
+    Launches.assign(L);
+  }
+
+  void search(std::span<const AccessId> Ids) {
+    for (AccessId A : Ids) {
+      const Touch Kind = touchOf(S, S.Accesses[A]);
+      if (Kind == Touch::None || Kind == Touch::Read)
+        continue;
+      for (AccessId B : Ids)
+        if ((A <= B || touchOf(S, S.Accesses[B]) == Touch::Read) &&
+            !(Racy[A] && Racy[B]) && mayRace(S.Accesses[A], S.Accesses[B]))
+          Racy[A] = Racy[B] = true;
+    }
+  }
+
+  size_t count() const { return std::ranges::count(Racy, true); }
+
+  std::vector<AccessReach> result() {
+    std::vector<AccessReach> Found;
+    for (AccessId Id = 0; Id != Racy.size(); ++Id)
+      if (Racy[Id])
+        Found.push_back({Id, footprint(S.Accesses[Id]).Reach});
+    return Found;
+  }
+
+private:
+  bool isLoaded(const Access &A) const {
+    return S.Buffers[A.Buffer].Kind == BufferKind::Loaded;
+  }
+  const Footprint &footprint(const Access &A);
+  bool mayRace(const Access &A, const Access &B);
+
+  const Summary &S;
+  Evaluator &Eval;
+  std::span<const BufferExtent> Places;
+  LaunchRange Launches;
+  std::vector<bool> Racy;
+  int64_t Steps = OverlapSteps;
+  std::map<std::tuple<ExprId, ExprId, ExprId>, Footprint> Footprints;
+};
+
+const Footprint &TrackingPlanner::PairSearch::footprint(const Access &A) {
+  auto [Entry, IsNew] = Footprints.try_emplace({A.Offset, A.Bytes, A.Guard});
+  if (IsNew)
+    Entry->second = findFootprint(Eval, Launches, A);
+  return Entry->second;
+}
+
+bool TrackingPlanner::PairSearch::mayRace(const Access &A, const Access &B) {
+  const bool IsShared = S.Buffers[A.Buffer].Memory == Space::Shared;
+  const Touch KindA = touchOf(S, A), KindB = touchOf(S, B);
+  if (!kindsConflict(KindA, KindB, IsShared ? Level::Block : Level::Grid))
+    return false;
+  const bool IsKnown = !isLoaded(A) && !isLoaded(B);
+  if (!IsShared && IsKnown && A.Buffer != B.Buffer &&
+      !overlap(Places[A.Buffer], Places[B.Buffer]))
+    return false;
+  if (--Steps <= 0 || !IsKnown)
+    return true;
+
+  const bool InBlock =
+      kindsConflict(KindA, KindB, Level::Block) && !areSeparated(S, A, B);
+  if (IsShared)
+    return InBlock &&
+           mayOverlap(footprint(A), footprint(B), 0, Pairs::SameBlock, Steps);
+  return mayOverlap(footprint(A), footprint(B),
+                    Places[B.Buffer].Address - Places[A.Buffer].Address,
+                    InBlock ? Pairs::All : Pairs::DifferentBlocks, Steps);
+}
+
+TrackingPlan TrackingPlanner::makePlan(const Launch &L,
+                                       std::span<const BufferExtent> Places) {
+  TrackingPlan Plan;
+  PairSearch Search(S, Eval, L, Places);
+  for (SharedArray &Array : Arrays) {
+    const SimulatedArray Simulation = simulate(Array, L);
+    const size_t Before = Search.count();
+    if (Simulation.MayRace)
+      Search.search(Array.Accesses);
+    if ((Checks & CheckInit) &&
+        (Simulation.MayReadUnwritten || Search.count() != Before))
+      for (AccessId Id : Array.Accesses)
+        if (S.Accesses[Id].Kind != Operation::Store &&
+            !std::ranges::count(Plan.MayBeUnwritten, S.Accesses[Id].Buffer))
+          Plan.MayBeUnwritten.push_back(S.Accesses[Id].Buffer);
+  }
+  if (Checks & CheckRace) {
+    Search.search(Global);
+    Plan.MayRace = Search.result();
+    Plan.MayDiverge = HasDivergentSyncs && !findDivergentSyncs(S, &L).empty();
+  }
+  return Plan;
+}
+
+template <typename T, typename Function>
+static std::shared_ptr<const T>
+remember(std::map<std::vector<int64_t>, std::shared_ptr<const T>> &Cache,
+         std::vector<int64_t> Key, Function Make) {
+  if (auto Found = Cache.find(Key); Found != Cache.end())
+    return Found->second;
+  if (Cache.size() == MaxRemembered)
+    Cache.clear();
+  return Cache[std::move(Key)] = std::make_shared<const T>(Make());
+}
+
+std::shared_ptr<const TrackingPlan>
+TrackingPlanner::plan(const Launch &L, std::span<const BufferExtent> Places) {
+  Key Aliases;
+  for (BufferId A : Placed)
+    for (BufferId B : Placed)
+      if (A < B && overlap(Places[A], Places[B]))
+        Aliases.insert(Aliases.end(),
+                       {A, B, int64_t(Places[B].Address - Places[A].Address)});
+  Key K = keyOf(L, Aliases.empty() ? FewScalars : AllScalars);
+  addGrid(K, L);
+  K.insert(K.end(), Aliases.begin(), Aliases.end());
+  return remember(Plans, std::move(K), [&] { return makePlan(L, Places); });
+}
+
+std::shared_ptr<const GlobalEffects> TrackingPlanner::effects(const Launch &L) {
+  Key K = keyOf(L, AllScalars);
+  addGrid(K, L);
+  return remember(Effects, std::move(K), [&] {
+    LaunchRange Launches;
+    Launches.assign(L);
+    GlobalEffects Found;
+    for (AccessId Id : Global) {
+      const Access &A = S.Accesses[Id];
+      if (S.Buffers[A.Buffer].Kind != BufferKind::Argument)
+        continue;
+      const Footprint Reached = findFootprint(Eval, Launches, A);
+      if (!Reached.Runs)
+        continue;
+      if (A.Kind != Operation::Store)
+        Found.MayRead.push_back({Id, Reached.Reach});
+      if (A.Kind != Operation::Load)
+        Found.MayWrite.push_back({Id, Reached.Reach});
+      if (A.Kind == Operation::Store && !isSpread(A))
+        if (std::optional<Range> Covered =
+                findCoveredBytes(S, Eval, Launches, A))
+          Found.MustWrite.push_back({Id, *Covered});
+    }
+    return Found;
+  });
+}

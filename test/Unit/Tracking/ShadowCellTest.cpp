@@ -1,0 +1,127 @@
+//===- ShadowCellTest.cpp - The cell against a list of all accesses -------===//
+
+#include "kernproof/Model/Barriers.h"
+
+#include <gtest/gtest.h>
+#include <random>
+
+using namespace kernproof;
+
+namespace {
+
+constexpr CellFormat Format = {3, 7, 8, 8, 6};
+/// Two lanes in each of two warps in each of two blocks.
+constexpr uint32_t Threads[] = {0, 1, 32, 33, 64, 65, 96, 97};
+
+/// Runs one schedule through a cell, and keeps every visit for comparison.
+class Schedule {
+public:
+  void blockBarrier(uint32_t Block) {
+    ++Epochs[Block];
+    Ticks[2 * Block] = Ticks[2 * Block + 1] = 0;
+  }
+  void warpBarrier(uint32_t Warp) { ++Ticks[Warp]; }
+
+  Transition::Outcome access(uint32_t Thread, Touch Kind, uint32_t Hash) {
+    const Visit New = {
+        Kind, Hash, 0, Thread, Epochs[Thread / 64], Ticks[Thread / 32]};
+    for (const Visit &Old : All)
+      HasRace |= races(Old, New);
+    All.push_back(New);
+    const Transition Step =
+        transition(Format, Format.unpack(Word), New, New.Tick ? ~0U : 0);
+    Word = Format.pack(Step.Next);
+    return Step.Result;
+  }
+
+  bool HasRace = false;
+
+private:
+  static bool races(const Visit &A, const Visit &B) {
+    const bool SameBlock = A.Thread / 64 == B.Thread / 64;
+    if (A.Thread == B.Thread || (SameBlock && A.Epoch != B.Epoch) ||
+        (A.Thread / 32 == B.Thread / 32 && A.Tick != B.Tick))
+      return false;
+    if (isAtomic(A.Kind) && isAtomic(B.Kind))
+      return !SameBlock &&
+             (A.Kind == Touch::BlockAtomic || B.Kind == Touch::BlockAtomic);
+    return A.Kind != Touch::Read || B.Kind != Touch::Read;
+  }
+
+  uint32_t Epochs[2] = {}, Ticks[4] = {};
+  uint64_t Word = 0;
+  std::vector<Visit> All;
+};
+
+/// Goes on from \p From in every way, as long as there is no race.
+void explore(const Schedule &From, unsigned Accesses, uint64_t &Count) {
+  for (uint32_t Thread : {0, 1, 32, 64})
+    for (unsigned Barrier = 0; Barrier != 3; ++Barrier)
+      for (Touch Kind : {Touch::Read, Touch::Write, Touch::BlockAtomic,
+                         Touch::DeviceAtomic}) {
+        Schedule Next = From;
+        if (Barrier == 1)
+          Next.warpBarrier(Thread / 32);
+        if (Barrier == 2)
+          Next.blockBarrier(Thread / 64);
+        const bool Found =
+            Next.access(Thread, Kind, Accesses) == Transition::Race;
+        ASSERT_EQ(Found, Next.HasRace);
+        ++Count;
+        if (!Found && Accesses > 1)
+          explore(Next, Accesses - 1, Count);
+      }
+}
+
+TEST(ShadowCell, AgreesOnEveryShortSchedule) {
+  uint64_t Count = 0;
+  explore({}, 4, Count);
+  EXPECT_GT(Count, 500'000U);
+}
+
+TEST(ShadowCell, AgreesOnLongSchedules) {
+  std::mt19937 Random(7);
+  for (unsigned Round = 0; Round != 20'000; ++Round) {
+    Schedule Run;
+    const unsigned Width = 2U << Random() % 3;
+    for (uint32_t Step = 1; Step != 40 && !Run.HasRace; ++Step) {
+      const uint32_t Thread = Threads[Random() % Width];
+      if (Random() % 2)
+        Run.warpBarrier(Thread / 32);
+      if (Random() % 3 == 0)
+        Run.blockBarrier(Thread / 64);
+      const Touch Kind =
+          Random() % 4 ? Touch::Read : static_cast<Touch>(2 + Random() % 3);
+      const bool Found = Run.access(Thread, Kind, Step) == Transition::Race;
+      ASSERT_EQ(Found, Run.HasRace) << "round " << Round << ", step " << Step;
+    }
+  }
+}
+
+TEST(ShadowCell, StoresOfOneValueAreNoError) {
+  Schedule Run;
+  EXPECT_EQ(Run.access(0, Touch::Write, 5), Transition::Follows);
+  EXPECT_EQ(Run.access(0, Touch::Read, 0), Transition::Covered);
+  EXPECT_EQ(Run.access(64, Touch::Write, 5), Transition::SameValue);
+  EXPECT_EQ(Run.access(64, Touch::Read, 0), Transition::Covered);
+  EXPECT_EQ(Run.access(1, Touch::Write, 6), Transition::Race);
+}
+
+TEST(ShadowCell, StoringTheOldValueAgainStillRaces) {
+  Schedule Run;
+  Run.access(0, Touch::Write, 5);
+  Run.blockBarrier(0);
+  Run.access(32, Touch::Read, 0);
+  EXPECT_EQ(Run.access(0, Touch::Write, 5), Transition::Race);
+}
+
+TEST(ShadowCell, AStuckClockInventsNoRace) {
+  Schedule Run;
+  for (unsigned Epoch = 0; Epoch != 1000; ++Epoch) {
+    EXPECT_EQ(Run.access(Epoch % 2 * 32, Touch::Write, 1 + Epoch % 2),
+              Transition::Follows);
+    Run.blockBarrier(0);
+  }
+}
+
+} // namespace
