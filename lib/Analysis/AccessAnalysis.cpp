@@ -1,9 +1,11 @@
 //===- AccessAnalysis.cpp - From a kernel's IR to its summary -------------===//
 
 #include "kernproof/Analysis/AccessAnalysis.h"
+#include "StoredValues.h"
 #include "ValueTranslator.h"
 
 #include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Analysis/Synchronization.h"
 #include "kernproof/Model/Coverage.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -27,7 +29,7 @@ public:
                FAM.getResult<LoopAnalysis>(F), Result),
         Exprs(Values.Exprs), Paths(Values.Paths) {}
 
-  void build();
+  void build(bool WithValues);
 
 private:
   void visit(Instruction &I);
@@ -266,7 +268,7 @@ void SummaryBuilder::linkLoadedValues() {
     Info.From = Loads.lookup_or(V, NoId);
 }
 
-void SummaryBuilder::build() {
+void SummaryBuilder::build(bool WithValues) {
   S.Symbol = F.getName();
   S.Symbol.resize(StringRef(S.Symbol).split(NormalSuffix).first.size());
   S.Name = getSourceName(F);
@@ -282,6 +284,8 @@ void SummaryBuilder::build() {
   for (BasicBlock *BB : Paths.blocks())
     for (Instruction &I : *BB)
       collectAssumptions(I);
+  if (WithValues)
+    describeStoredValues(Result, Values);
   Values.finishLoops();
 
   findEscapedVariables();
@@ -289,9 +293,11 @@ void SummaryBuilder::build() {
   Values.Inputs.sortBuffers();
 }
 
-KernelAccesses kernproof::summarize(Function &F, FunctionAnalysisManager &FAM) {
+KernelAccesses kernproof::summarize(Function &F, FunctionAnalysisManager &FAM,
+                                    bool WithValues) {
   KernelAccesses Result;
-  SummaryBuilder(F, FAM, Result).build();
+  SummaryBuilder(F, FAM, Result).build(WithValues);
+  classifySharing(Result);
   assignCoverage(Result.Kernel);
   return Result;
 }

@@ -167,7 +167,10 @@ void KernelCheck::checkWarps(const LaunchSite &Site, const Instance &Usual) {
     const std::optional<Instance> Ragged =
         Site.Inputs.empty() ? std::nullopt : findLaunch(Site, 1000);
     checkBarriers(S, Site, Ragged ? *Ragged : Usual, R);
+    checkRaces(S, Site, Ragged ? *Ragged : Usual, R);
   }
+  if (Checks & CheckInit)
+    checkInitialization(S, Site, Usual, R);
 
   const auto Waste = [](const Traffic &T) { return T.perRequest(T.wasted()); };
   auto Predicted = checkPatterns(S, Site, Usual.Values, K.Copies, R);

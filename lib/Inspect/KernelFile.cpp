@@ -129,7 +129,7 @@ void KernelFile::Impl::choose(ArrayRef<NormalKernel> Kernels) {
     // An instrumented module holds each kernel's variants beside it.
     if (Kernel.Original->getName().contains("__kernproof_"))
       continue;
-    KernelAccesses Result = summarize(*Kernel.Clone, FAM);
+    KernelAccesses Result = summarize(*Kernel.Clone, FAM, /*WithValues=*/true);
     Names.push_back(Result.Kernel.Name);
     if (Options.Kernel.empty() && isLibraryKernel(Result.Kernel)) {
       ++OfLibraries;

@@ -45,7 +45,9 @@ struct KernelAccesses : IRTies {
 };
 
 /// The result of AccessAnalysis, for a caller that goes on to change it.
-KernelAccesses summarize(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
+/// Access::Value is set only \p WithValues, since no launch needs it.
+KernelAccesses summarize(llvm::Function &F, llvm::FunctionAnalysisManager &FAM,
+                         bool WithValues = false);
 
 class AccessAnalysis : public llvm::AnalysisInfoMixin<AccessAnalysis> {
   friend llvm::AnalysisInfoMixin<AccessAnalysis>;

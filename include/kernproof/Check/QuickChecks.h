@@ -12,6 +12,15 @@ namespace kernproof {
 void checkBarriers(const Summary &S, const LaunchSite &Site,
                    const Instance &Sample, Report &R);
 
+/// Reports each pair of accesses that two threads of \p Sample are certain to
+/// make to one place with nothing to order them.
+void checkRaces(const Summary &S, const LaunchSite &Site,
+                const Instance &Sample, Report &R);
+
+/// Reports each read in \p Sample that no write can have preceded.
+void checkInitialization(const Summary &S, const LaunchSite &Site,
+                         const Instance &Sample, Report &R);
+
 /// Reports the y and z dimensions of a launch that the kernel ignores.
 /// \p Registers has a bit for each SpecialRegister that the kernel reads.
 void checkRedundantThreads(const Summary &S, const LaunchSite &Site,

@@ -1,0 +1,99 @@
+//===- ThreadTrace.cpp - What one thread is certain to do -----------------===//
+
+#include "ThreadTrace.h"
+
+#include "kernproof/Model/Barriers.h"
+
+using namespace kernproof;
+
+/// Of a loop without barriers.
+static constexpr uint64_t MaxIterations = 40;
+
+ThreadTracer::ThreadTracer(const Summary &S, const Launch &L,
+                           std::span<const AccessId> Of)
+    : S(S), L(L), Steps(S, Of,
+                        [](const Summary &, const Sync &Op) {
+                          return Op.Kind != SyncKind::Fence;
+                        }),
+      Thread(S, L, BlockBudget / std::max<uint64_t>(L.Block.volume(), 64)) {}
+
+std::span<const TracedAccess> ThreadTracer::trace(const ThreadId &Id) {
+  Thread.setThread(Id);
+  Trace.clear();
+  Now = {};
+  Now.By = Id;
+  Now.Epoch = Now.Tick = 0;
+  traceBody(NoId);
+  return Trace;
+}
+
+void ThreadTracer::traceBody(LoopId Id) {
+  for (const Outline::Step &Next : Steps.body(Id)) {
+    if (Thread.exhausted())
+      return;
+    if (Next.Loop != NoId)
+      traceLoop(Next.Loop);
+    else if (Next.Meeting)
+      traceMeeting(*Next.Meeting);
+    else
+      traceAccess(Next.Access);
+  }
+}
+
+void ThreadTracer::traceLoop(LoopId Id) {
+  const bool WasFirst = Now.InFirstIterations;
+  std::optional<bool> Goes = Thread.holds(S.Loops[Id].Guard);
+  if (Goes == true)
+    Thread.enter(Id);
+  while (Goes == true && !Thread.exhausted()) {
+    traceBody(Id);
+    Goes = Thread.holds(S.Loops[Id].Continue);
+    if (Goes != true ||
+        (!Steps.hasMeeting(Id) && Thread.iteration(Id) == MaxIterations))
+      break;
+    Thread.advance(Id);
+    Now.InFirstIterations = false;
+  }
+  Now.InFirstIterations = WasFirst;
+  if (Goes == false)
+    return;
+  Thread.leave(Id);
+  if (Steps.hasMeeting(Id))
+    Now.Epoch = Now.Tick = std::nullopt;
+}
+
+void ThreadTracer::traceMeeting(const Sync &Op) {
+  const std::optional<bool> Runs = Thread.holds(Op.Guard);
+  if (Runs == false)
+    return;
+  if (Op.Kind != SyncKind::BlockBarrier) {
+    Now.Tick = Runs && Now.Tick && namesAllLanes(S, Op)
+                   ? std::optional(*Now.Tick + 1)
+                   : std::nullopt;
+    return;
+  }
+  Now.Epoch = Runs && Now.Epoch ? std::optional(*Now.Epoch + 1) : std::nullopt;
+  Now.Tick = 0;
+}
+
+void ThreadTracer::traceAccess(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  if (Thread.holds(A.Guard) != true)
+    return;
+  const std::optional<int64_t> Offset = Thread.value(A.Offset);
+  const std::optional<int64_t> Bytes = Thread.value(A.Bytes);
+  const Buffer &B = S.Buffers[A.Buffer];
+  BufferExtent Allowed = {0, 0, static_cast<int64_t>(B.Size)};
+  if (B.Kind == BufferKind::Argument)
+    Allowed = L.Buffers[A.Buffer];
+  else if (B.Kind == BufferKind::DynamicShared)
+    Allowed.End = L.DynamicShared;
+  if (!Offset || !Bytes || *Offset < Allowed.Begin || *Offset > Allowed.End ||
+      *Bytes <= 0 || *Bytes > Allowed.End - *Offset)
+    return;
+  Now.Id = Id;
+  Now.Offset = *Offset;
+  Now.Bytes = *Bytes;
+  Now.Value = Thread.value(A.Value);
+  Trace.push_back(Now);
+}

@@ -1,0 +1,47 @@
+//===- ThreadTrace.h - What one thread is certain to do ---------*- C++ -*-===//
+
+#ifndef KERNPROOF_LIB_CHECK_QUICK_THREADTRACE_H
+#define KERNPROOF_LIB_CHECK_QUICK_THREADTRACE_H
+
+#include "kernproof/Model/Outline.h"
+#include "kernproof/Report/DescribeRace.h"
+
+namespace kernproof {
+
+struct TracedAccess : MadeAccess {
+  int64_t Bytes = 0;
+  std::optional<int64_t> Value; ///< Of Access::Value.
+  /// The block barriers so far, and the warp's meetings since the last of them.
+  std::optional<uint32_t> Epoch, Tick;
+  bool InFirstIterations = true;
+};
+
+/// Lists accesses that do not depend on data, and are in bounds. It leaves out
+/// the later iterations of long loops, and stops when its budget is spent.
+class ThreadTracer {
+public:
+  /// The budget is shared out among the threads of a block.
+  static constexpr uint64_t BlockBudget = 3'000'000;
+
+  ThreadTracer(const Summary &S, const Launch &L, std::span<const AccessId> Of);
+
+  /// Valid until the next call.
+  std::span<const TracedAccess> trace(const ThreadId &Id);
+
+private:
+  void traceBody(LoopId Id);
+  void traceLoop(LoopId Id);
+  void traceMeeting(const Sync &Op);
+  void traceAccess(AccessId Id);
+
+  const Summary &S;
+  const Launch &L;
+  Outline Steps;
+  Replay Thread;
+  TracedAccess Now;
+  std::vector<TracedAccess> Trace;
+};
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_CHECK_QUICK_THREADTRACE_H

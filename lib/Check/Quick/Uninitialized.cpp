@@ -1,0 +1,164 @@
+//===- Uninitialized.cpp - Reads that no write can precede ----------------===//
+
+#include "ThreadTrace.h"
+
+#include "kernproof/Check/QuickChecks.h"
+#include "kernproof/Model/Barriers.h"
+#include "kernproof/Model/Footprint.h"
+
+#include <map>
+
+using namespace kernproof;
+
+static bool isWrite(const Access &A) {
+  return A.Kind == Operation::Store || A.Kind == Operation::Atomic;
+}
+
+/// Whether a kernel writes through a pointer that could be to anything.
+static bool writesAnywhere(const Summary &S) {
+  return std::ranges::any_of(S.Accesses, [&](const Access &A) {
+    return isWrite(A) &&
+           (A.Buffer == NoId || S.Buffers[A.Buffer].Kind == BufferKind::Loaded);
+  });
+}
+
+static bool onlyReads(const KernelUse &Use) {
+  if (!Use.Kernel || writesAnywhere(*Use.Kernel))
+    return false;
+  // A pointer that is not used at all may have been kept for later.
+  bool Reads = false;
+  for (const Access &A : Use.Kernel->Accesses) {
+    if (A.Buffer == Use.Buffer && isWrite(A))
+      return false;
+    Reads |= A.Buffer == Use.Buffer;
+  }
+  return Reads;
+}
+
+static bool startsUnwritten(const Summary &S, const LaunchSite &Site,
+                            BufferId Id) {
+  const Buffer &B = S.Buffers[Id];
+  if (B.Kind != BufferKind::Argument)
+    return B.Memory == Space::Shared && (B.Kind == BufferKind::Static ||
+                                         B.Kind == BufferKind::DynamicShared);
+  const SiteBuffer &Passed = Site.Buffers[Id];
+  return Passed.Kind == Target::Device && !Passed.MayBeWritten &&
+         std::ranges::all_of(Passed.EarlierUses, onlyReads);
+}
+
+namespace {
+
+class UnwrittenSearch {
+public:
+  UnwrittenSearch(const Summary &S, const LaunchSite &Site, const Launch &L)
+      : S(S), Site(Site), L(L), Eval(S) {
+    Launches.assign(L);
+  }
+
+  /// Whether no write can have come before \p Read. Adds to \p Roots what that
+  /// rests on.
+  bool isFirst(const TracedAccess &Read, std::vector<ExprId> &Roots);
+
+private:
+  std::optional<int64_t> distance(BufferId From, BufferId To) const;
+
+  const Summary &S;
+  const LaunchSite &Site;
+  const Launch &L;
+  Evaluator Eval;
+  LaunchRange Launches;
+  std::map<const Access *, Footprint> Footprints;
+};
+
+} // namespace
+
+/// From offset 0 of one buffer to that of another, if they may be one memory.
+std::optional<int64_t> UnwrittenSearch::distance(BufferId From,
+                                                 BufferId To) const {
+  const BufferKind Kind = S.Buffers[From].Kind;
+  if (Kind != S.Buffers[To].Kind || (Kind == BufferKind::Static && From != To))
+    return std::nullopt;
+  return Kind == BufferKind::Argument
+             ? L.Buffers[To].Address - L.Buffers[From].Address
+             : 0;
+}
+
+bool UnwrittenSearch::isFirst(const TracedAccess &Read,
+                              std::vector<ExprId> &Roots) {
+  const Access &Own = S.Accesses[Read.Id];
+  for (const Access &A : S.Accesses) {
+    const std::optional<int64_t> Apart =
+        isWrite(A) ? distance(Own.Buffer, A.Buffer) : std::nullopt;
+    if (!Apart || (A.Order >= Own.Order && Read.InFirstIterations &&
+                   (Own.Role != Sharing::Flag || &A == &Own)))
+      continue;
+    if (A.Buffer < Site.Buffers.size()) {
+      if (Site.Buffers[A.Buffer].Kind == Target::Unknown)
+        return false;
+      // Other allocations lie far apart.
+      if (std::abs(*Apart) >> 39)
+        continue;
+    }
+    auto [Entry, IsNew] = Footprints.try_emplace(&A);
+    if (IsNew)
+      Entry->second = findFootprint(Eval, Launches, A);
+    const Footprint &Written = Entry->second;
+    if (Written.Runs && Written.Reach.Hi + *Apart >= Read.Offset &&
+        Written.Reach.Lo + *Apart < Read.Offset + Read.Bytes)
+      return false;
+    Roots.insert(Roots.end(), {A.Offset, A.Bytes, A.Guard});
+  }
+  return true;
+}
+
+void kernproof::checkInitialization(const Summary &S, const LaunchSite &Site,
+                                    const Instance &Sample, Report &R) {
+  if (writesAnywhere(S) || S.Releases || hasSync(S, SyncKind::Other))
+    return;
+  std::vector<AccessId> Reads;
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+    const Access &A = S.Accesses[Id];
+    // An exchange has a Value, and the later pieces of a copy may be padding.
+    const bool IsRead = A.Kind == Operation::Atomic
+                            ? A.Value == NoId
+                            : A.Kind == Operation::Load &&
+                                  !(Id && S.Accesses[Id - 1].Loc == A.Loc &&
+                                    S.Accesses[Id - 1].Buffer == A.Buffer);
+    if (IsRead && A.Buffer != NoId && startsUnwritten(S, Site, A.Buffer))
+      Reads.push_back(Id);
+  }
+
+  const Launch &L = Sample.Values;
+  UnwrittenSearch Search(S, Site, L);
+  ThreadTracer Tracer(S, L, Reads);
+  std::vector<bool> Reported(S.Accesses.size());
+  // The edges of a block show most, and the rest would cost a hundred times
+  // more.
+  const uint64_t Last = L.Block.volume() - 1;
+  for (uint64_t Index :
+       {uint64_t{0}, uint64_t{L.Block.X} - 1, Last / 2, Last}) {
+    for (const TracedAccess &Read : Tracer.trace({unflatten(Index, L.Block)})) {
+      const Access &A = S.Accesses[Read.Id];
+      std::vector<ExprId> Roots;
+      if (Reported[Read.Id] || !Search.isFirst(Read, Roots))
+        continue;
+      const bool IsNeverWritten = Roots.empty();
+      Roots.push_back(A.Guard);
+      if (!IsNeverWritten)
+        Roots.push_back(A.Offset);
+      const std::vector<uint32_t> Relied =
+          Site.inputsOf(Site.feeding(S, std::move(Roots), A.Loop));
+      if (Site.worstOf(Relied) == InputKind::Opaque ||
+          (!Site.InSight && !IsNeverWritten))
+        continue;
+      Reported[Read.Id] = true;
+      Finding F = describeUnwrittenRead(S, Read);
+      if (Site.worstOf(Relied) != InputKind::Counter)
+        F.Level = Severity::Warning;
+      if (Site.InSight)
+        F.Message += describeNeed(Site, Sample, Relied);
+      addLaunchNotes(F, S, Site, L, Read.Id);
+      R.add(std::move(F));
+    }
+  }
+}
