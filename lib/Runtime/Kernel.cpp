@@ -311,7 +311,7 @@ std::optional<LaunchRecord> Kernel::recall(uint32_t LaunchId) {
 }
 
 Kernel::Tally Kernel::tallyOf(const LaunchRecord &Record) const {
-  if (Record.HasUnsized)
+  if (Record.HasUnsized || Record.IsUnchecked)
     return &LaunchCounts::Unchecked;
   if (Record.Verdict == VariantKind::Original)
     return HasUnchecked ? &LaunchCounts::Unchecked : &LaunchCounts::Proved;

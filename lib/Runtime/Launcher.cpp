@@ -76,13 +76,15 @@ cudaError_t LaunchRequest::submit() {
   Record.Values.Block = Block;
   Record.Values.DynamicShared = DynamicShared;
   Record.Site = Call.place();
+  Record.IsUnchecked = false;
   Record.ToolState = nullptr;
   bindArguments(K, Arguments, Call, *Where, Record);
   if (!InGraph)
     noteWork(Call, Stream, Record.Buffers, K.name());
 
+  bool RanTool = runTool(K, Room);
   Kernel::Tally How = K.tallyOf(Record);
-  if (!runTool(K, Room)) {
+  if (!RanTool) {
     if (Record.Verdict == VariantKind::Original)
       return runOriginal(K, How);
     InGraph = InGraph || (!CaptureMatters && isCapturing(Stream));

@@ -2,6 +2,7 @@
 
 #include "kernproof/Runtime/Tool.h"
 #include "Profiler.h"
+#include "Tracker.h"
 #include "kernproof/Runtime/Options.h"
 
 using namespace kernproof;
@@ -11,6 +12,8 @@ std::span<Tool *const> kernproof::tools() {
     auto *List = new std::vector<Tool *>;
     if (options().allows(CheckProfile))
       List->push_back(&profiler());
+    if (options().allows(CheckRace | CheckInit))
+      List->push_back(&tracker());
     return List;
   }();
   return All;

@@ -9,6 +9,7 @@
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "kernproof/Transforms/DeviceLibrary.h"
 #include "kernproof/Transforms/Normalize.h"
+#include "kernproof/Transforms/Tracking.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -109,6 +110,8 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
 Function &KernelInstrumenter::build(VariantKind Kind) {
   KernelVariant Variant(Normal, Accesses, Kind);
   insertBoundsChecks(Variant, FAM);
+  if (Kind == VariantKind::Tracked)
+    insertTracking(Variant);
   return Variant.function();
 }
 
@@ -154,6 +157,9 @@ void KernelInstrumenter::addVariants() {
       if (V.Kind == VariantKind::Checked)
         S.Variants.push_back({VariantKind::Residual, V.Symbol});
 
+  if (S.Checks & (CheckRace | CheckInit))
+    addForEveryBlockSize(VariantKind::Tracked, "tracked",
+                         build(VariantKind::Tracked));
   if (S.Checks & CheckProfile)
     addForEveryBlockSize(VariantKind::Profiled, "profiled",
                          build(VariantKind::Profiled));

@@ -25,6 +25,7 @@
   X(cuLaunchKernelEx) X(cuLibraryGetGlobal) X(cuLibraryGetKernel)              \
   X(cuMemAlloc) X(cuMemFree) X(cuMemFreeAsync) X(cuMemFreeHost)                \
   X(cuMemGetInfo) X(cuMemHostGetDevicePointer) X(cuMemHostRegister)            \
+  X(cuMemAllocFromPoolAsync) X(cuMemPoolCreate) X(cuMemPoolSetAttribute)       \
   X(cuMemRelease) X(cuMemRetainAllocationHandle)                               \
   X(cuMemcpyAsync) X(cuMemsetD8Async) X(cuMemsetD32Async)                                          \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)                      \

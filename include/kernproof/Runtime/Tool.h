@@ -27,6 +27,8 @@ struct LaunchRecord {
   VariantKind Verdict = VariantKind::Checked;
   /// Some pointer is Unsized, so the verdict means little.
   bool HasUnsized = false;
+  /// A tool could not make its checks.
+  bool IsUnchecked = false;
   /// Whatever a tool wants back with the launch's faults.
   std::shared_ptr<void> ToolState;
 };

@@ -220,6 +220,16 @@ CUresult cuMemFreeHost(void *Pointer) {
   return Quietly() << cudaFreeHost(Pointer);
 }
 
+CUresult cuMemPoolCreate(CUmemoryPool *Pool, const CUmemPoolProps *) {
+  return Quietly() << cudaDeviceGetDefaultMemPool(Pool, 0);
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *Address, size_t Size,
+                                 CUmemoryPool, CUstream Stream) {
+  return Quietly() << cudaMallocAsync(reinterpret_cast<void **>(Address), Size,
+                                      Stream);
+}
+
 CUresult cuMemFreeAsync(CUdeviceptr Address, CUstream Stream) {
   return Quietly() << cudaFreeAsync(pointer(Address), Stream);
 }
@@ -364,12 +374,14 @@ static void *findEntryPoint(std::string_view Name) {
       ENTRY(cuLibraryGetGlobal),
       ENTRY(cuLibraryGetKernel),
       ENTRY(cuMemAlloc),
+      ENTRY(cuMemAllocFromPoolAsync),
       ENTRY(cuMemFree),
       ENTRY(cuMemFreeAsync),
       ENTRY(cuMemFreeHost),
       ENTRY(cuMemGetInfo),
       ENTRY(cuMemHostGetDevicePointer),
       ENTRY(cuMemHostRegister),
+      ENTRY(cuMemPoolCreate),
       ENTRY(cuMemcpyAsync),
       ENTRY(cuMemsetD32Async),
       ENTRY(cuMemsetD8Async),

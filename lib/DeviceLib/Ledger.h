@@ -1,0 +1,142 @@
+//===- Ledger.h - Ordering by fences and flags ------------------*- C++ -*-===//
+//
+// Without a barrier, an access is ordered before another only if a fence
+// *released* it, and the later thread then *acquired*: it read an atomic or a
+// flag. The ledger holds, for each thread, warp and block, the clock up to
+// which its accesses are released. A stamp that grows with each fence tells
+// whether the release came before the acquire.
+//
+// The ledger does not know which flag carried the news. So it takes too many
+// pairs as ordered, never too few.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_LIB_DEVICELIB_LEDGER_H
+#define KERNPROOF_LIB_DEVICELIB_LEDGER_H
+
+#include "Faults.h"
+
+#include "kernproof/Model/TrackingABI.h"
+
+namespace kernproof {
+
+/// The last two fences of a thread, a warp or a block.
+struct Release {
+  uint64_t Latest : LedgerClockBits;
+  uint64_t Earlier : LedgerClockBits;
+  uint64_t Stamp : 64 - 2 * LedgerClockBits; ///< Of the latest.
+
+  static constexpr uint32_t MaxStamp = (1U << (64 - 2 * LedgerClockBits)) - 1;
+
+  static Release at(const uint64_t *Entry) {
+    return __builtin_bit_cast(Release, uint64_t{*shared(Entry)});
+  }
+
+  /// A stamp no later than that of the first fence after \p Clock, or one later
+  /// than all.
+  uint32_t stampAfter(uint64_t Clock) const {
+    if (Clock < Earlier)
+      return 1;
+    return Clock < Latest ? Stamp : ~0U;
+  }
+};
+
+inline uint32_t raise(uint32_t *Word, uint32_t Value) {
+  return __atomic_fetch_max(global(Word), Value, __ATOMIC_RELAXED);
+}
+
+inline void release(uint64_t *Entry, uint64_t Clock, uint32_t Stamp) {
+  uint64_t Word = *shared(Entry);
+  while (true) {
+    const auto Old = __builtin_bit_cast(Release, Word);
+    if (Old.Latest >= Clock ||
+        __atomic_compare_exchange_n(
+            global(Entry), &Word,
+            __builtin_bit_cast(uint64_t, Release{Clock, Old.Latest, Stamp}),
+            false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      return;
+  }
+}
+
+/// \p T has already counted the fence in its tick.
+inline void recordFence(const TrackedThread &T, Level Scope) {
+  const TrackingState &S = *T.State;
+  uint32_t Stamp = *shared(S.Stamp);
+  Stamp += Stamp < Release::MaxStamp;
+  raise(S.Stamp, Stamp);
+  __nvvm_membar_gl();
+  release(&S.Threads[T.Id].Release, S.Format.clock(T.Epoch, T.Tick), Stamp);
+  if (T.Peers)
+    release(&S.Warps[T.Id / 32], S.Format.clock(T.Epoch, T.Tick - 1), Stamp);
+  if (Scope == Level::Grid) {
+    BlockLedger &Block = S.Blocks[T.Id >> S.Format.BlockShift];
+    release(&Block.Release, S.Format.clock(T.Epoch, 0), Stamp);
+    raise(&Block.Fenced, Stamp);
+  }
+  __nvvm_membar_gl();
+}
+
+/// Returns the thread's new TrackedThread::Acquired.
+inline uint32_t recordAcquire(const TrackedThread &T) {
+  const TrackingState &S = *T.State;
+  __nvvm_membar_gl();
+  const uint32_t Acquired = *shared(S.Stamp) + 1;
+  if (Acquired != T.Acquired) {
+    BlockLedger &Block = S.Blocks[T.Id >> S.Format.BlockShift];
+    raise(&Block.Acquired, Acquired);
+    raise(&Block.FirstAcquire, ~T.Epoch);
+    __nvvm_membar_gl();
+  }
+  return Acquired;
+}
+
+/// What the thread has acquired, itself or by way of a barrier.
+inline uint32_t acquired(const TrackedThread &T) {
+  BlockLedger &Block = T.State->Blocks[T.Id >> T.State->Format.BlockShift];
+  if (T.Peers || ~*shared(&Block.FirstAcquire) < T.Epoch)
+    return *shared(&Block.Acquired);
+  return T.Acquired;
+}
+
+inline constexpr uint32_t LockScopeMask = 3;
+
+/// Notes that the thread makes an access while it holds a lock.
+inline void recordLocked(const TrackedThread &T) {
+  *shared(&T.State->Threads[T.Id].Lock) =
+      T.State->Format.clock(T.Epoch, T.Tick) << 32 | T.Lock;
+}
+
+/// Whether both accesses were under one lock, and either thread took it without
+/// a fence that reaches the other. That races in one order of the two.
+inline bool isLockTooWeak(const TrackedThread &T, const Visit &Old) {
+  const CellFormat &Format = T.State->Format;
+  const uint64_t Other = *shared(&T.State->Threads[Old.Thread].Lock);
+  const auto Needed = static_cast<uint32_t>(
+      Format.distance(Old.Thread, T.Id) == Level::Grid ? Level::Grid
+                                                       : Level::Block);
+  return (Other | LockScopeMask) == (Format.clock(Old.Epoch, Old.Tick) << 32 |
+                                     T.Lock | LockScopeMask) &&
+         ((T.Lock & LockScopeMask) < Needed ||
+          (Other & LockScopeMask) < Needed);
+}
+
+/// Whether a fence released \p Old to the calling thread before \p Acquired.
+inline bool isReleased(const TrackedThread &T, const Visit &Old,
+                       uint32_t Acquired) {
+  const TrackingState &S = *T.State;
+  const uint64_t Clock = S.Format.clock(Old.Epoch, Old.Tick);
+  const uint32_t ByThread =
+      Release::at(&S.Threads[Old.Thread].Release).stampAfter(Clock);
+  const uint32_t ByWarp =
+      Release::at(&S.Warps[Old.Thread / 32]).stampAfter(Clock);
+  const uint32_t ToBlock = ByThread < ByWarp ? ByThread : ByWarp;
+  if (S.Format.distance(Old.Thread, T.Id) != Level::Grid)
+    return ToBlock < Acquired;
+  BlockLedger &Block = S.Blocks[Old.Thread >> S.Format.BlockShift];
+  return (ToBlock < Acquired && ToBlock <= *shared(&Block.Fenced)) ||
+         Release::at(&Block.Release).stampAfter(Clock) < Acquired;
+}
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_DEVICELIB_LEDGER_H

@@ -1,0 +1,354 @@
+//===- Tracker.cpp - The tool for races and unwritten memory --------------===//
+
+#include "Tracker.h"
+#include "ShadowLayout.h"
+#include "TrackingEvents.h"
+
+#include "kernproof/Model/Convergence.h"
+#include "kernproof/Runtime/Findings.h"
+#include "kernproof/Runtime/Options.h"
+#include "kernproof/Runtime/Process.h"
+
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+using namespace kernproof;
+
+/// A graph keeps its shadow memory for good, so all graphs get no more than
+/// this.
+static constexpr uint64_t MaxGraphShadow = uint64_t{1} << 30;
+
+/// The shadow memory of the launch that this thread is making, or 0.
+static thread_local CUdeviceptr Borrowed = 0;
+
+static uint8_t checksOf(const Summary &S) {
+  uint8_t Checks = 0;
+  for (Check Wanted : {CheckRace, CheckInit})
+    if (options().allows(Wanted))
+      Checks |= S.Checks & Wanted;
+  return Checks;
+}
+
+namespace {
+
+struct TrackedKernel {
+  explicit TrackedKernel(const Summary &S) : Planner(S, checksOf(S)) {}
+
+  TrackingPlanner Planner;
+  TrackingNotes Notes;
+  std::shared_ptr<TrackedLaunch> Latest;
+  /// For each buffer; set for global variables.
+  std::map<const Device *, std::vector<BufferExtent>> Variables;
+};
+
+struct TrackedDevice {
+  CUmemoryPool Pool = nullptr;
+  /// A TrackingState for launches that track no race, then the Coincidences.
+  CUdeviceptr Idle = 0;
+  uint64_t GraphShadow = 0;
+
+  Coincidences *stored() const {
+    return pointerTo<Coincidences>(Idle + sizeof(TrackingState));
+  }
+};
+
+class Tracker final : public Tool {
+public:
+  VariantKind variant() const override { return VariantKind::Tracked; }
+  bool prepare(ToolLaunch &L) override;
+  void launched(const ToolLaunch &L, bool Ran) override;
+  void allocated(const Allocation &A, CUstream Stream) override;
+  void freed(const Allocation &A, CUstream Stream) override;
+  void writing(Device &Where, const HostWrite &Write) override;
+  void explain(Device &Where, std::span<ToolFault> Faults) override;
+  void annotate(const Summary &S, AccessId Id, AccessRecord &Record) override;
+
+private:
+  TrackedKernel &stateOf(const Summary &S) {
+    return Kernels.try_emplace(&S, S).first->second;
+  }
+  TrackedDevice &stateOf(Device &Where);
+  void findPlaces(const ToolLaunch &L);
+  uint64_t findSuspects(const ToolLaunch &L, bool &MustWatch);
+  const char *addShadow(ToolLaunch &L, const TrackingPlan &Plan,
+                        CellFormat &Format);
+  void write(Addresses To);
+  void giveUp(const ToolLaunch &L, const TrackingPlan &Plan, std::string Why);
+
+  std::mutex Lock;
+  std::unordered_map<const Summary *, TrackedKernel> Kernels;
+  std::map<const Device *, TrackedDevice> Devices;
+  WrittenMemory Written;
+  uint64_t Time = 0, LatestWrite = 0;
+  std::vector<BufferExtent> Places; ///< Of the launch being prepared.
+};
+
+} // namespace
+
+TrackedDevice &Tracker::stateOf(Device &Where) {
+  auto [Entry, IsNew] = Devices.try_emplace(&Where);
+  TrackedDevice &State = Entry->second;
+  if (!IsNew)
+    return State;
+  State.Idle = Where.allocate(sizeof(TrackingState) + sizeof(Coincidences));
+  const TrackingState Idle = {.Stored = State.stored()};
+  if (State.Idle)
+    Where.write(State.Idle, &Idle, sizeof Idle);
+
+  const RelaxedCapture Relaxed;
+  CUmemPoolProps Properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED};
+  Properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  driver().cuCtxGetDevice(&Properties.location.id);
+  if (driver().cuMemPoolCreate(&State.Pool, &Properties) != CUDA_SUCCESS)
+    return State;
+  cuuint64_t KeepAll = UINT64_MAX;
+  int Off = 0;
+  driver().cuMemPoolSetAttribute(State.Pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                                 &KeepAll);
+  driver().cuMemPoolSetAttribute(
+      State.Pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, &Off);
+  return State;
+}
+
+void Tracker::findPlaces(const ToolLaunch &L) {
+  auto [Variables, IsNew] =
+      stateOf(L.S).Variables.try_emplace(&L.Where, L.S.Buffers.size());
+  for (BufferId Id = 0; IsNew && Id != L.S.Buffers.size(); ++Id) {
+    const Buffer &B = L.S.Buffers[Id];
+    if (B.Kind != BufferKind::Static || B.Memory != Space::Global)
+      continue;
+    CUdeviceptr Address = 0;
+    size_t Bytes = 0;
+    const RelaxedCapture Relaxed;
+    if (driver().cuLibraryGetGlobal(&Address, &Bytes, L.Library,
+                                    B.Symbol.c_str()) == CUDA_SUCCESS)
+      Variables->second[Id] = {Address, 0, static_cast<int64_t>(Bytes)};
+  }
+  Places = Variables->second;
+  std::ranges::copy(L.Record.Values.Buffers, Places.begin());
+}
+
+void Tracker::write(Addresses To) {
+  if (!Written.mayHoldPoison(To))
+    return;
+  Written.write(To, Time);
+  LatestWrite = Time;
+}
+
+/// Notes what the launch writes. Returns the suspectBit of each global buffer
+/// in which it may find Poison. If it leaves written and unwritten bytes mixed,
+/// its stores \p MustWatch for coincidences.
+uint64_t Tracker::findSuspects(const ToolLaunch &L, bool &MustWatch) {
+  const auto Within = [&](BufferId Id, Range Bytes) {
+    const auto &[Address, Begin, End] = Places[Id];
+    return Addresses{
+        Address + static_cast<int64_t>(std::clamp<Wide>(Bytes.Lo, Begin, End)),
+        Address +
+            static_cast<int64_t>(std::clamp<Wide>(Bytes.Hi + 1, Begin, End))};
+  };
+  uint64_t Suspects = 0;
+  bool AnyArgument = false;
+  for (BufferId Id = 0; Written.mayHoldPoison() && Id != Places.size(); ++Id) {
+    const Buffer &B = L.S.Buffers[Id];
+    if (B.Kind == BufferKind::Loaded)
+      Suspects |= suspectBit(Id);
+    else if (B.Kind == BufferKind::Argument)
+      AnyArgument |= Written.mayHoldPoison(Within(Id, Range::ofSigned(64)));
+  }
+  if (!AnyArgument)
+    return Suspects;
+
+  const auto Effects = stateOf(L.S).Planner.effects(L.Record.Values);
+  const auto Reached = [&](const AccessReach &A) {
+    return Within(L.S.Accesses[A.Id].Buffer, A.Bytes);
+  };
+  for (const AccessReach &Read : Effects->MayRead)
+    if (Written.mayHoldPoison(Reached(Read)))
+      Suspects |= suspectBit(L.S.Accesses[Read.Id].Buffer);
+  for (const AccessReach &Write : Effects->MustWrite)
+    write(Reached(Write));
+  for (const AccessReach &Write : Effects->MayWrite) {
+    MustWatch |= Written.mayHoldPoison(Reached(Write));
+    Written.touch(Reached(Write), Time);
+  }
+  return Suspects;
+}
+
+/// Points the launch at cleared shadow memory, or returns why it cannot.
+const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
+                               CellFormat &Format) {
+  if (hasSync(L.S, SyncKind::Other))
+    return "it synchronises in a way that Kernproof does not follow";
+  if (!L.Stream)
+    return "its graph node was not captured from a stream";
+  const std::optional<CellFormat> Chosen =
+      chooseCellFormat(L.S, L.Record.Values);
+  if (!Chosen)
+    return "it has more threads than a shadow cell can number";
+  Format = *Chosen;
+
+  const ShadowLayout Layout(L.S, L.Record.Values, Format, Plan.MayRace, Places,
+                            L.Where);
+  TrackedDevice &Own = stateOf(L.Where);
+  CUdeviceptr Memory = 0;
+  if (!L.InGraph) {
+    const RelaxedCapture Relaxed;
+    if (Own.Pool &&
+        driver().cuMemAllocFromPoolAsync(&Memory, Layout.bytes(), Own.Pool,
+                                         L.Stream) == CUDA_SUCCESS)
+      Borrowed = Memory;
+    Memory = Borrowed;
+  } else if (Layout.bytes() <= MaxGraphShadow - Own.GraphShadow) {
+    Memory = L.Where.allocate(Layout.bytes());
+    Own.GraphShadow += Memory ? Layout.bytes() : 0;
+  }
+  if (!Memory)
+    return "its shadow memory does not fit";
+
+  const std::vector<char> Header = Layout.header(Memory, Own.stored());
+  const bool Copied =
+      L.InGraph
+          ? L.Where.write(Memory, Header.data(), Header.size())
+          : driver().cuMemcpyAsync(Memory, addressOf(Header.data()),
+                                   Header.size(), L.Stream) == CUDA_SUCCESS;
+  if (!Copied || driver().cuMemsetD8Async(Memory + Header.size(), 0,
+                                          Layout.bytes() - Header.size(),
+                                          L.Stream) != CUDA_SUCCESS)
+    return "its shadow memory could not be cleared";
+  L.Context.Tool = pointerTo(Memory);
+  return nullptr;
+}
+
+void Tracker::giveUp(const ToolLaunch &L, const TrackingPlan &Plan,
+                     std::string Why) {
+  L.Record.IsUnchecked = true;
+  for (const AccessReach &A : Plan.MayRace)
+    stateOf(L.S).Notes.Unchecked.emplace(A.Id, "races: " + Why);
+  addNotice("kernel " + L.S.Name + " ran unchecked for races: " + Why);
+}
+
+bool Tracker::prepare(ToolLaunch &L) {
+  const uint8_t Checks = checksOf(L.S);
+  if (!Checks)
+    return false;
+  const std::lock_guard Guard(Lock);
+  ++Time;
+  findPlaces(L);
+  const auto Plan = stateOf(L.S).Planner.plan(L.Record.Values, Places);
+  uint64_t &Asked = L.Context.ToolArgument;
+  bool IsNeeded = Plan->MayDiverge;
+  const bool MayRace = !Plan->MayRace.empty();
+  if (Checks & CheckInit) {
+    Asked = findSuspects(L, IsNeeded);
+    for (BufferId Id : Plan->MayBeUnwritten)
+      Asked |= suspectBit(Id);
+  }
+  if (!IsNeeded && !MayRace && !Asked)
+    return false;
+
+  L.Context.Tool = pointerTo(stateOf(L.Where).Idle);
+  if (!L.Context.Tool) {
+    giveUp(L, *Plan, "the GPU has no memory left");
+    return false;
+  }
+  CellFormat Format;
+  if (const char *Why = MayRace ? addShadow(L, *Plan, Format) : nullptr)
+    giveUp(L, *Plan, Why);
+  else if (MayRace)
+    for (const AccessReach &A : Plan->MayRace)
+      Asked |= racyBit(L.S.Accesses[A.Id].Buffer);
+
+  // The runtime remembers more launches if repeats share their state.
+  std::shared_ptr<TrackedLaunch> &Latest = stateOf(L.S).Latest;
+  if (!Latest || Latest->Time <= LatestWrite || Latest->Format != Format ||
+      !std::ranges::equal(Latest->Places, Places, {}, &BufferExtent::Address,
+                          &BufferExtent::Address))
+    Latest = std::make_shared<TrackedLaunch>(Time, Format, Places);
+  L.Record.ToolState = Latest;
+  return IsNeeded || Asked || Borrowed;
+}
+
+void Tracker::launched(const ToolLaunch &L, bool Ran) {
+  if (Borrowed) {
+    const RelaxedCapture Relaxed;
+    driver().cuMemFreeAsync(std::exchange(Borrowed, 0), L.Stream);
+  }
+  if (Ran)
+    return;
+  L.Record.IsUnchecked = true;
+  addNotice("kernel " + L.S.Name + " ran unchecked for races and " +
+            "initialisation: the GPU had no room for the variant");
+}
+
+void Tracker::allocated(const Allocation &A, CUstream Stream) {
+  if (!(builtChecks() & CheckInit) || !options().allows(CheckInit) ||
+      (A.Kind != AllocationKind::Device && A.Kind != AllocationKind::Async))
+    return;
+  const RelaxedCapture Relaxed;
+  const uint64_t Words = std::min(A.Size + 3, A.Reserved) / 4;
+  if (driver().cuMemsetD32Async(A.Start, Poison, Words,
+                                Stream ? Stream : A.Owner->ownStream()) !=
+      CUDA_SUCCESS)
+    return;
+  if (!Stream)
+    driver().cuStreamSynchronize(A.Owner->ownStream());
+  const std::lock_guard Guard(Lock);
+  Written.poison({A.Start, A.end()});
+  LatestWrite = Time;
+}
+
+void Tracker::freed(const Allocation &A, CUstream /*Stream*/) {
+  if (!(builtChecks() & CheckInit) || A.Kind == AllocationKind::Pooled)
+    return;
+  const std::lock_guard Guard(Lock);
+  Written.release({A.Start, A.end()});
+}
+
+void Tracker::writing(Device & /*Where*/, const HostWrite &Write) {
+  if (!(builtChecks() & CheckInit))
+    return;
+  const std::lock_guard Guard(Lock);
+  ++Time;
+  const uint64_t Span = (Write.Rows - 1) * Write.Pitch + Write.Bytes;
+  if (!Written.mayHoldPoison({Write.To, Write.To + Span}))
+    return;
+  // A copy of Poison is Poison.
+  for (uint64_t Row = 0; Row != Write.Rows; ++Row) {
+    const uint64_t To = Write.To + Row * Write.Pitch;
+    const uint64_t From = Write.From + Row * Write.FromPitch;
+    if (Write.From && Written.mayHoldPoison({From, From + Write.Bytes}))
+      Written.touch({To, To + Write.Bytes}, Time);
+    else
+      write({To, To + Write.Bytes});
+  }
+}
+
+void Tracker::explain(Device &Where, std::span<ToolFault> Faults) {
+  const std::lock_guard Guard(Lock);
+  const auto Own = Devices.find(&Where);
+  if (Own == Devices.end())
+    return;
+  Coincidences Stored = {};
+  Where.read(&Stored, addressOf(Own->second.stored()), sizeof Stored);
+  for (ToolFault &Fault : Faults)
+    if (Kernels.contains(&Fault.S))
+      explainTrackingEvent(Fault, Written, Stored, stateOf(Fault.S).Notes);
+}
+
+void Tracker::annotate(const Summary &S, AccessId Id, AccessRecord &Record) {
+  const std::lock_guard Guard(Lock);
+  const auto Own = Kernels.find(&S);
+  if (Own == Kernels.end() || Record.Bounds >= Verdict::Unchecked)
+    return;
+  const auto &Unchecked = Own->second.Notes.Unchecked;
+  if (auto Why = Unchecked.find(Id); Why != Unchecked.end()) {
+    Record.Bounds = Verdict::Unchecked;
+    Record.Reason = Why->second;
+  }
+}
+
+Tool &kernproof::tracker() {
+  static auto &Instance = *new Tracker;
+  return Instance;
+}

@@ -1,0 +1,97 @@
+//===- Tracking.cpp - What the checks of a Tracked variant share ----------===//
+
+#include "kernproof/Transforms/Tracking.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+using namespace kernproof;
+
+void kernproof::insertTracking(KernelVariant &Variant) {
+  // The first reads the control flow, which the others change.
+  const uint8_t Checks = Variant.summary().Checks;
+  if (Checks & CheckRace)
+    insertConvergenceChecks(Variant);
+  if (Checks & CheckInit)
+    insertPoisonChecks(Variant);
+  if (Checks & CheckRace)
+    insertRaceChecks(Variant);
+}
+
+Value *kernproof::isAskedFor(KernelVariant &Variant, IRBuilderBase &B,
+                             uint64_t Bits) {
+  return B.CreateIsNotNull(B.CreateAnd(Variant.toolArgument(), Bits));
+}
+
+Value *kernproof::getVariable(const KernelVariant &Variant, BufferId Id) {
+  for (auto [Root, Buffer] : Variant.Ties.Roots)
+    if (Buffer == Id && isa<GlobalVariable>(Root))
+      return Root;
+  return nullptr;
+}
+
+Value *kernproof::getTrackedAddress(KernelVariant &Variant, IRBuilderBase &B,
+                                    AccessId Id) {
+  const Summary &S = Variant.summary();
+  const AccessOperand &Operand = Variant.Ties.Operands[Id];
+  const BufferId Buffer = S.Accesses[Id].Buffer;
+  Value *Address = Operand.Pointer->get();
+  Value *Base = S.Buffers[Buffer].Memory == Space::Shared
+                    ? getVariable(Variant, Buffer)
+                    : nullptr;
+  if (Address->getType()->isPointerTy()) {
+    Base = Base ? B.CreateAddrSpaceCast(Base, Address->getType()) : nullptr;
+    Address = B.CreatePtrToInt(Address, B.getInt64Ty());
+  }
+  if (Base)
+    Address = B.CreateTrunc(
+        B.CreateSub(Address, B.CreatePtrToInt(Base, Address->getType())),
+        B.getInt32Ty());
+  return B.CreateAdd(B.CreateZExt(Address, B.getInt64Ty()),
+                     B.getInt64(Operand.Memory.Displacement));
+}
+
+SmallVector<Value *, 4> kernproof::splitIntoWords(IRBuilderBase &B, Value *V) {
+  const DataLayout &DL = B.GetInsertBlock()->getDataLayout();
+  Type *Ty = V->getType();
+  SmallVector<Value *, 4> Words;
+  constexpr unsigned MaxWords = 16;
+  if (Ty->isAggregateType()) {
+    const unsigned Count = Ty->isStructTy() ? Ty->getStructNumElements()
+                                            : Ty->getArrayNumElements();
+    for (unsigned I = 0; I != Count && Words.size() < MaxWords; ++I)
+      Words.append(splitIntoWords(B, B.CreateExtractValue(V, I)));
+    return Words;
+  }
+  if (Ty->isPtrOrPtrVectorTy())
+    V = B.CreatePtrToInt(V, DL.getIntPtrType(Ty));
+  const unsigned Bits = DL.getTypeSizeInBits(Ty);
+  // A value that the program never set must not make the checks undefined.
+  V = B.CreateBitCast(B.CreateFreeze(V), B.getIntNTy(Bits));
+  for (unsigned Low = 0; Low < Bits && Words.size() < MaxWords; Low += 32)
+    Words.push_back(B.CreateZExtOrTrunc(B.CreateLShr(V, Low), B.getInt32Ty()));
+  return Words;
+}
+
+SmallVector<Value *, 4> kernproof::getStoredValues(const AccessOperand &Of) {
+  if (auto *Store = dyn_cast<StoreInst>(Of.Inst))
+    return {Store->getValueOperand()};
+  if (auto *Fill = dyn_cast<MemSetInst>(Of.Inst))
+    return {Fill->getValue()};
+  SmallVector<Value *, 4> Values;
+  if (auto *Call = dyn_cast<CallBase>(Of.Inst); Call && Call->isInlineAsm())
+    for (Use &Argument : Call->args())
+      if (&Argument != Of.Pointer)
+        Values.push_back(Argument);
+  return Values;
+}
+
+SmallVector<Instruction *> kernproof::findExits(Function &F) {
+  SmallVector<Instruction *> Exits;
+  for (Instruction &I : instructions(F))
+    if (isa<ReturnInst>(I))
+      Exits.push_back(&I);
+  return Exits;
+}
