@@ -161,7 +161,7 @@ void Simulation::visit(size_t Cell, Visit New, const Conjuncts &Guard) {
     New.Hash = Old.Last.Hash + 1;
     const Transition Done = transition(OneBlock, Old, New, ~0U);
     Result.MayRace |= Done.Result == Transition::Race;
-    return Done.Next;
+    return Done.Result == Transition::Covered ? Old : Done.Next;
   };
   Cells[Cell] = Step(Cells[Cell]);
   for (const Bypassed &Earlier : Before) {

@@ -165,7 +165,7 @@ constexpr bool CellFormat::conflict(const Visit &Old, const Visit &New,
 /// What a visit does to a cell.
 struct Transition {
   enum Outcome : uint8_t {
-    Covered,   ///< The cell says it all already.
+    Covered,   ///< The cell says it all already, and stays as it is.
     Follows,   ///< The visit is ordered after the whole history, or joins it.
     Spreads,   ///< It is further from Last than any before.
     SameValue, ///< As Spreads, but both write, and the same value.
@@ -212,7 +212,8 @@ constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
                              Own < Old.Exclusive ? Own : Old.Exclusive};
     if (Reach > Old.Spread)
       return {Transition::Spreads, Next};
-    return {Transition::Covered, Old};
+    return {Own < Old.Exclusive ? Transition::Follows : Transition::Covered,
+            Next};
   }
 
   // Once several threads have stored one value, a reader may be among them.

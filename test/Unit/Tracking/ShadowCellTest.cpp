@@ -30,7 +30,8 @@ public:
     All.push_back(New);
     const Transition Step =
         transition(Format, Format.unpack(Word), New, New.Tick ? ~0U : 0);
-    Word = Format.pack(Step.Next);
+    if (Step.Result != Transition::Covered)
+      Word = Format.pack(Step.Next);
     return Step.Result;
   }
 
