@@ -139,11 +139,18 @@ Pointee resolveDerived(uint64_t Address, uint64_t Base, const Device &Where) {
   if (Base == Address)
     return Own;
   Pointee From = resolvePointer(Base, Where);
-  // A pool's part is computed from its block, and has tighter bounds.
-  bool IsNewPart = Own.Memory.Kind == AllocationKind::Pooled &&
-                   (From.Memory.Kind != AllocationKind::Pooled ||
-                    Address == Own.Memory.Start);
-  return From.Is != State::Allocated || IsNewPart ? Own : From;
+  if (From.Is != State::Allocated)
+    return Own;
+  // Pools carve one part from another by the same arithmetic, so there a base
+  // only explains a pointer at its part's edge.
+  const Allocation &Part = From.Memory;
+  if (Part.Kind == AllocationKind::Pooled)
+    return Part.Start - Address <= AllocationTable::SeamBytes ||
+                   (Address == Part.end() &&
+                    Own.Memory.Kind != AllocationKind::Pooled)
+               ? From
+               : Own;
+  return Own.Memory.Kind == AllocationKind::Pooled ? Own : From;
 }
 
 /// Returns whether some bounds were taken on trust.
@@ -256,6 +263,6 @@ void kernproof::bindArguments(Kernel &K, void *const *Arguments,
         ++K.FruitlessShifts;
     }
     if (P.isLive())
-      widenAtSeam(K, Id, Base, Record);
+      widenAtSeam(K, Id, P.Memory.holds(Base) ? Base : Address, Record);
   }
 }

@@ -186,9 +186,10 @@ void kernproof::reportHardwareFault(int Status,
   Finding F{.Kind = Status == cudaErrorIllegalAddress ? FindingKind::OutOfBounds
                                                       : FindingKind::Misaligned,
             .Message = "the GPU stopped a kernel for a bad address, in an "
-                       "access that Kernproof did not check; the program "
-                       "learnt of it here",
+                       "access that Kernproof did not check",
             .Loc = NoticedAt};
+  if (NoticedAt.Line != 0)
+    F.Message += "; the program learnt of it here";
   if (All.Suspect && Status == cudaErrorIllegalAddress) {
     F = *All.Suspect;
     F.Level = Severity::Error;

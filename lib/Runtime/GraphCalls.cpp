@@ -88,6 +88,17 @@ void recordGraphMemory(const HostCall &Call, void *Pointer, size_t Size) {
     allocations().add(A);
 }
 
+/// For the calls that give a copy or a memset node new \p Sides.
+template <typename... Ts>
+cudaError_t
+updateCopy(HostSite *Site, std::initializer_list<const void *> Sides,
+           cudaGraphExec_t Graph, cudaGraphNode_t Node, Ts... Rest) {
+  cudaError_t Status = HostCall(Site).forward(Graph, Node, Rest...);
+  if (Status == cudaSuccess)
+    ExecutableGraph::get(Graph).assignCopy(Node, Sides);
+  return Status;
+}
+
 template <typename Last>
 cudaError_t instantiate(HostSite *Site, cudaGraphExec_t *Made,
                         cudaGraph_t Graph, Last Settings) {
@@ -198,6 +209,13 @@ KERNPROOF_ENTRY(cudaGraphExecNodeSetParams, cudaGraphExec_t Graph,
   HostCall Call(Site);
   if (isOfType(Node, cudaGraphNodeTypeKernel))
     return kernelNode(Call, *Node, Graph, Handle).submitTo(Graph, Handle);
+  if (isOfType(Node, cudaGraphNodeTypeMemcpy))
+    return updateCopy(Site,
+                      {Node->memcpy.copyParams.dstPtr.ptr,
+                       Node->memcpy.copyParams.srcPtr.ptr},
+                      Graph, Handle, Node);
+  if (isOfType(Node, cudaGraphNodeTypeMemset))
+    return updateCopy(Site, {Node->memset.dst}, Graph, Handle, Node);
   cudaError_t Status = Call.forward(Graph, Handle, Node);
   if (Status == cudaSuccess && isOfType(Node, cudaGraphNodeTypeGraph))
     ExecutableGraph::get(Graph).assignChild(Call, Handle, Node->graph.graph);
@@ -211,6 +229,38 @@ KERNPROOF_ENTRY(cudaGraphExecChildGraphNodeSetParams, cudaGraphExec_t Graph,
   if (Status == cudaSuccess)
     ExecutableGraph::get(Graph).assignChild(Call, Handle, Child);
   return Status;
+}
+
+KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParams, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, const cudaMemcpy3DParms *Copy) {
+  cudaMemcpy3DParms Asked = Copy ? *Copy : cudaMemcpy3DParms();
+  return updateCopy(Site, {Asked.dstPtr.ptr, Asked.srcPtr.ptr}, Graph, Handle,
+                    Copy);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParams1D, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, void *To, const void *From,
+                size_t Bytes, cudaMemcpyKind Kind) {
+  return updateCopy(Site, {To, From}, Graph, Handle, To, From, Bytes, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, const void *Symbol, const void *From,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
+  return updateCopy(Site, {From}, Graph, Handle, Symbol, From, Bytes, Offset,
+                    Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsFromSymbol,
+                cudaGraphExec_t Graph, cudaGraphNode_t Handle, void *To,
+                const void *Symbol, size_t Bytes, size_t Offset,
+                cudaMemcpyKind Kind) {
+  return updateCopy(Site, {To}, Graph, Handle, To, Symbol, Bytes, Offset, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphExecMemsetNodeSetParams, cudaGraphExec_t Graph,
+                cudaGraphNode_t Handle, const cudaMemsetParams *Set) {
+  return updateCopy(Site, {Set ? Set->dst : nullptr}, Graph, Handle, Set);
 }
 
 KERNPROOF_ENTRY(cudaGraphNodeSetEnabled, cudaGraphExec_t Graph,

@@ -31,6 +31,12 @@ std::vector<CUgraphNode> nodesOf(CUgraph Graph) {
   return Nodes;
 }
 
+uint64_t sideOf(CUmemorytype Type, const void *OnHost, CUdeviceptr OnDevice) {
+  if (Type == CU_MEMORYTYPE_ARRAY)
+    return 0;
+  return Type == CU_MEMORYTYPE_HOST ? addressOf(OnHost) : OnDevice;
+}
+
 /// \p A as it is now, if it has been freed.
 std::optional<Allocation> freedSince(Allocation A) {
   // Pools and graphs hand out the same memory for each replay.
@@ -57,7 +63,7 @@ void ExecutableGraph::forget(CUgraphExec Handle) {
 
 void ExecutableGraph::read(const HostCall &Call,
                            const CUDA_KERNEL_NODE_PARAMS &Parameters,
-                           std::vector<NodeLaunch> &Into) {
+                           TopNode &Into) {
   const CUDA_KERNEL_NODE_PARAMS &P = Parameters;
   Kernel *K = Kernel::ofFunction(P.func);
   Device *Where = Device::current(Call);
@@ -83,22 +89,39 @@ void ExecutableGraph::read(const HostCall &Call,
     if (!IsOriginal || L.Record.Verdict == VariantKind::Original)
       L.How = K->tallyOf(L.Record);
   }
-  Into.push_back(std::move(L));
+  Into.Launches.push_back(std::move(L));
 }
 
 void ExecutableGraph::read(const HostCall &Call, CUgraphNode Node,
-                           std::vector<NodeLaunch> &Into) {
+                           TopNode &Into) {
   CUgraphNodeType Type = CU_GRAPH_NODE_TYPE_EMPTY;
   CUDA_KERNEL_NODE_PARAMS Parameters{};
+  CUDA_MEMCPY3D Copy{};
+  CUDA_MEMSET_NODE_PARAMS Set{};
   CUgraph Child = nullptr;
   driver().cuGraphNodeGetType(Node, &Type);
   if (Type == CU_GRAPH_NODE_TYPE_KERNEL &&
       driver().cuGraphKernelNodeGetParams(Node, &Parameters) == CUDA_SUCCESS)
     read(Call, Parameters, Into);
+  if (Type == CU_GRAPH_NODE_TYPE_MEMCPY &&
+      driver().cuGraphMemcpyNodeGetParams(Node, &Copy) == CUDA_SUCCESS) {
+    readCopied(sideOf(Copy.srcMemoryType, Copy.srcHost, Copy.srcDevice), Into);
+    readCopied(sideOf(Copy.dstMemoryType, Copy.dstHost, Copy.dstDevice), Into);
+  }
+  if (Type == CU_GRAPH_NODE_TYPE_MEMSET &&
+      driver().cuGraphMemsetNodeGetParams(Node, &Set) == CUDA_SUCCESS)
+    readCopied(Set.dst, Into);
   if (Type == CU_GRAPH_NODE_TYPE_GRAPH &&
       driver().cuGraphChildGraphNodeGetGraph(Node, &Child) == CUDA_SUCCESS)
     for (CUgraphNode Inner : nodesOf(Child))
       read(Call, Inner, Into);
+}
+
+void ExecutableGraph::readCopied(uint64_t Address, TopNode &Into) {
+  // A freed address may have gone to the host since.
+  if (std::optional<Allocation> A = allocations().findBlock(Address);
+      A && (!A->Freed || AllocationMap::driverHas(*A)))
+    Into.Copied.push_back(*A);
 }
 
 ExecutableGraph::TopNode &ExecutableGraph::changing(CUgraphNode Node) {
@@ -107,29 +130,38 @@ ExecutableGraph::TopNode &ExecutableGraph::changing(CUgraphNode Node) {
   return IsNew ? Nodes.emplace_back(TopNode{Node}) : Nodes[It->second];
 }
 
+ExecutableGraph::TopNode &ExecutableGraph::emptied(CUgraphNode Node) {
+  TopNode &Found = changing(Node);
+  Found.Launches.clear();
+  Found.Copied.clear();
+  return Found;
+}
+
 void ExecutableGraph::assign(const HostCall &Call, CUgraph Graph) {
   // After an update, nodes keep the handles of the first graph.
   std::vector<CUgraphNode> Handles = nodesOf(Graph);
-  for (size_t I = 0; I < Handles.size(); ++I) {
-    TopNode &Node = changing(I < Nodes.size() ? Nodes[I].Handle : Handles[I]);
-    Node.Launches.clear();
-    read(Call, Handles[I], Node.Launches);
-  }
+  for (size_t I = 0; I < Handles.size(); ++I)
+    read(Call, Handles[I],
+         emptied(I < Nodes.size() ? Nodes[I].Handle : Handles[I]));
 }
 
 void ExecutableGraph::assignChild(const HostCall &Call, CUgraphNode Node,
                                   CUgraph Child) {
-  std::vector<NodeLaunch> &Launches = changing(Node).Launches;
-  Launches.clear();
+  TopNode &Parent = emptied(Node);
   for (CUgraphNode Inner : nodesOf(Child))
-    read(Call, Inner, Launches);
+    read(Call, Inner, Parent);
 }
 
 void ExecutableGraph::assignKernel(const HostCall &Call, CUgraphNode Node,
                                    const CUDA_KERNEL_NODE_PARAMS &Parameters) {
-  std::vector<NodeLaunch> &Launches = changing(Node).Launches;
-  Launches.clear();
-  read(Call, Parameters, Launches);
+  read(Call, Parameters, emptied(Node));
+}
+
+void ExecutableGraph::assignCopy(CUgraphNode Node,
+                                 std::initializer_list<const void *> Sides) {
+  TopNode &Copy = emptied(Node);
+  for (const void *Side : Sides)
+    readCopied(addressOf(Side), Copy);
 }
 
 void ExecutableGraph::enable(CUgraphNode Node, bool Enabled) {
@@ -165,6 +197,18 @@ bool ExecutableGraph::checkBuffers(const HostCall &Call, const NodeLaunch &L) {
   return AllLive;
 }
 
+bool ExecutableGraph::checkCopied(const HostCall &Call, const Allocation &A) {
+  std::optional<Allocation> Freed = freedSince(A);
+  if (!Freed)
+    return true;
+  Finding F{.Kind = FindingKind::UseAfterFree,
+            .Message = "this graph copies or sets a buffer that has been freed",
+            .Loc = *Call.place()};
+  noteHistory(F, "the buffer", *Freed);
+  report(std::move(F));
+  return false;
+}
+
 bool ExecutableGraph::prepareReplay(const HostCall &Call, Device &Where) {
   if (uint64_t Frees = allocations().frees(); CheckedAt != Frees) {
     bool AllLive = true;
@@ -174,6 +218,8 @@ bool ExecutableGraph::prepareReplay(const HostCall &Call, Device &Where) {
         LoadsPointers |= L.K->loadsPointers();
         AllLive &= !Node.Enabled || checkBuffers(Call, L);
       }
+      for (const Allocation &A : Node.Copied)
+        AllLive &= !Node.Enabled || checkCopied(Call, A);
     }
     if (!AllLive)
       return false;

@@ -198,6 +198,26 @@ void LoadedKernel::copyAttributes() const {
   }
 }
 
+/// Puts first the variants that keep as many blocks resident as the original
+/// does, without spilling much more to local memory.
+static void preferUndiminished(LoadedKernel &Code, int Threads) {
+  constexpr int TolerableSpill = 256;
+  auto Resident = [&](CUfunction Function) {
+    int Blocks = 0;
+    driver().cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+        &Blocks, Function, Threads, 0, 0);
+    return Blocks;
+  };
+  auto Spill = [](CUfunction Function) {
+    return attributeOf(Function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+  };
+  auto Next = Code.Variants.begin();
+  for (auto It = Next; It != Code.Variants.end(); ++It)
+    if (Resident(It->Function) >= Resident(Code.Original) &&
+        Spill(It->Function) <= Spill(Code.Original) + TolerableSpill)
+      std::rotate(Next++, It, It + 1);
+}
+
 const LoadedKernel &Kernel::loadedIn(const Device &Where) {
   if (const LoadedKernel *Last = LastLoaded; Last && Last->Where == &Where)
     return *Last;
@@ -224,6 +244,8 @@ const LoadedKernel &Kernel::loadedIn(const Device &Where) {
         Code.Variants.push_back(V);
     }
     Code.copyAttributes();
+    if (S->MaxThreads < Summary().MaxThreads)
+      preferUndiminished(Code, S->MaxThreads);
   }
   std::lock_guard Guard(Lock);
   return Loaded.try_emplace(&Where, std::move(Code)).first->second;

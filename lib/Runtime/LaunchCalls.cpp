@@ -2,6 +2,8 @@
 
 #include "kernproof/Runtime/Launcher.h"
 
+#include <algorithm>
+
 using namespace kernproof;
 
 namespace {
@@ -60,16 +62,26 @@ const LoadedKernel *codeOf(const HostCall &Call, const void *Function,
                : nullptr;
 }
 
-/// Programs size grids that must be resident at once by this number, so it has
-/// to hold for whichever variant will run.
+/// Whether the kernel's blocks could wait for each other.
+bool mayNeedResidency(const Summary &S) {
+  return std::ranges::any_of(S.Accesses, [&](const Access &A) {
+    return A.Buffer == NoId || (S.Buffers[A.Buffer].Memory == Space::Global &&
+                                (A.Kind == Operation::Atomic || A.Volatile));
+  });
+}
+
+/// A grid that must be resident at once is sized by this number, so it has to
+/// hold for whichever variant will run. Other kernels keep theirs, because the
+/// size of a grid decides how a sum is rounded.
 cudaError_t limitOccupancy(const HostCall &Call, cudaError_t Status,
                            int *Blocks, const void *Function, int Threads,
                            size_t DynamicShared, unsigned Flags) {
-  const LoadedKernel *Code = codeOf(Call, Function, Status);
-  if (!Code)
+  Device *Where = Status == cudaSuccess ? Device::current(Call) : nullptr;
+  Kernel *K = Where ? &Kernel::get(Call, Function, *Where) : nullptr;
+  if (!K || !K->summary() || !mayNeedResidency(*K->summary()))
     return Status;
   std::array<int, static_cast<size_t>(VariantKind::Profiled) + 1> Best{};
-  for (const LoadedVariant &V : Code->Variants) {
+  for (const LoadedVariant &V : K->loadedIn(*Where).Variants) {
     int Resident = 0, &OfKind = Best[static_cast<size_t>(V.Kind)];
     if (OfKind == 0 &&
         driver().cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -108,6 +120,16 @@ KERNPROOF_ENTRY(cudaLaunchKernelExC, const cudaLaunchConfig_t *Config,
   if (!Config)
     return Forward();
   return StreamLaunch(Call, Function, *Config, Arguments, Forward).submit();
+}
+
+/// Programs call this to load a kernel early, since loading may wait for others
+/// that are running.
+KERNPROOF_ENTRY(cudaFuncGetAttributes, cudaFuncAttributes *Attributes,
+                const void *Function) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Attributes, Function);
+  codeOf(Call, Function, Status);
+  return Status;
 }
 
 KERNPROOF_ENTRY(cudaFuncSetAttribute, const void *Function,

@@ -303,6 +303,15 @@ KERNPROOF_ENTRY(cudaFreeAsync, void *Pointer, cudaStream_t Stream) {
       .run();
 }
 
+/// CUDA wants the whole allocation's size, which 0 stands for.
+KERNPROOF_ENTRY(cudaStreamAttachMemAsync, cudaStream_t Stream, void *Pointer,
+                size_t Size, unsigned Flags) {
+  std::optional<Allocation> A = allocations().findBlock(addressOf(Pointer));
+  if (A && A->Kind == Kind::Managed && A->Size == Size)
+    Size = 0;
+  return HostCall(Site).forward(Stream, Pointer, Size, Flags);
+}
+
 /// A program that asks may be about to take all that is free. If emptying the
 /// quarantine could wait for a kernel, what it holds is counted as free.
 KERNPROOF_ENTRY(cudaMemGetInfo, size_t *FreeBytes, size_t *TotalBytes) {

@@ -57,7 +57,7 @@ void synchronize(Device &Where) {
   if (!Where.RanVariant || !Where.isAlive())
     return;
   ContextScope Scope(Where.context());
-  driver().cuCtxSynchronize();
+  reportHardwareFault(driver().cuCtxSynchronize(), {});
 }
 
 /// Starts a thread that takes none of the program's signals.

@@ -117,6 +117,75 @@ SCENARIO(memory_of_a_graph) {
   }
 }
 
+// CHECK-LABEL: == graph_copies_freed_memory
+// CHECK-NEXT: updated
+// CHECK-NEXT: error: this graph copies or sets a buffer that has been freed [use-after-free]
+// CHECK: status 1
+SCENARIO(graph_copies_freed_memory) {
+  ZEROED(int, to, 1);
+  ZEROED(int, first, 1);
+  ZEROED(int, second, 1);
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaGraphExec_t exec;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, first, 4,
+                              cudaMemcpyDefault));
+  OK(cudaGraphInstantiate(&exec, graph));
+  OK(cudaGraphExecMemcpyNodeSetParams1D(exec, node, to, second, 4,
+                                        cudaMemcpyDefault));
+  OK(cudaFree(first));
+  OK(cudaGraphLaunch(exec, 0));
+  OK(cudaGraphExecDestroy(exec));
+  puts("updated");
+  OK(cudaGraphInstantiate(&exec, graph));
+  cudaGraphLaunch(exec, 0);
+}
+
+// CHECK-LABEL: == padding_is_invisible
+// CHECK-NEXT: status 0
+SCENARIO(padding_is_invisible) {
+  int *managed;
+  cudaStream_t stream = newStream();
+  OK(cudaMallocManaged(&managed, 4096));
+  OK(cudaStreamAttachMemAsync(stream, managed, 4096));
+
+  cudaMemPool_t pool;
+  uint64_t used;
+  OK(cudaDeviceGetDefaultMemPool(&pool, 0));
+  OK(cudaMallocAsync(&managed, 4096, stream));
+  OK(cudaFreeAsync(managed, stream));
+  OK(cudaStreamSynchronize(stream));
+  OK(cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &used));
+  EXPECT(used == 0);
+}
+
+// The second kernel ends the first, so no launch may wait for the GPU.
+// CHECK-LABEL: == nothing_waits
+// CHECK-NEXT: status 0
+__global__ void spin(volatile int *flag, int *gaveUp) {
+  long long start = clock64();
+  while (!*flag && !(*gaveUp = clock64() - start > 4'000'000'000)) {
+  }
+}
+SCENARIO(nothing_waits) {
+  ZEROED(int, flag, 1);
+  ZEROED(int, gaveUp, 1);
+  ZEROED(int *, table, 1);
+  ZEROED(int, freed, 1);
+  OK(cudaFree(freed));
+  OK(cudaMemcpy(table, &flag, 8, cudaMemcpyHostToDevice));
+  cudaFuncAttributes attributes;
+  OK(cudaFuncGetAttributes(&attributes, viaTable));
+  cudaStream_t first = newStream(), second = newStream();
+  spin<<<1, 1, 0, first>>>(flag, gaveUp);
+  size_t free, total;
+  OK(cudaMemGetInfo(&free, &total));
+  viaTable<<<1, 1, 0, second>>>(table, 0);
+  OK(cudaDeviceSynchronize());
+  EXPECT(fetch(gaveUp) == 0);
+}
+
 // CHECK-LABEL: == device_malloc
 // CHECK-NEXT: passed back
 // CHECK-NEXT: error: write to {{.*}}[10] lies outside its buffer [out-of-bounds]

@@ -302,6 +302,38 @@ SCENARIO(pool_header) {
   fill<<<1, 256>>>(block + 256, 101);
 }
 
+// Parts that touch, and are carved one from another.
+// CHECK-LABEL: == pool_parts_that_touch
+// CHECK-NEXT: status 0
+SCENARIO(pool_parts_that_touch) {
+  ZEROED(int, back, 32);
+  ZEROED(int, out, 32);
+  ZEROED(int, block, 1024);
+  int *a = opaque(block), *b = a + 256, *c = b + 256;
+  kernproof_pool_alloc(a, 1024);
+  kernproof_pool_alloc(b, 1024);
+  fill<<<1, 256>>>(b + 5, 251);
+  fill<<<2, 256>>>(c, 512);
+  fromEnd<<<1, 32>>>(b, back, out);
+  shifted<<<1, 32>>>(opaque(b) - 1, out, 1, 32);
+}
+
+// CHECK-LABEL: == two_devices
+// CHECK-NEXT: error: read of {{.*}}[10] is 1 element past the end
+// CHECK: status 1
+SCENARIO(two_devices) {
+  setenv("KERNPROOF_CPU_DEVICES", "2", 1);
+  int devices;
+  OK(cudaGetDeviceCount(&devices));
+  for (int round = 0; round < 3; ++round) {
+    OK(cudaSetDevice(round % devices));
+    ZEROED(int, a, 10);
+    viaTable<<<1, 1>>>(tableOf({a}), 8 + round);
+    OK(cudaSetDevice(0));
+    OK(cudaFree(a));
+  }
+}
+
 // CHECK-LABEL: == pool_nvtx
 // CHECK-NEXT: error: write to out[0] is in a buffer that has been freed
 // CHECK: note: 'out' is a part of a pool (800 bytes)

@@ -21,6 +21,7 @@
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncSetCacheConfig)          \
   X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes)                          \
   X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType)                          \
+  X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams)                  \
   X(cuKernelGetFunction) X(cuKernelGetLibrary) X(cuKernelGetName)              \
   X(cuLaunchKernelEx) X(cuLibraryGetGlobal) X(cuLibraryGetKernel)              \
   X(cuMemAlloc) X(cuMemFree) X(cuMemFreeAsync) X(cuMemFreeHost)                \

@@ -31,6 +31,8 @@ public:
   /// Replaces that of one node. The function is an original or a variant.
   void assignKernel(const HostCall &Call, CUgraphNode Node,
                     const CUDA_KERNEL_NODE_PARAMS &Parameters);
+  /// Replaces the memory that one node copies or sets.
+  void assignCopy(CUgraphNode Node, std::initializer_list<const void *> Sides);
   void enable(CUgraphNode Node, bool Enabled);
 
   /// Returns false if the graph would use freed memory, which it reports.
@@ -46,16 +48,18 @@ private:
   struct TopNode {
     CUgraphNode Handle;
     std::vector<NodeLaunch> Launches;
+    std::vector<Allocation> Copied;
     bool Enabled = true;
   };
 
-  static void read(const HostCall &Call, CUgraphNode Node,
-                   std::vector<NodeLaunch> &Into);
+  static void read(const HostCall &Call, CUgraphNode Node, TopNode &Into);
+  static void readCopied(uint64_t Address, TopNode &Into);
   static void read(const HostCall &Call,
-                   const CUDA_KERNEL_NODE_PARAMS &Parameters,
-                   std::vector<NodeLaunch> &Into);
+                   const CUDA_KERNEL_NODE_PARAMS &Parameters, TopNode &Into);
   static bool checkBuffers(const HostCall &Call, const NodeLaunch &L);
+  static bool checkCopied(const HostCall &Call, const Allocation &A);
   TopNode &changing(CUgraphNode Node);
+  TopNode &emptied(CUgraphNode Node);
 
   std::vector<TopNode> Nodes;
   std::unordered_map<CUgraphNode, size_t> Index;

@@ -26,7 +26,7 @@ struct LoadedKernel {
   const Device *Where = nullptr;
   CUfunction Original = nullptr;
   uint32_t MaxThreads = 0;
-  std::vector<LoadedVariant> Variants; ///< In the summary's order.
+  std::vector<LoadedVariant> Variants; ///< In the order to try them.
 
   /// Gives the variants the attributes that the program set on the original.
   void copyAttributes() const;
