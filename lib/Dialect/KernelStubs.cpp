@@ -11,19 +11,18 @@ std::optional<std::string> kernproof::kernelOfStub(StringRef Stub) {
   constexpr StringLiteral Marker = "__device_stub__";
   if (Stub.consume_front(Marker))
     return Stub.str();
-  auto [Before, After] = Stub.split(Marker);
-  // In a mangled name the identifier follows its length, and that may follow a
-  // namespace which ends in digits. The length is the shortest run that fits.
-  size_t Identifier =
-      After.take_while([](char C) { return isAlnum(C) || C == '_'; }).size();
-  for (size_t Digits = 2; Identifier && Digits <= Before.size(); ++Digits) {
+  if (!Stub.starts_with("_Z") || !Stub.contains(Marker))
+    return std::nullopt;
+  // Each identifier follows its length, and only namespaces precede the stub's.
+  for (StringRef Rest = Stub.drop_until(isDigit); !Rest.empty();
+       Rest = Rest.drop_until(isDigit)) {
+    StringRef Before = Stub.drop_back(Rest.size());
     size_t Length = 0;
-    StringRef Number = Before.take_back(Digits);
-    if (Number.getAsInteger(10, Length))
+    if (Rest.consumeInteger(10, Length))
       break;
-    if (Length > Marker.size() && Length - Marker.size() <= After.size())
-      return (Before.drop_back(Digits) + Twine(Length - Marker.size()) + After)
-          .str();
+    if (Length > Marker.size() && Rest.consume_front(Marker))
+      return (Before + Twine(Length - Marker.size()) + Rest).str();
+    Rest = Rest.substr(Length);
   }
   return std::nullopt;
 }

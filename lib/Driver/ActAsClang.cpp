@@ -35,7 +35,10 @@ Error kernproof::actAsClang(Arguments Words) {
     return Steps.run(
         Arguments{Tools.Clang, "--cuda-path=" + Tools.Cuda.Target} +
         Options.Flags + Line.GoalFlags);
-  if (Line.Wanted == Goal::Link)
+  // The object that -r makes is linked, with the runtime, later.
+  bool Partial =
+      any_of(Job.Inputs, [](const Input &In) { return In.Text == "-r"; });
+  if (Line.Wanted == Goal::Link && !Partial)
     return linkProgram(Tools, std::move(Job), Steps);
   if (Line.Wanted == Goal::Preprocess && Job.has(Language::Cuda))
     return preprocess(Tools, Job, Steps);
@@ -46,6 +49,10 @@ Error kernproof::actAsClang(Arguments Words) {
         Job, "o", "", [&](const Input &Source, StringRef Object) {
           return compileObject(Tools, Options, Source, Object, Steps);
         });
+
+  if (Partial)
+    if (Error E = compileSources(Tools, Job, Steps))
+      return E;
 
   Language Kind = Job.has(Language::Cuda) ? Language::Cuda : Language::CXX;
   Arguments Command = checkedCommand(Tools, Options, Kind) +

@@ -305,9 +305,14 @@ Error Nvcc::run() {
 }
 
 Error kernproof::actAsNvcc(Arguments Words) {
+  // The real nvcc, if it is called, must not read them a second time.
+  auto Take = [](const char *Name) {
+    Arguments Flags = splitAsShell(environment(Name));
+    unsetenv(Name);
+    return Flags;
+  };
   Expected<NvccCommandLine> Line = NvccCommandLine::parse(
-      splitAsShell(environment("NVCC_PREPEND_FLAGS")) + Words +
-      splitAsShell(environment("NVCC_APPEND_FLAGS")));
+      Take("NVCC_PREPEND_FLAGS") + Words + Take("NVCC_APPEND_FLAGS"));
   if (!Line)
     return Line.takeError();
   Expected<Toolchain> Tools = Toolchain::find();
@@ -317,7 +322,5 @@ Error kernproof::actAsNvcc(Arguments Words) {
     return Nvcc(std::move(*Tools), std::move(*Line)).run();
 
   // Build systems read the answer, so it must be nvcc's to the letter.
-  for (const char *Name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
-    unsetenv(Name);
   return StepRunner().run({Tools->Cuda.tool("nvcc"), Line->Question});
 }

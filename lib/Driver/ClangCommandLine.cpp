@@ -14,7 +14,7 @@ using namespace clang::options;
 
 using Goal = ClangCommandLine::Goal;
 
-static SmallVector<const char *> pointersTo(ArrayRef<std::string> Words) {
+SmallVector<const char *> kernproof::pointersTo(ArrayRef<std::string> Words) {
   return to_vector(map_range(Words, std::mem_fn(&std::string::c_str)));
 }
 

@@ -105,7 +105,10 @@ Error Scanner::unpack(StringRef Section) {
 }
 
 Error Scanner::scanObject(MemoryBufferRef Bytes) {
-  if (identify_magic(Bytes.getBuffer()) != file_magic::elf_relocatable)
+  file_magic Format = identify_magic(Bytes.getBuffer());
+  if (Format == file_magic::bitcode) // An object of -flto.
+    return unpack(Bytes.getBuffer());
+  if (Format != file_magic::elf_relocatable)
     return Error::success();
   Expected<ELF64LEFile> Object = ELF64LEFile::create(Bytes.getBuffer());
   if (!Object)

@@ -82,6 +82,11 @@ private:
 
 } // namespace
 
+static const OptTable &nvccTable() {
+  static const Table Options;
+  return Options;
+}
+
 /// Splits at the commas that are neither escaped nor in double quotes.
 static Arguments splitList(StringRef List) {
   Arguments Items(1);
@@ -398,16 +403,14 @@ Error Reader::readOption(const Arg &A, const Arguments &Spelling) {
 }
 
 Error Reader::read(Arguments Words) {
-  static const Table NvccTable;
   erase(Words, "");
   if (Error E = takeKernproofFlags(Words, Options))
     return E;
-  SmallVector<const char *> Pointers(
-      map_range(Words, std::mem_fn(&std::string::c_str)));
+  SmallVector<const char *> Pointers = pointersTo(Words);
   InputArgList List(Pointers.begin(), Pointers.end());
   for (unsigned Next = 0; Next < Words.size();) {
     unsigned First = Next;
-    std::unique_ptr<Arg> A = NvccTable.ParseOneArg(List, Next);
+    std::unique_ptr<Arg> A = nvccTable().ParseOneArg(List, Next);
     if (!A)
       return createStringError("'" + Words[First] + "' needs a value");
     Arguments Spelling(Words.begin() + First, Words.begin() + Next);
@@ -502,4 +505,41 @@ Expected<NvccCommandLine> NvccCommandLine::parse(Arguments Words,
   if (Error E = Flags.read(std::move(Words)))
     return E;
   return std::move(Flags).finish();
+}
+
+unsigned kernproof::nvccOptionLength(ArrayRef<std::string> Words) {
+  SmallVector<const char *> Pointers = pointersTo(Words.take_front(2));
+  InputArgList List(Pointers.begin(), Pointers.end());
+  unsigned Length = 0;
+  std::unique_ptr<Arg> A = nvccTable().ParseOneArg(List, Length);
+  constexpr unsigned Taken[] = {OPT_compiler_options,
+                                OPT_ptxas_options,
+                                OPT_gencode,
+                                OPT_maxrregcount,
+                                OPT_ftz,
+                                OPT_prec_div,
+                                OPT_prec_sqrt,
+                                OPT_fmad,
+                                OPT_fast_math,
+                                OPT_default_stream,
+                                OPT_device_debug,
+                                OPT_extended_lambda,
+                                OPT_relaxed_constexpr,
+                                OPT_generate_line_info};
+  return A && is_contained(Taken, A->getOption().getID()) ? Length : 0;
+}
+
+Error kernproof::addNvccOptions(Build &Job, Arguments Words) {
+  if (Words.empty())
+    return Error::success();
+  Expected<NvccCommandLine> Line = NvccCommandLine::parse(std::move(Words));
+  if (!Line)
+    return Line.takeError();
+  for (auto Member :
+       {&CompileOptions::Flags, &CompileOptions::CudaFlags,
+        &CompileOptions::BackendFlags, &CompileOptions::PtxasFlags,
+        &CompileOptions::Architectures})
+    Job.Options.*Member += Line->Job.Options.*Member;
+  append_range(Job.Inputs, Line->Job.Inputs);
+  return Error::success();
 }

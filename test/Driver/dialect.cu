@@ -1,6 +1,6 @@
 // What nvcc takes and a plain clang refuses, or compiles to something else.
 
-// RUN: kernproof run %s --device=%{device} --checks=memory 2>&1 | FileCheck %s
+// RUN: kernproof run %s --device=%{device} --checks=memory --extended-lambda 2>&1 | FileCheck %s
 
 #if !defined(__NVCC__) || __CUDACC_VER_MAJOR__ < 12
 #error "a guard on nvcc's version takes the old branch"

@@ -5,7 +5,7 @@
 
 // A source as an editor on Windows saves it, and the compiler's flags.
 // RUN: printf '\357\273\277' > "my app.cu" && sed 's/$/\r/' %s >> "my app.cu"
-// RUN: %{status} kernproof run "my app.cu" -D SIZE=8 -O1 -std=c++20 -lm --report a.json \
+// RUN: %{status} kernproof run "my app.cu" -D SIZE=8 -O1 -std=c++20 -lm -lineinfo --report a.json \
 // RUN:   --report=a.sarif -- 9 "two words" | FileCheck %s --check-prefixes=FAULT,SOURCES
 // FAULT: my app.cu:{{[0-9]+}}:23: error: write to Values[8] {{.*}} [out-of-bounds]
 // SOURCES: checks: memory, race, init

@@ -3,6 +3,7 @@
 #include "Invocation.h"
 
 #include "kernproof/Driver/ClangCommandLine.h"
+#include "kernproof/Driver/NvccCommandLine.h"
 #include "kernproof/Report/ReportFile.h"
 
 #include "llvm/Support/WithColor.h"
@@ -44,10 +45,16 @@ static Error unknownOption(StringRef Word, CommandBit Command) {
   return createStringError("unknown option '" + Word + "'");
 }
 
-/// Sorts the words into Call.Args, the program's and, as the result, clang's.
-static Expected<Arguments> sortWords(Invocation &Call, CommandBit Command,
-                                     const Arguments &Words) {
-  Arguments ForClang;
+namespace {
+struct CompilerWords {
+  Arguments ForClang, ForNvcc;
+};
+} // namespace
+
+/// Sorts the words into Call.Args, the program's, and the compilers'.
+static Expected<CompilerWords> sortWords(Invocation &Call, CommandBit Command,
+                                         const Arguments &Words) {
+  CompilerWords Sorted;
   for (unsigned Next = 0; Next < Words.size();) {
     unsigned First = Next;
     StringRef Word = Words[First];
@@ -66,20 +73,21 @@ static Expected<Arguments> sortWords(Invocation &Call, CommandBit Command,
       Call.Args.append(A.release());
       continue;
     }
-    // Clang has options such as --<anything>, and -o<anything>.
-    unsigned Length = clangOptionLength(ArrayRef(Words).drop_front(First));
+    // Clang would take nvcc's -lineinfo for a library.
+    ArrayRef<std::string> Rest = ArrayRef(Words).drop_front(First);
+    unsigned OfNvcc = nvccOptionLength(Rest);
+    unsigned Length = OfNvcc ? OfNvcc : clangOptionLength(Rest);
     if (!IsFile && (Command == ForReport || !Length || Word.starts_with("-o")))
       return unknownOption(Word, Command);
-    Next = std::min<size_t>(First + Length, Words.size());
-    ForClang.insert(ForClang.end(), Words.begin() + First,
-                    Words.begin() + Next);
+    append_range(OfNvcc ? Sorted.ForNvcc : Sorted.ForClang,
+                 Rest.take_front(Length));
+    Next = First + Length;
   }
-  return ForClang;
+  return Sorted;
 }
 
-static Error readBuild(Invocation &Call, Arguments ForClang) {
-  Expected<ClangCommandLine> Line =
-      ClangCommandLine::parse(std::move(ForClang));
+static Error readBuild(Invocation &Call, const CompilerWords &Words) {
+  Expected<ClangCommandLine> Line = ClangCommandLine::parse(Words.ForClang);
   if (!Line)
     return Line.takeError();
   if (Line->Wanted > ClangCommandLine::Goal::Objects)
@@ -92,7 +100,7 @@ static Error readBuild(Invocation &Call, Arguments ForClang) {
   CompileOptions &Options = Call.Job.Options;
   Options.Relocatable |= Call.Args.hasArg(OPT_rdc);
   Options.Architectures += Call.Args.getAllArgValues(OPT_arch);
-  return Error::success();
+  return addNvccOptions(Call.Job, Words.ForNvcc);
 }
 
 static Error readReporting(Invocation &Call) {
@@ -118,11 +126,11 @@ Expected<Invocation> Invocation::parse(CommandBit Command,
                                        ArrayRef<const char *> Words) {
   Invocation Call;
   Call.Args = InputArgList(Words.begin(), Words.end());
-  Expected<Arguments> ForClang =
+  Expected<CompilerWords> Sorted =
       sortWords(Call, Command, Arguments(Words.begin(), Words.end()));
-  if (!ForClang)
-    return ForClang.takeError();
-  if (Error E = readBuild(Call, std::move(*ForClang)))
+  if (!Sorted)
+    return Sorted.takeError();
+  if (Error E = readBuild(Call, *Sorted))
     return E;
   if (Error E = readReporting(Call))
     return E;

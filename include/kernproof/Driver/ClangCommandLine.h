@@ -25,6 +25,9 @@ struct ClangCommandLine {
   Arguments GoalFlags; ///< What chose the goal, such as -c or -E.
 };
 
+/// \p Words as LLVM's option tables take them.
+llvm::SmallVector<const char *> pointersTo(llvm::ArrayRef<std::string> Words);
+
 /// How many words the clang option at the start of \p Words takes up, itself
 /// included, or 0 if clang has no such option.
 unsigned clangOptionLength(llvm::ArrayRef<std::string> Words);

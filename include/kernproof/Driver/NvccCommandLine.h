@@ -46,6 +46,13 @@ struct NvccCommandLine {
   bool Verbose = false, DryRun = false;
 };
 
+/// How many words the option at the start of \p Words takes up, if it is one by
+/// which nvcc is told how to compile and which clang lacks; otherwise 0.
+unsigned nvccOptionLength(llvm::ArrayRef<std::string> Words);
+
+/// Adds to \p Job what the options in \p Words, all of that sort, ask for.
+llvm::Error addNvccOptions(Build &Job, Arguments Words);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_DRIVER_NVCCCOMMANDLINE_H

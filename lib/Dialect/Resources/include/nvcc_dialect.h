@@ -25,27 +25,56 @@
 #undef __nv_pure__
 #define __nv_pure__ __attribute__((pure))
 
-// The loads and stores with cache hints that clang lacks, from the toolkit.
-#undef __SM_32_INTRINSICS_HPP__
-#define __ldg __kernproof_unused_ldg
-#define __ldcg __kernproof_unused_ldcg
-#define __ldcs __kernproof_unused_ldcs
-#define __ldcv __kernproof_unused_ldcv
-#define __stwt __kernproof_unused_stwt
-#define __funnelshift_l __kernproof_unused_l
-#define __funnelshift_lc __kernproof_unused_lc
-#define __funnelshift_r __kernproof_unused_r
-#define __funnelshift_rc __kernproof_unused_rc
-#include <sm_32_intrinsics.hpp>
-#undef __ldg
-#undef __ldcg
-#undef __ldcs
-#undef __ldcv
-#undef __stwt
-#undef __funnelshift_l
-#undef __funnelshift_lc
-#undef __funnelshift_r
-#undef __funnelshift_rc
+// The loads and stores with cache hints that clang lacks. These cost nothing
+// until they are used, where the toolkit's overloads would slow every compile.
+template <typename __T> struct __kernproof_same {
+  typedef __T __type;
+};
+
+#define __KERNPROOF_BY_SIZE(Size, Word, ...)                                   \
+  if (sizeof(__T) == Size) {                                                   \
+    Word __w[(Size + sizeof(Word) - 1) / sizeof(Word)] = {};                   \
+    __builtin_memcpy(__w, &__v, Size);                                         \
+    asm volatile(__VA_ARGS__ : "memory");                                      \
+    __builtin_memcpy(&__v, __w, Size);                                         \
+  }
+#define __KERNPROOF_ONE_ACCESS                                                 \
+  _Static_assert(sizeof(__T) <= 16 && sizeof(__T) == __alignof__(__T),         \
+                 "no one instruction moves this type");
+
+#define __KERNPROOF_LOAD(Name, Op)                                             \
+  template <typename __T> inline __device__ __T Name(const __T *__p) {         \
+    __KERNPROOF_ONE_ACCESS                                                     \
+    __T __v = __T();                                                           \
+    __KERNPROOF_BY_SIZE(1, short, Op ".u8 %0, [%1];" : "=h"(*__w) : "l"(__p))  \
+    __KERNPROOF_BY_SIZE(2, short, Op ".u16 %0, [%1];" : "=h"(*__w) : "l"(__p)) \
+    __KERNPROOF_BY_SIZE(4, int, Op ".u32 %0, [%1];" : "=r"(*__w) : "l"(__p))   \
+    __KERNPROOF_BY_SIZE(8, long, Op ".u64 %0, [%1];" : "=l"(*__w) : "l"(__p))  \
+    __KERNPROOF_BY_SIZE(16, long, Op ".v2.u64 {%0, %1}, [%2];" : "=l"(__w[0]), \
+                        "=l"(__w[1]) : "l"(__p))                               \
+    return __v;                                                                \
+  }
+#define __KERNPROOF_STORE(Name, Op)                                            \
+  template <typename __T>                                                      \
+  inline __device__ void Name(__T *__p,                                        \
+                              typename __kernproof_same<__T>::__type __v) {    \
+    __KERNPROOF_ONE_ACCESS                                                     \
+    __KERNPROOF_BY_SIZE(1, short, Op ".u8 [%0], %1;" : : "l"(__p), "h"(*__w))  \
+    __KERNPROOF_BY_SIZE(2, short, Op ".u16 [%0], %1;" : : "l"(__p), "h"(*__w)) \
+    __KERNPROOF_BY_SIZE(4, int, Op ".u32 [%0], %1;" : : "l"(__p), "r"(*__w))   \
+    __KERNPROOF_BY_SIZE(8, long, Op ".u64 [%0], %1;" : : "l"(__p), "l"(*__w))  \
+    __KERNPROOF_BY_SIZE(16, long, Op ".v2.u64 [%0], {%1, %2};" : : "l"(__p),   \
+                        "l"(__w[0]), "l"(__w[1]))                              \
+  }
+__KERNPROOF_LOAD(__ldca, "ld.global.ca")
+__KERNPROOF_LOAD(__ldlu, "ld.global.lu")
+__KERNPROOF_STORE(__stwb, "st.global.wb")
+__KERNPROOF_STORE(__stcg, "st.global.cg")
+__KERNPROOF_STORE(__stcs, "st.global.cs")
+#undef __KERNPROOF_STORE
+#undef __KERNPROOF_LOAD
+#undef __KERNPROOF_ONE_ACCESS
+#undef __KERNPROOF_BY_SIZE
 
 // Each function below is a template, so that a program's own takes precedence.
 // Its parameter is not a type, so that min<float>(a, b) is still std::min.

@@ -1,0 +1,1 @@
+kernproof_unittest(DriverTests KernproofDriver LLVM)
