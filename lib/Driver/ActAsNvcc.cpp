@@ -252,18 +252,13 @@ Error Nvcc::archive() {
     if (In.Text.ends_with(".o") || In.Text.ends_with(".obj"))
       Members.push_back(In.Text);
   if (Line.LinksDeviceCode) {
-    Expected<std::string> Object = Steps.temporary("o");
+    Expected<std::string> Object = Steps.temporaryCalled("a_dlink.o");
     if (!Object)
       return Object.takeError();
     if (Error E = linkDevice(Members.emplace_back(*Object)))
       return E;
   }
-  // Members from temporary files would pile up in an old archive.
-  std::string Library = output("a.a");
-  if (!Line.DryRun)
-    if (std::error_code EC = sys::fs::remove(Library))
-      return createFileError(Library, EC);
-  return Steps.run(Line.Archiver + Arguments{Library} + Members);
+  return Steps.run(Line.Archiver + Arguments{output("a.a")} + Members);
 }
 
 Error Nvcc::link() {

@@ -8,7 +8,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -51,7 +50,9 @@ Arguments kernproof::ptxasCommand(const Toolchain &Tools,
                                   const CompileOptions &Options,
                                   StringRef Architecture,
                                   const std::string &Ptx) {
-  return Arguments{Tools.Cuda.tool("ptxas"), "--gpu-name", Architecture.str()} +
+  bool Debug = StringRef(readFile(Ptx)).contains(", debug\n");
+  return Arguments{Tools.Cuda.tool("ptxas"), "--gpu-name", Architecture.str(),
+                   Debug ? "-g" : "-lineinfo"} +
          Options.PtxasFlags + Arguments{Ptx, "-o"};
 }
 
@@ -129,12 +130,10 @@ Error ImageBuilder::buildForCPU(const DeviceFiles &Code,
 
 Expected<std::string> ImageBuilder::runNvlink(StringRef Architecture,
                                               Arguments Cubins) {
-  std::string List;
-  if (Error E = Steps.temporary("c").moveInto(List))
-    return E;
   // Given a file that exists, nvlink may leave it as it is.
-  if (std::error_code EC = sys::fs::remove(List))
-    return createFileError(List, EC);
+  std::string List;
+  if (Error E = Steps.temporaryCalled("modules.c").moveInto(List))
+    return E;
   Expected<std::string> Linked = Steps.make(
       Arguments{Tools.Cuda.tool("nvlink"), "--arch=" + Architecture.str(),
                 Triple(LLVM_HOST_TRIPLE).isAArch64() ? "-cpu-arch=AARCH64"
@@ -193,7 +192,7 @@ Error kernproof::linkDeviceFiles(const Toolchain &Tools,
                                  ArrayRef<DeviceFiles> Code,
                                  const Arguments &Ids,
                                  const Arguments &NvccFiles, StringRef Object,
-                                 StepRunner &Steps) {
+                                 StepRunner &Steps, const Arguments &StubFlags) {
   std::string Image;
   if (Error E = Steps.temporary("image").moveInto(Image))
     return E;
@@ -212,14 +211,7 @@ Error kernproof::linkDeviceFiles(const Toolchain &Tools,
                        "-fPIC",
                        "-DIMAGE=\"" + Image + "\"",
                        "-DMODULES=" + Modules};
-  // Only an object that outlives this build can meet another device link.
-  if (!Steps.isTemporary(Object)) {
-    Expected<std::string> Note = Steps.temporary("offload", packLinkedIds(Ids));
-    if (!Note)
-      return Note.takeError();
-    Command += {"-Xclang", "-fembed-offload-object=" + *Note};
-  }
-  return Steps.run(Command + Arguments{"-c", Tools.resource("link_stub.c"),
+  return Steps.run(Command + StubFlags + Arguments{"-c", Tools.resource("link_stub.c"),
                                        "-o", Object.str()});
 }
 
@@ -311,6 +303,10 @@ Error kernproof::linkDeviceCode(const Toolchain &Tools, CompileOptions Options,
   Arguments Ids;
   for (StringRef Id : BySource.keys())
     Ids.push_back(Id.str());
-  return linkDeviceFiles(Tools, Options, Targets, Ids, Code.NvccFiles, Object,
-                         Steps);
+  // The object may meet another device link, in a library or in a later step.
+  Expected<std::string> Note = Steps.temporary("offload", packLinkedIds(Ids));
+  if (!Note)
+    return Note.takeError();
+  return linkDeviceFiles(Tools, Options, Targets, Ids, Code.NvccFiles, Object, Steps,
+                         {"-Xclang", "-fembed-offload-object=" + *Note});
 }

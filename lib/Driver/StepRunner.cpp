@@ -70,7 +70,8 @@ int kernproof::compilerStatus(StringRef Name, Error E) {
 
 StepRunner::~StepRunner() {
   for (const std::string &Path : Temporaries) {
-    std::ignore = sys::fs::remove(Path);
+    // Clang may have put side files, such as those of --coverage, in a folder.
+    std::ignore = sys::fs::is_directory(Path) ? sys::fs::remove_directories(Path) : sys::fs::remove(Path);
     sys::DontRemoveFileOnSignal(Path);
   }
 }
@@ -96,6 +97,17 @@ Expected<std::string> StepRunner::temporary(StringRef Suffix,
   return Path;
 }
 
+Expected<std::string> StepRunner::temporaryCalled(StringRef Name) {
+  SmallString<128> Folder;
+  if (std::error_code EC = sys::fs::createUniqueDirectory("kernproof", Folder))
+    return createStringError("cannot create a temporary folder: " + EC.message());
+  std::string Path = (Folder + "/" + Name).str();
+  std::lock_guard Guard(Lock);
+  sys::RemoveFileOnSignal(Path);
+  Temporaries += {Path, std::string(Folder)};
+  return Path;
+}
+
 Error StepRunner::write(StringRef Path, StringRef Contents) const {
   if (DryRun)
     return Error::success();
@@ -103,11 +115,6 @@ Error StepRunner::write(StringRef Path, StringRef Contents) const {
     OS << Contents;
     return Error::success();
   });
-}
-
-bool StepRunner::isTemporary(StringRef Path) {
-  std::lock_guard Guard(Lock);
-  return is_contained(Temporaries, Path);
 }
 
 Error StepRunner::spawn(const Arguments &Command, std::string *Captured,

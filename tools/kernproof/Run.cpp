@@ -8,6 +8,7 @@
 #include "kernproof/Report/TextWriter.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
 
 #include <unistd.h>
@@ -52,7 +53,7 @@ static Expected<std::string> buildProgram(const Invocation &Call,
                                "; --device=cpu needs no GPU");
   if (Error E = settleArchitectures(*Tools, Job.Options))
     return E;
-  if (Error E = Steps.temporary("").moveInto(Job.Output))
+  if (Error E = Steps.temporaryCalled(sys::path::stem(Job.sources().front().Text)).moveInto(Job.Output))
     return E;
   if (Error E = linkProgram(*Tools, Job, Steps))
     return E;

@@ -82,7 +82,8 @@ public:
   llvm::Expected<std::string> temporary(llvm::StringRef Suffix);
   llvm::Expected<std::string> temporary(llvm::StringRef Suffix,
                                         llvm::StringRef Contents);
-  bool isTemporary(llvm::StringRef Path);
+  /// A path that ends in \p Name, in a new folder. The file is not made.
+  llvm::Expected<std::string> temporaryCalled(llvm::StringRef Name);
 
 private:
   llvm::Error spawn(const Arguments &Command, std::string *Captured,
