@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 import time
 from collections import Counter
@@ -12,10 +13,10 @@ from .report import table
 from .workspace import PROGRAMS, Record, Workspace
 
 METRICS = {
-    "global": ("memory_l2_theoretical_sectors_global", "L2 Theoretical Sectors Global"),
-    "shared": ("memory_l1_wavefronts_shared", "L1 Wavefronts Shared"),
+    "global": "memory_l2_theoretical_sectors_global",
+    "shared": "memory_l1_wavefronts_shared",
 }
-METRIC_LIST = ",".join(metric for metric, _ in METRICS.values())
+METRIC_LIST = ",".join(METRICS.values())
 NCU = ["ncu", "--clock-control=none", "--pipeline-boost-state=dynamic", "--metrics", METRIC_LIST]
 TOLERANCE = 0.02
 
@@ -61,20 +62,31 @@ def collect_times(space: Workspace) -> None:
 
 
 def nsight_counts(path: Path) -> Counter[Line]:
+    """Nsight Compute lists an atomic under the toolkit's header, not under its caller. So the
+    atomics of a kernel count as one line, line 0 of the kernel, on both sides."""
     counts: Counter[Line] = Counter()
-    file, titles = "", []
+    file, kernel, line, titles = "", "", 0, []
+    listed: set[str] = set()
     for row in csv.reader(path.read_text(errors="replace").splitlines()):
-        if row[:1] == ["File Path"]:
+        if row[0] == "File Path":
             file = Path(row[1]).name
-        elif row[:1] == ["Line No"]:
+        elif row[0] == "Function Name":
+            kernel = plain_name(row[1])
+        elif row[0] == "Line No":
             titles = row
-        elif row and row[0].isdigit():
-            # Source text may hold quotes and commas, so the columns count from the right.
-            cells = dict(zip(reversed(titles), reversed(row), strict=False))
-            for memory, (_, title) in METRICS.items():
-                if cells.get(title, "").isdigit():
-                    counts[file, int(row[0]), memory] += int(cells[title])
+        elif row[0].isdigit():
+            line, listed = int(row[0]), set()
+        elif row[2].startswith("0x") and row[2] not in listed:
+            listed.add(row[2])  # A line may list an instruction twice.
+            cells = dict(zip(titles, row, strict=True))
+            place = (kernel, 0) if re.search(r"\b(ATOM|RED)[SG]?\.", row[3]) else (file, line)
+            for memory, metric in METRICS.items():
+                counts[*place, memory] += int(cells.get(metric, 0))
     return +counts
+
+
+def plain_name(kernel: str) -> str:
+    return re.split(r"[<(]", kernel)[0].split()[-1].split("::")[-1]
 
 
 def agreement(name: str, theirs: Counter[Line], report: Record) -> tuple[list[str], list[str]]:
@@ -84,14 +96,16 @@ def agreement(name: str, theirs: Counter[Line], report: Record) -> tuple[list[st
     for access in report["accesses"]:
         if traffic := access.get("traffic"):
             line = (Path(access["file"]).name, access["line"], access["space"])
+            if access["operation"] == "atomic":
+                line = (plain_name(access["kernel"]), 0, access["space"])
             ours[line] += traffic["cost"]
             if "approximate" in traffic:
                 approximate.add(line)
-    lines = sorted(line for line in {*ours, *theirs} if Path(line[0]).stem in PROGRAMS)
+    lines = sorted({*ours, *theirs})
     off = [line for line in lines if abs(ours[line] - theirs[line]) > TOLERANCE * theirs[line]]
     row = [
         name,
-        str(len({line[0] for line in lines})),
+        str(len(ITEMS)),
         str(len(lines)),
         str(sum(ours[line] == theirs[line] for line in lines)),
         f"{len(lines) - len(off)} ({1 - len(off) / len(lines):.0%})",
