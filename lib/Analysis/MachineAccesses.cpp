@@ -37,7 +37,7 @@ public:
 private:
   void placeSharedVariables();
   uint32_t knownAlignment(Value *Address) const;
-  bool walksContiguously(const MachineAccess &A) const;
+  bool dependsOnLoop(const MachineAccess &A, bool HasNeighbours) const;
   void visit(Instruction &I);
   void add(Instruction &I, const MemoryOperand &Operand, Constant *Mask);
   void mergeRun();
@@ -104,18 +104,23 @@ uint32_t MachineAccessFinder::knownAlignment(Value *Address) const {
   return Bits & -Bits;
 }
 
-/// Whether unrolling its loop would put neighbours of \p A next to it.
-bool MachineAccessFinder::walksContiguously(const MachineAccess &A) const {
+/// Whether the fate of \p A turns on how its loop is compiled: on the offset
+/// at which its address is kept, if it \p HasNeighbours, or else on unrolling.
+bool MachineAccessFinder::dependsOnLoop(const MachineAccess &A,
+                                        bool HasNeighbours) const {
   llvm::Loop *L =
       FAM.getResult<LoopAnalysis>(Kernel).getLoopFor(A.Inst->getParent());
-  if (!L || !L->isInnermost() || hasUnrollTransformation(L) & TM_Disable)
-    return false;
   auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(Kernel);
   const auto *Walk = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(A.Base));
   if (!Walk || Walk->getLoop() != L)
     return false;
   const auto *Step = dyn_cast<SCEVConstant>(Walk->getStepRecurrence(SE));
-  return Step && Step->getAPInt().abs().ult(WidestAccess);
+  if (!Step)
+    return false;
+  if (HasNeighbours && Step->getAPInt().srem(2 * A.Bytes) == 0)
+    return true;
+  return L->isInnermost() && !(hasUnrollTransformation(L) & TM_Disable) &&
+         Step->getAPInt().abs().ult(WidestAccess);
 }
 
 void MachineAccessFinder::mergeRun() {
@@ -129,12 +134,19 @@ void MachineAccessFinder::mergeRun() {
   bool SeveralVariables = count_if(ByBase.keys(), IsVariable) > 1;
   for (auto &[Base, Pieces] : ByBase) {
     bool IsLoad = Found[Run.front()].Kind == Operation::Load;
-    for (Piece P : mergeNeighbours(Pieces, knownAlignment(Base), IsLoad)) {
+    std::vector<Piece> Merged =
+        mergeNeighbours(Pieces, knownAlignment(Base), IsLoad);
+    bool HasNeighbours =
+        std::ranges::adjacent_find(Merged, [](Piece Low, Piece High) {
+          return Low.Offset + Low.Bytes == High.Offset;
+        }) != Merged.end();
+    for (Piece P : Merged) {
       MachineAccess &A = Found[P.Tag];
       A.Offset = P.Offset;
       A.Bytes = P.Bytes;
       if (P.Bytes >= BankBytes && P.Bytes < WidestAccess &&
-          (IsVariable(Base) ? SeveralVariables : walksContiguously(A)))
+          (IsVariable(Base) ? SeveralVariables
+                            : dependsOnLoop(A, HasNeighbours)))
         A.Why = Doubt::MayMerge;
     }
   }

@@ -9,6 +9,18 @@ namespace {
 
 constexpr LaneMask AllLanes = ~0U;
 
+// LLVM would emit "atom". ptxas takes that for a lock and lets the other lanes
+// go ahead, after which the warp's requests are no longer the program's.
+void add(uint64_t *At, uint64_t Value) {
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(global(At)), "l"(Value));
+}
+void raise(uint64_t *At, uint64_t Value) {
+  asm volatile("red.global.max.u64 [%0], %1;" ::"l"(global(At)), "l"(Value));
+}
+void raise(uint32_t *At, uint32_t Value) {
+  asm volatile("red.global.max.u32 [%0], %1;" ::"l"(global(At)), "r"(Value));
+}
+
 template <typename T> T shuffle(LaneMask Active, T Value, uint32_t From) {
   auto Half = [=](uint32_t Bits) -> uint32_t {
     return __nvvm_shfl_sync_idx_i32(Active, static_cast<int>(Bits),
@@ -59,53 +71,57 @@ public:
            0;
   }
 
-  /// Adds the request to \p Counters.
-  void record(AccessCounters *Counters, WarpCost Cost, uint32_t Form,
-              uint64_t Weight, uint64_t Reach, int64_t Offset) const {
-    uint32_t Stripe = __nvvm_read_ptx_sreg_smid() % CounterStripes;
-    auto *Extremes = global(&Counters->Extremes[Stripe]);
-    uint64_t SeenBegin = Extremes->Begin;
-    uint64_t SeenEnd = Extremes->End;
-    uint64_t SeenRank = Extremes->Rank;
+  /// Adds the request to the counters of \p Site.
+  void record(char *Memory, CountSite Site, WarpCost Cost, uint64_t Weight,
+              uint64_t Reach, int64_t Offset) const {
+    CounterSet Set{Memory, Site.Slots};
+    uint32_t BestRank = *global(Set.rank(Site.Slot));
+    Counters *Own = Set.counters(Site.Slot, __nvvm_read_ptx_sreg_smid() %
+                                                CounterSet::Stripes);
 
     // The first four lanes add one total each, in one instruction.
     uint32_t Lanes = __builtin_popcount(Active);
     uint32_t Totals = 1 | Lanes << 8 | Cost.Actual << 16 | Cost.Ideal << 24;
 #pragma nounroll
-    for (uint32_t I = __builtin_popcount(Below); I < AccessCounters::TotalCount;
+    for (uint32_t I = __builtin_popcount(Below); I < Counters::TotalCount;
          I += Lanes)
-      __atomic_fetch_add(global(&Counters->Totals[Stripe][I]),
-                         Weight * (Totals >> 8 * I & 255), __ATOMIC_RELAXED);
-
-    // Only the ends of an ascending run of lanes can be extremes.
-    LaneMask Above = Active & ~Below & ~(1U << lane());
-    uint64_t Begin = ~AccessCounters::orderOf(Offset);
-    uint64_t End = AccessCounters::orderOf(Offset + Reach);
-    if (Reach && Begin > SeenBegin && (Below == 0 || PreviousAddress > Address))
-      raise(&Extremes->Begin, Begin);
-    if (Reach && End > SeenEnd && (Above & -Above & ~Descents) == 0)
-      raise(&Extremes->End, End);
+      add(&Own->Totals[I], Weight * (Totals >> 8 * I & 255));
+    if (Reach != 0)
+      widen(Own, Offset, Reach);
 
     uint32_t Rank =
-        AccessCounters::rankOf(Form, Cost.Actual - Cost.Ideal, Lanes);
-    if (ballot(Rank > SeenRank) == 0)
+        ExampleRequest::rankOf(Site.Form, Cost.Actual - Cost.Ideal, Lanes);
+    if (ballot(Rank > BestRank) == 0)
       return;
     auto First = static_cast<uint32_t>(addressOf(__builtin_ctz(Active)));
     uint32_t Tag =
-        (First + Active) * 0x9E3779B9U >> (32 - AccessCounters::TagBits);
-    raise(global(&Counters->Example[lane()]),
-          uint64_t{Rank << AccessCounters::TagBits | Tag} << 32 |
+        (First + Active) * 0x9E3779B9U >> (32 - ExampleRequest::TagBits);
+    raise(&Set.example(Site.Slot)->Words[lane()],
+          uint64_t{Rank << ExampleRequest::TagBits | Tag} << 32 |
               static_cast<uint32_t>(Address));
     if (Below == 0)
-      raise(&Extremes->Rank, Rank);
-    __nvvm_bar_warp_sync(Active);
+      raise(Set.rank(Site.Slot), Rank);
   }
 
 private:
   static uint32_t lane() { return __nvvm_read_ptx_sreg_laneid(); }
 
-  template <typename PointerT> static void raise(PointerT At, uint64_t Value) {
-    __atomic_fetch_max(At, Value, __ATOMIC_RELAXED);
+  void widen(Counters *Range, int64_t Offset, uint64_t Reach) const {
+    // Only the ends of an ascending run of lanes can be extremes.
+    LaneMask Above = Active & ~Below & ~(1U << lane());
+    bool Lowest = Below == 0 || PreviousAddress > Address;
+    bool Highest = (Above & -Above & ~Descents) == 0;
+    uint64_t Begin = ~Counters::orderOf(Offset);
+    uint64_t End = Counters::orderOf(Offset + Reach);
+    // Waiting for a load pays only if it spares many atomics.
+    if (__builtin_popcount(Descents) > 3) {
+      Lowest &= Begin > *global(&Range->Begin);
+      Highest &= End > *global(&Range->End);
+    }
+    if (Lowest)
+      raise(&Range->Begin, Begin);
+    if (Highest)
+      raise(&Range->End, End);
   }
 
   LaneMask ballot(bool Holds) const {
@@ -172,23 +188,24 @@ uint32_t __kernproof_block_weight(uint64_t Plan) {
 }
 
 [[gnu::noinline, gnu::flatten]] void
-__kernproof_count_global(AccessCounters *Counters, uint32_t Active,
-                         uint32_t Form, uint64_t Weight, uint64_t Reach,
-                         uint64_t Address, uint64_t Base) {
+__kernproof_count_global(char *Set, uint64_t Site, uint32_t Active,
+                         uint64_t Weight, uint64_t Reach, uint64_t Address,
+                         uint64_t Base) {
   withMask(Active, [=](LaneMask Mask) __attribute__((flatten)) {
     LiveWarp<uint64_t> W(Mask, Address);
-    W.record(Counters, globalCost(W, RequestForm::unpack(Form).Bytes), Form,
-             Weight, Reach, static_cast<int64_t>(Address - Base));
+    W.record(Set, CountSite::unpack(Site),
+             globalCost(W, RequestForm::unpack(Site).Bytes), Weight, Reach,
+             static_cast<int64_t>(Address - Base));
   });
 }
 
 [[gnu::noinline, gnu::flatten]] void
-__kernproof_count_shared(AccessCounters *Counters, uint32_t Active,
-                         uint32_t Form, uint64_t Weight, uint32_t Reach,
-                         uint32_t Address, uint32_t Base) {
+__kernproof_count_shared(char *Set, uint64_t Site, uint32_t Active,
+                         uint64_t Weight, uint32_t Reach, uint32_t Address,
+                         uint32_t Base) {
   withMask(Active, [=](LaneMask Mask) __attribute__((flatten)) {
     LiveWarp<uint32_t> W(Mask, Address);
-    RequestForm Shape = RequestForm::unpack(Form);
+    RequestForm Shape = RequestForm::unpack(Site);
     // With constant sizes the rules need no division.
     WarpCost Cost;
     if (Shape.Bytes <= BankBytes)
@@ -197,33 +214,33 @@ __kernproof_count_shared(AccessCounters *Counters, uint32_t Active,
       Cost = sharedCost(W, 8, Shape.IsLoad);
     else
       Cost = sharedCost(W, 16, Shape.IsLoad);
-    W.record(Counters, Cost, Form, Weight, Reach,
+    W.record(Set, CountSite::unpack(Site), Cost, Weight, Reach,
              static_cast<int32_t>(Address - Base));
   });
 }
 
-[[gnu::noinline]] void __kernproof_walk_global(AccessCounters *Counters,
-                                               uint32_t Active, uint32_t Form,
-                                               uint64_t Weight, uint64_t Reach,
-                                               uint64_t Address, uint64_t Base,
-                                               uint64_t Step, uint64_t Trips) {
+[[gnu::noinline]] void __kernproof_walk_global(char *Set, uint64_t Site,
+                                               uint32_t Active, uint64_t Weight,
+                                               uint64_t Reach, uint64_t Address,
+                                               uint64_t Base, uint64_t Step,
+                                               uint64_t Trips) {
   walk<SectorBytes>(
       Active, Reach, Address, Step, Trips,
       [=](LaneMask Lanes, uint64_t Times, uint64_t Whole, uint64_t Lowest) {
-        __kernproof_count_global(Counters, Lanes, Form, Weight * Times, Whole,
+        __kernproof_count_global(Set, Site, Lanes, Weight * Times, Whole,
                                  Lowest, Base);
       });
 }
 
-[[gnu::noinline]] void __kernproof_walk_shared(AccessCounters *Counters,
-                                               uint32_t Active, uint32_t Form,
-                                               uint64_t Weight, uint32_t Reach,
-                                               uint32_t Address, uint32_t Base,
-                                               uint32_t Step, uint64_t Trips) {
+[[gnu::noinline]] void __kernproof_walk_shared(char *Set, uint64_t Site,
+                                               uint32_t Active, uint64_t Weight,
+                                               uint32_t Reach, uint32_t Address,
+                                               uint32_t Base, uint32_t Step,
+                                               uint64_t Trips) {
   walk<BankBytes>(
       Active, Reach, Address, Step, Trips,
       [=](LaneMask Lanes, uint64_t Times, uint32_t Whole, uint32_t Lowest) {
-        __kernproof_count_shared(Counters, Lanes, Form, Weight * Times, Whole,
+        __kernproof_count_shared(Set, Site, Lanes, Weight * Times, Whole,
                                  Lowest, Base);
       });
 }

@@ -95,6 +95,7 @@ constexpr Option Known[] = {
     {"checks", [](Options &O, Text V) { return parseChecks(V, O.Checks); }},
     {"leak", [](Options &O, Text V) { return parseFlag(V, O.Leak); }},
     {"summary", [](Options &O, Text V) { return parseFlag(V, O.Closing); }},
+    {"reuse", [](Options &O, Text V) { return parseFlag(V, O.Reuse); }},
     {"sample", [](Options &O, Text V) { return parseFlag(V, O.Sample); }},
     {"quarantine_size_mb",
      [](Options &O, Text V) {

@@ -18,6 +18,7 @@ class Profiler final : public Tool {
 public:
   VariantKind variant() const override { return VariantKind::Profiled; }
   bool prepare(ToolLaunch &L) override;
+  void launched(const ToolLaunch &L, bool Ran) override;
   void bypassed(const Summary *S, const LaunchRecord *Record,
                 CUstream Stream) override;
   void collect(Device &Where) override;
@@ -27,30 +28,48 @@ public:
 private:
   std::mutex Lock;
   std::map<const Summary *, KernelProfile> Profiles;
-  std::map<Device *, std::map<const Summary *, CUdeviceptr>> Counters;
+  std::map<Device *, std::map<const Summary *, std::map<size_t, CUdeviceptr>>>
+      Sets;
+  /// Launches that ran without counters, and those of them that needed none.
   std::atomic<uint64_t> Bypassed = 0;
+  uint64_t Reused = 0;
 };
 
 } // namespace
 
-static size_t counterBytes(const Summary &S) {
-  return (S.Accesses.size() + 1) * sizeof(AccessCounters);
-}
-
 bool Profiler::prepare(ToolLaunch &L) {
   std::scoped_lock Guard(Lock);
-  CUdeviceptr &Memory = Counters[&L.Where][&L.S];
+  KernelProfile &Profile = Profiles.try_emplace(&L.S, L.S).first->second;
+  const Launch &Values = L.Record.Values;
+  // Nobody tells us how often a graph runs each node.
+  std::optional<size_t> Set =
+      Profile.admit(Values, L.Record.Verdict, options().Reuse && !L.InGraph);
+  if (!Set) {
+    ++Reused;
+    return false;
+  }
+
+  CUdeviceptr &Memory = Sets[&L.Where][&L.S][*Set];
   if (!Memory)
-    Memory = L.Where.allocate(counterBytes(L.S));
+    Memory = L.Where.allocate(Profile.slots() * CounterSet::BytesPerSlot);
   if (!Memory) {
+    Profile.withdraw(*Set);
     addNotice("there was no device memory for the counters of " + L.S.Name);
     return false;
   }
-  KernelProfile &Profile = Profiles.try_emplace(&L.S, L.S).first->second;
   L.Context.Tool = reinterpret_cast<void *>(Memory);
   L.Context.ToolArgument =
-      Profile.plan(L.Record.Values, L.Record.Verdict, options().Sample).pack();
+      Profile.plan(Values, L.Record.Verdict, options().Sample).pack();
   return true;
+}
+
+void Profiler::launched(const ToolLaunch &L, bool Ran) {
+  if (Ran)
+    return;
+  std::scoped_lock Guard(Lock);
+  for (auto [Set, Memory] : Sets[&L.Where][&L.S])
+    if (reinterpret_cast<void *>(Memory) == L.Context.Tool)
+      Profiles.at(&L.S).withdraw(Set);
 }
 
 void Profiler::bypassed(const Summary *, const LaunchRecord *, CUstream) {
@@ -60,15 +79,19 @@ void Profiler::bypassed(const Summary *, const LaunchRecord *, CUstream) {
 
 void Profiler::collect(Device &Where) {
   std::scoped_lock Guard(Lock);
-  for (auto [S, Memory] : Counters[&Where]) {
-    if (!Memory)
-      continue;
-    std::vector<AccessCounters> Copy(S->Accesses.size() + 1);
-    if (Where.read(Copy.data(), Memory, counterBytes(*S)) &&
-        Where.fill(Memory, 0, counterBytes(*S)))
-      Profiles.at(S).add(Copy);
-    else
-      addNotice("the device failed, and the profile was lost with it");
+  for (const auto &[S, BySet] : Sets[&Where]) {
+    KernelProfile &Profile = Profiles.at(S);
+    size_t Bytes = Profile.slots() * CounterSet::BytesPerSlot;
+    std::vector<Counters> Copy(Bytes / sizeof(Counters) + 1);
+    for (auto [Set, Memory] : BySet) {
+      if (Memory && Where.read(Copy.data(), Memory, Bytes) &&
+          Where.fill(Memory, 0, Bytes))
+        Profile.add(Set,
+                    {reinterpret_cast<char *>(Copy.data()), Profile.slots()});
+      else if (Memory)
+        addNotice("the device failed, and the profile was lost with it");
+    }
+    Profile.advise();
   }
 }
 
@@ -91,9 +114,10 @@ void Profiler::annotate(Report &R) {
     else
       R.add(std::move(Warning));
   }
-  if (Bypassed)
+  if (Bypassed > Reused)
     R.Notices.push_back("the profile leaves out " +
-                        countOf(Bypassed, "launch") + " without counters");
+                        countOf(Bypassed - Reused, "launch") +
+                        " without counters");
 }
 
 Tool &kernproof::profiler() {

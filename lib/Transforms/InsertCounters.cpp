@@ -23,6 +23,8 @@ using namespace kernproof;
 constexpr size_t MostPendingBases = 8;
 /// Keeps the distances within a batch in 32 bits.
 constexpr int64_t WidestBatch = 1 << 30;
+/// An index of this many bits is taken not to wrap: it would leave its buffer.
+constexpr unsigned NarrowestCounter = 32;
 
 namespace {
 
@@ -52,6 +54,7 @@ private:
   Value *Counters;
   Instruction *Weight;
   DenseMap<BufferId, Value *> Starts;
+  DenseMap<Instruction *, Value *> Masks;
 };
 
 } // namespace
@@ -108,6 +111,39 @@ static std::vector<Batch> formBatches(ArrayRef<CountedAccess> Accesses) {
   return Batches;
 }
 
+/// How often \p L goes round again, if it runs while a counter that steps by
+/// an unknown amount is below a limit, as a grid-stride loop does.
+static const SCEV *repeatsOfStrideLoop(llvm::Loop &L, ScalarEvolution &SE) {
+  ICmpInst *Test = L.getLatchCmpInst();
+  if (!Test ||
+      Test->getOperand(0)->getType()->getScalarSizeInBits() < NarrowestCounter)
+    return SE.getCouldNotCompute();
+  bool GoesOnIfTrue =
+      L.getLoopLatch()->getTerminator()->getSuccessor(0) == L.getHeader();
+  auto GoesOn =
+      GoesOnIfTrue ? Test->getPredicate() : Test->getInversePredicate();
+  const SCEV *Left = SE.getSCEV(Test->getOperand(0));
+  const SCEV *Limit = SE.getSCEV(Test->getOperand(1));
+  if (ICmpInst::isGT(GoesOn))
+    std::swap(Left, Limit);
+  const auto *Counter = dyn_cast<SCEVAddRecExpr>(Left);
+  if (!Counter || Counter->getLoop() != &L ||
+      !CmpInst::isStrictPredicate(GoesOn))
+    return SE.getCouldNotCompute();
+  const SCEV *First = Counter->getStart();
+  const SCEV *Step = Counter->getStepRecurrence(SE);
+  const SCEV *End = ICmpInst::isSigned(GoesOn) ? SE.getSMaxExpr(First, Limit)
+                                               : SE.getUMaxExpr(First, Limit);
+  return SE.getUDivCeilSCEV(SE.getMinusSCEV(End, First),
+                            SE.getUMaxExpr(Step, SE.getOne(Step->getType())));
+}
+
+static bool assumesOnlyNoOverflow(const SCEVPredicate *Assumed) {
+  const auto *Wrap = dyn_cast<SCEVWrapPredicate>(Assumed);
+  return Wrap &&
+         Wrap->getExpr()->getType()->getScalarSizeInBits() >= NarrowestCounter;
+}
+
 /// Moves \p Each in front of its loop, if its addresses are known by then.
 static void hoist(Batch &Each, SCEVExpander &Expander, LoopInfo &Loops,
                   DominatorTree &Dominators) {
@@ -122,12 +158,16 @@ static void hoist(Batch &Each, SCEVExpander &Expander, LoopInfo &Loops,
   Type *Int64 = Type::getInt64Ty(M.Base->getContext());
   const SCEV *Start = SE.getSCEV(M.Base);
   const SCEV *Step = SE.getZero(Int64);
-  if (const auto *Walk = dyn_cast<SCEVAddRecExpr>(Start);
-      Walk && Walk->getLoop() == L) {
+  SmallVector<const SCEVPredicate *> Assumed;
+  if (const SCEVAddRecExpr *Walk =
+          SE.convertSCEVToAddRecWithPredicates(Start, L, Assumed);
+      Walk && Walk->getLoop() == L && all_of(Assumed, assumesOnlyNoOverflow)) {
     Start = Walk->getStart();
     Step = Walk->getStepRecurrence(SE);
   }
   const SCEV *Repeats = SE.getBackedgeTakenCount(L);
+  if (isa<SCEVCouldNotCompute>(Repeats))
+    Repeats = repeatsOfStrideLoop(*L, SE);
   Instruction *Before = L->getLoopPreheader()->getTerminator();
   if (isa<SCEVCouldNotCompute>(Repeats) ||
       !all_of(ArrayRef{Start, Step, Repeats}, [&](const SCEV *Part) {
@@ -198,13 +238,15 @@ static Value *takesPart(IRBuilder<> &B, const CountedAccess &A) {
 void CounterInserter::emit(const Batch &Each) {
   const CountedAccess &A = Each.First;
   IRBuilder<> B(Each.Before);
-  Value *Active = B.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+  // Calls in a row share the mask of the accesses before them.
+  Value *&Mask = Masks[Each.Before];
+  if (!Mask)
+    Mask = B.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
+  Value *Active = Mask;
   if (Value *Part = takesPart(B, A)) {
-    Value *Running = Active;
-    Active =
-        B.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {Running, Part});
+    Active = B.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {Mask, Part});
     Instruction *Rejoin =
-        B.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {Running});
+        B.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {Mask});
     B.SetInsertPoint(SplitBlockAndInsertIfThen(Part, Rejoin, false));
   }
 
@@ -215,12 +257,12 @@ void CounterInserter::emit(const Batch &Each) {
         Base, B.CreateTrunc(B.getInt64(A.Machine.Offset), Base->getType()));
   }
   Value *Start = startOf(A.Buffer);
-  uint64_t Slot = A.Source == NoId ? S.Accesses.size() : A.Source;
+  auto Spare = static_cast<uint32_t>(S.Accesses.size());
+  CountSite Site{A.form().pack(), std::min(A.Source, Spare), Spare + 1};
   SmallVector<Value *> Arguments{
-      B.CreateConstGEP1_64(B.getInt8Ty(), Counters,
-                           Slot * sizeof(AccessCounters)),
+      Counters,
+      B.getInt64(Site.pack()),
       Active,
-      B.getInt32(A.form().pack()),
       B.CreateMul(B.CreateZExt(Weight, B.getInt64Ty()), B.getInt64(Each.Times)),
       ConstantInt::get(Address->getType(),
                        Start ? Each.End - A.Machine.Offset : 0),

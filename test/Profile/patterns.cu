@@ -99,12 +99,23 @@ __global__ void either(int *out, int *in) {
   out[threadIdx.x] = (threadIdx.x < 8 ? in : tile)[threadIdx.x];
 }
 
-// A sample of 1 block in 2 gives the same totals here, and says that it is one.
+// A sample of 1 block in 8 gives the same totals here, and says that it is one.
 // RUN: %{profile} -- large 2>&1 | FileCheck --check-prefixes=LARGE,SAMPLED %s
 // RUN: %{profile} --exact -- large 2>&1 | FileCheck --check-prefix=LARGE --implicit-check-not=sample %s
 // LARGE:   store out  8192  32  1 sector  0..1023 of 4096
-// SAMPLED: note: 1 large launch counted a sample of blocks, at least 1 in 2,
+// SAMPLED: note: large launches of 1 kernel counted a sample of blocks, at least 1 in 8,
 __global__ void large(float *out) { out[blockIdx.x] = 0; }
+
+// Launches that repeat another are not counted again, but add up the same.
+// RUN: %{profile} -- repeat 2>&1 | FileCheck --check-prefix=REPEAT %s
+// RUN: env KERNPROOF_OPTIONS=reuse=0 %t repeat 2>&1 | FileCheck --check-prefix=REPEAT %s
+// REPEAT: Memory traffic: 11.5k global sectors
+// REPEAT: store out  3000  {{.*}} 0..199 of 4096
+// REPEAT-NOT: leaves out
+__global__ void stride(float *out, int n, float value) {
+  for (int i = threadIdx.x; i < n; i += blockDim.x * gridDim.x)
+    out[i] = value;
+}
 
 // Counts add up over launches, and outlive the device.
 // RUN: %{profile} -- reset 2>&1 | FileCheck --check-prefix=RESET %s
@@ -137,6 +148,8 @@ int main(int, char **argv) {
     either<<<1, 32>>>((int *)out, (int *)in);
   if (is("large"))
     large<<<1024, 256>>>(out);
+  for (int i = 0; is("repeat") && i < 600; ++i)
+    stride<<<1, 32>>>(out + i % 2, i % 3 ? 100 : 200, i);
   if (is("reset")) {
     large<<<2, 32>>>(out);
     cudaDeviceReset();

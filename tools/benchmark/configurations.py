@@ -28,6 +28,8 @@ class Configuration:
     compiler: Compiler
     launcher: tuple[str, ...] = ()
     """A tool that the executable runs under. It takes CUPTI, so only elapsed time is known."""
+    options: str = ""
+    """For KERNPROOF_OPTIONS."""
 
 
 FLAGS = ("-O3", "-std=c++20")
@@ -78,4 +80,6 @@ CONFIGURATIONS = [
     Configuration("memcheck", "memory", NVCC, sanitizer("memcheck")),
     Configuration("nvcc-memcheck", "memory", NVCC_MEMCHECK, sanitizer("memcheck")),
     Configuration("kernproof-profile", "profile", PROFILED),
+    Configuration("profile-each-launch", "profile", PROFILED, options="reuse=0"),
+    Configuration("profile-each-block", "profile", PROFILED, options="reuse=0:sample=0"),
 ]

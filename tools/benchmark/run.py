@@ -26,7 +26,7 @@ def run_configuration(
     report = space.out / f"{configuration.name}-report.json"
     report.unlink(missing_ok=True)
     environment = os.environ | {
-        "KERNPROOF_OPTIONS": f"report={report.name}",
+        "KERNPROOF_OPTIONS": f"report={report.name}:summary=0:{configuration.options}",
         "LD_LIBRARY_PATH": f"{space.out}:{os.environ.get('LD_LIBRARY_PATH', space.out)}",
     }
     process = subprocess.run(

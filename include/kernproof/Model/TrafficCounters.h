@@ -1,8 +1,8 @@
 //===- TrafficCounters.h - What a Profiled variant counts -------*- C++ -*-===//
 //
-// LaunchContext::Tool points to one AccessCounters for each access of the
-// kernel's summary, and one more for requests that belong to none. They start
-// as zeros and serve every launch, so memory does not grow with run time.
+// LaunchContext::Tool points to a CounterSet, with a slot for each access of
+// the kernel's summary and one more for requests that belong to none. It starts
+// as zeros and serves many launches, so memory does not grow with run time.
 //
 // A large launch counts a sample of its blocks. The grid is cut into strata of
 // consecutive blocks, and one block in each stands for all of it. The choice
@@ -44,24 +44,25 @@ struct RequestForm {
   }
 };
 
-/// Multiprocessors share this many copies of each counter, to spread atomics.
-inline constexpr uint32_t CounterStripes = 32;
-
-struct AccessCounters {
+/// What some multiprocessors have counted for one access.
+struct alignas(64) Counters {
   enum Total : uint8_t { Requests, Lanes, Cost, Ideal, TotalCount };
-  uint64_t Totals[CounterStripes][TotalCount];
+  uint64_t Totals[TotalCount];
+  // Maxima.
+  uint64_t Begin; ///< The complement of orderOf(the lowest offset).
+  uint64_t End;   ///< orderOf(the offset past the highest byte).
 
-  /// Maxima, which seldom change and so stay in cache.
-  struct alignas(32) Extreme {
-    uint64_t Begin; ///< The complement of orderOf(the lowest offset).
-    uint64_t End;   ///< orderOf(the offset past the highest byte).
-    uint64_t Rank;  ///< Of the best request offered as the Example.
-  } Extremes[CounterStripes];
+  /// Maps signed to unsigned integers in order; it is its own inverse.
+  static constexpr uint64_t orderOf(uint64_t Offset) {
+    return Offset ^ uint64_t{1} << 63;
+  }
+};
 
-  /// The most wasteful request. Each of its lanes raises its own word to the
-  /// request's rank, a tag, and the low half of its address. The words with the
-  /// highest upper half therefore come from one request, without a lock.
-  uint64_t Example[WarpLanes];
+/// An access's most wasteful request. Each lane of a candidate raises its own
+/// word to the request's rank, a tag, and the low half of its address. So the
+/// words with the highest upper half come from one request, without a lock.
+struct ExampleRequest {
+  uint64_t Words[WarpLanes];
 
   static constexpr unsigned TagBits = 13;
 
@@ -73,9 +74,40 @@ struct AccessCounters {
   static constexpr RequestForm formOf(uint32_t Rank) {
     return RequestForm::unpack((Rank >> 16) << 4 | (Rank & 15));
   }
-  /// Maps signed to unsigned integers in order; it is its own inverse.
-  static constexpr uint64_t orderOf(uint64_t Offset) {
-    return Offset ^ uint64_t{1} << 63;
+};
+
+/// The layout of a kernel's counters.
+struct CounterSet {
+  char *Memory;
+  uint32_t Slots;
+
+  /// Atomics on one cache line are slow, so each counter has many copies.
+  static constexpr uint32_t Stripes = 64;
+  static constexpr uint64_t BytesPerSlot =
+      Stripes * sizeof(Counters) + sizeof(ExampleRequest) + sizeof(uint32_t);
+
+  Counters *counters(uint32_t Slot, uint32_t Stripe) const {
+    return reinterpret_cast<Counters *>(Memory) + (Stripe * Slots + Slot);
+  }
+  ExampleRequest *example(uint32_t Slot) const {
+    return reinterpret_cast<ExampleRequest *>(counters(0, Stripes)) + Slot;
+  }
+  /// The ranks of the examples. They seldom change, and so stay in cache.
+  uint32_t *rank(uint32_t Slot) const {
+    return reinterpret_cast<uint32_t *>(example(Slots)) + Slot;
+  }
+};
+
+/// Tells the device library what it counts and where, in one constant.
+struct CountSite {
+  uint32_t Form; ///< A packed RequestForm.
+  uint32_t Slot, Slots;
+
+  constexpr uint64_t pack() const {
+    return uint64_t{Slots} << 32 | Slot << 8 | Form;
+  }
+  static constexpr CountSite unpack(uint64_t Bits) {
+    return {uint8_t(Bits), uint32_t(Bits) >> 8, uint32_t(Bits >> 32)};
   }
 };
 
@@ -113,23 +145,21 @@ uint32_t __kernproof_block_weight(uint64_t Plan);
 /// Count \p Weight requests by the lanes in \p Active. Each lane touches bytes
 /// from \p Address up to \p Reach beyond it, in the buffer at \p Base. A
 /// Reach of 0 says that the buffer is not known.
-void __kernproof_count_global(kernproof::AccessCounters *Counters,
-                              uint32_t Active, uint32_t Form, uint64_t Weight,
-                              uint64_t Reach, uint64_t Address, uint64_t Base);
-void __kernproof_count_shared(kernproof::AccessCounters *Counters,
-                              uint32_t Active, uint32_t Form, uint64_t Weight,
-                              uint32_t Reach, uint32_t Address, uint32_t Base);
+void __kernproof_count_global(char *Set, uint64_t Site, uint32_t Active,
+                              uint64_t Weight, uint64_t Reach, uint64_t Address,
+                              uint64_t Base);
+void __kernproof_count_shared(char *Set, uint64_t Site, uint32_t Active,
+                              uint64_t Weight, uint32_t Reach, uint32_t Address,
+                              uint32_t Base);
 
 /// The same for a whole loop, which each lane runs \p Trips times while its
 /// address moves by \p Step.
-void __kernproof_walk_global(kernproof::AccessCounters *Counters,
-                             uint32_t Active, uint32_t Form, uint64_t Weight,
-                             uint64_t Reach, uint64_t Address, uint64_t Base,
-                             uint64_t Step, uint64_t Trips);
-void __kernproof_walk_shared(kernproof::AccessCounters *Counters,
-                             uint32_t Active, uint32_t Form, uint64_t Weight,
-                             uint32_t Reach, uint32_t Address, uint32_t Base,
-                             uint32_t Step, uint64_t Trips);
+void __kernproof_walk_global(char *Set, uint64_t Site, uint32_t Active,
+                             uint64_t Weight, uint64_t Reach, uint64_t Address,
+                             uint64_t Base, uint64_t Step, uint64_t Trips);
+void __kernproof_walk_shared(char *Set, uint64_t Site, uint32_t Active,
+                             uint64_t Weight, uint32_t Reach, uint32_t Address,
+                             uint32_t Base, uint32_t Step, uint64_t Trips);
 }
 
 #endif // KERNPROOF_MODEL_TRAFFICCOUNTERS_H

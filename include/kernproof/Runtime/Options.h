@@ -23,6 +23,7 @@ struct Options {
   bool HaltOnError = true;
   bool Leak = false;
   bool Sample = true;
+  bool Reuse = true;
   /// Whether to print the closing line. By default, if there is news.
   std::optional<bool> Closing;
   uint64_t QuarantineBytes = uint64_t{128} << 20;
