@@ -63,6 +63,25 @@ MemoryOrder kernproof::getMemoryOrder(const Instruction &I) {
   return Order;
 }
 
+bool kernproof::isGridBarrier(const AccessOperand &Operand) {
+  constexpr size_t MaxSlice = 24;
+  SmallSetVector<const Value *, MaxSlice> Slice;
+  if (Operand.Pointer && getMemoryOrder(*Operand.Inst).Atomic)
+    Slice.insert(Operand.Pointer->get());
+  // The driver passes its address in two environment registers.
+  for (size_t Next = 0; Next < Slice.size() && Next < MaxSlice; ++Next) {
+    const auto *I = dyn_cast<Instruction>(Slice[Next]);
+    if (!I || isa<LoadInst>(I))
+      continue;
+    for (const PTXStatement &S : getPTX(*I))
+      for (StringRef Word : concat<const StringRef>(S.Modifiers, S.Operands))
+        if (Word.contains("envreg"))
+          return true;
+    Slice.insert_range(I->operand_values());
+  }
+  return false;
+}
+
 std::optional<CompareAndSwap>
 kernproof::getCompareAndSwap(const Instruction &I) {
   if (isa<AtomicCmpXchgInst>(I) ||
@@ -214,10 +233,10 @@ void kernproof::classifySharing(KernelAccesses &Accesses) {
     if (A.Buffer == NoId)
       continue;
     const bool IsAtomic = Order.Atomic || A.Kind == Operation::Atomic;
-    const bool Polls =
-        (IsAtomic || Order.Uncached) &&
-        (isSpunOn(S, A, I) || (A.Kind == Operation::Load &&
-                               (IsAtomic || isComparedWithConstant(I))));
+    const bool Polls = (IsAtomic || Order.Uncached) &&
+                       (isSpunOn(S, A, I) || isGridBarrier(Operand) ||
+                        (A.Kind == Operation::Load &&
+                         (IsAtomic || isComparedWithConstant(I))));
     if (Polls)
       A.Role = Sharing::Flag;
     else if (IsAtomic)

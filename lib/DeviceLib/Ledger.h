@@ -7,7 +7,9 @@
 // whether the release came before the acquire.
 //
 // The ledger does not know which flag carried the news. So it takes too many
-// pairs as ordered, never too few.
+// pairs as ordered, never too few. Where a kernel's only fences are those of
+// grid barriers, the stamp is their count, and the answer is exact.
+
 //
 //===----------------------------------------------------------------------===//
 
@@ -58,13 +60,17 @@ inline void release(uint64_t *Entry, uint64_t Clock, uint32_t Stamp) {
   }
 }
 
-/// \p T has already counted the fence in its tick.
-inline void recordFence(const TrackedThread &T, Level Scope) {
-  const TrackingState &S = *T.State;
+inline uint32_t nextStamp(const TrackingState &S) {
   uint32_t Stamp = *shared(S.Stamp);
   Stamp += Stamp < Release::MaxStamp;
   raise(S.Stamp, Stamp);
   __nvvm_membar_gl();
+  return Stamp;
+}
+
+/// \p T has already counted the fence in its tick.
+inline void recordFence(const TrackedThread &T, Level Scope, uint32_t Stamp) {
+  const TrackingState &S = *T.State;
   release(&S.Threads[T.Id].Release, S.Format.clock(T.Epoch, T.Tick), Stamp);
   if (T.Peers)
     release(&S.Warps[T.Id / 32], S.Format.clock(T.Epoch, T.Tick - 1), Stamp);
@@ -76,18 +82,11 @@ inline void recordFence(const TrackedThread &T, Level Scope) {
   __nvvm_membar_gl();
 }
 
-/// Returns the thread's new TrackedThread::Acquired.
-inline uint32_t recordAcquire(const TrackedThread &T) {
-  const TrackingState &S = *T.State;
+inline void recordAcquire(const TrackedThread &T, uint32_t Acquired) {
+  BlockLedger &Block = T.State->Blocks[T.Id >> T.State->Format.BlockShift];
+  raise(&Block.Acquired, Acquired);
+  raise(&Block.FirstAcquire, ~T.Epoch);
   __nvvm_membar_gl();
-  const uint32_t Acquired = *shared(S.Stamp) + 1;
-  if (Acquired != T.Acquired) {
-    BlockLedger &Block = S.Blocks[T.Id >> S.Format.BlockShift];
-    raise(&Block.Acquired, Acquired);
-    raise(&Block.FirstAcquire, ~T.Epoch);
-    __nvvm_membar_gl();
-  }
-  return Acquired;
 }
 
 /// What the thread has acquired, itself or by way of a barrier.

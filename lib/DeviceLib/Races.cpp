@@ -234,7 +234,7 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
 }
 
 [[gnu::noinline]] static void fence(TrackedThread T, Level Scope) {
-  recordFence(T, Scope);
+  recordFence(T, Scope, nextStamp(*T.State));
 }
 
 void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
@@ -247,11 +247,30 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 }
 
 [[gnu::noinline]] static uint32_t acquire(TrackedThread T) {
-  return recordAcquire(T);
+  __nvvm_membar_gl();
+  const uint32_t Acquired = *shared(T.State->Stamp) + 1;
+  if (Acquired != T.Acquired)
+    recordAcquire(T, Acquired);
+  return Acquired;
 }
 
 void __kernproof_track_acquire(TrackedThread *T) {
   T->Acquired = T->State && global(T->State)->Stamp ? acquire(*T) : 1;
+}
+
+[[gnu::noinline]] static void meetGrid(TrackedThread T, uint32_t Count) {
+  recordFence(T, Level::Grid,
+              Count < Release::MaxStamp ? Count : Release::MaxStamp);
+  recordAcquire(T, Count + 1);
+}
+
+void __kernproof_track_grid(TrackedThread *T) {
+  if (!T->State)
+    return;
+  ++T->Tick;
+  const uint32_t Count = T->Acquired ? T->Acquired : 1;
+  meetGrid(*T, Count);
+  T->Acquired = Count + 1;
 }
 
 /// Not 0, and with room for a scope.

@@ -38,6 +38,8 @@ private:
   IRBuilder<> B;
   Value *Thread = nullptr;
   bool WarpsStayInStep = false;
+  /// The kernel has grid barriers, and no other fence.
+  bool CountsGridBarriers = false;
 };
 
 } // namespace
@@ -102,7 +104,9 @@ void RaceInstrumenter::order(AccessId Id) {
   Instruction &I = *Variant.Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
   B.SetInsertPoint(&I);
-  if (Order.Releases)
+  if (Order.Releases && CountsGridBarriers)
+    call("_grid");
+  else if (Order.Releases)
     call("_fence", B.getInt32(static_cast<uint32_t>(Order.Scope)));
 
   B.SetInsertPoint(I.getNextNode());
@@ -116,7 +120,7 @@ void RaceInstrumenter::order(AccessId Id) {
              (Order.Atomic || Order.Uncached)) {
     call("_unlock", getTrackedAddress(Variant, B, Id));
   }
-  if (!I.use_empty() &&
+  if (!I.use_empty() && !CountsGridBarriers &&
       (Order.Atomic || (Order.Uncached && A.Role == Sharing::Flag)))
     call("_acquire");
   if (Variant.Ties.Operands[Id].Memory.Collective)
@@ -150,6 +154,13 @@ void RaceInstrumenter::run() {
     if (const Touch Kind = touchOf(S, A); Kind != Touch::None)
       KindsBeside(A) |= 1U << static_cast<unsigned>(Kind);
   WarpsStayInStep = !S.Releases && warpsMeetWhole(S);
+
+  CountsGridBarriers =
+      S.Releases && !hasSync(S, SyncKind::Fence) &&
+      all_of(Variant.Ties.Operands, [](const AccessOperand &Operand) {
+        return !Operand.Inst || !getMemoryOrder(*Operand.Inst).Releases ||
+               isGridBarrier(Operand);
+      });
 
   BasicBlock &Entry = Variant.function().getEntryBlock();
   B.SetInsertPoint(&Entry, Entry.begin());

@@ -26,6 +26,10 @@ struct MemoryOrder {
 
 MemoryOrder getMemoryOrder(const llvm::Instruction &I);
 
+/// Whether \p Operand is in the workspace of the grid barrier of cooperative
+/// groups.
+bool isGridBarrier(const AccessOperand &Operand);
+
 /// The operands of a compare-and-swap that is not inline PTX.
 struct CompareAndSwap {
   llvm::Value *Expected, *New;

@@ -130,6 +130,9 @@ void __kernproof_track_lanes(kernproof::TrackedThread *T, uint32_t Mask);
 /// \p Scope is a Level.
 void __kernproof_track_fence(kernproof::TrackedThread *T, uint32_t Scope);
 void __kernproof_track_acquire(kernproof::TrackedThread *T);
+/// Instead of the last two, for the thread that takes its block to a grid
+/// barrier.
+void __kernproof_track_grid(kernproof::TrackedThread *T);
 void __kernproof_track_lock(kernproof::TrackedThread *T, uint64_t Address,
                             uint32_t Taken);
 void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address);
