@@ -5,7 +5,7 @@
 // RUN: env KERNPROOF_OPTIONS=summary=1 %t all 2>&1 | FileCheck %s --check-prefix=SILENT --implicit-check-not='{{error:|warning:}}'
 // RUN: env KERNPROOF_OPTIONS=halt_on_error=0 not %t all racy 2>&1 | FileCheck %s
 // RUN: %t sameValue racy 2>&1 | FileCheck %s --check-prefix=SAME --implicit-check-not=error:
-// SILENT: 0 errors
+// SILENT: kernproof: no errors
 
 #include <cooperative_groups.h>
 #include <cstring>

@@ -3,7 +3,7 @@
 // RUN: %{build-cuda} --kernproof-checks=init %s -o %t
 // RUN: env KERNPROOF_OPTIONS=summary=1 %t 2>&1 | FileCheck %s --check-prefix=SILENT --implicit-check-not='{{error:|warning:}}'
 // RUN: env KERNPROOF_OPTIONS=halt_on_error=0 not %t faulty 2>&1 | FileCheck %s
-// SILENT: 0 errors
+// SILENT: kernproof: no errors
 
 #include <vector>
 
