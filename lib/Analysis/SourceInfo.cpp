@@ -63,6 +63,8 @@ static std::string getFunctionName(const std::string &Symbol) {
 
 std::string kernproof::getSourceName(const Value &V) {
   StringRef Name = V.getName().split('.').first;
+  // With relocatable device code, clang makes a file's own symbols unique.
+  Name = Name.split("__intern__").first.split("__static__").first;
   if (isa<Function>(V))
     return getFunctionName(Name.str());
   if (isa<GlobalValue>(V)) {

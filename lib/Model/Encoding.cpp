@@ -48,14 +48,18 @@ template <typename T, typename Visitor> void fields(T &V, Visitor &Visit) {
   else if constexpr (std::same_as<Plain, CheckSite::Part>)
     Visit(V.Access, V.Delta);
   else if constexpr (std::same_as<Plain, CheckSite>)
-    Visit(V.Parts, V.Witness);
+    Visit(V.Parts, V.Witness, V.Indexed);
+  else if constexpr (std::same_as<Plain, Subscript>)
+    Visit(V.Scale, V.Width, V.Signed);
+  else if constexpr (std::same_as<Plain, WindowShape>)
+    Visit(V.Buffer, V.How, V.Begin, V.End, V.AlignedAt, V.Align);
   else if constexpr (std::same_as<Plain, Variant>)
     Visit(V.Kind, V.Symbol);
   else
     Visit(V.Symbol, V.Name, V.Loc, V.Checks, V.MaxThreads, V.Releases, V.Files,
           V.Locations, V.Parameters, V.Scalars, V.Buffers, V.Exprs, V.Unknowns,
           V.Loops, V.Recurrences, V.Accesses, V.Syncs, V.Assumptions, V.Sites,
-          V.Variants);
+          V.Windows, V.Variants);
 }
 
 class Writer {

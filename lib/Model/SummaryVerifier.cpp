@@ -32,6 +32,7 @@ public:
     table("synchronisation", S.Syncs);
     table("assumption", S.Assumptions);
     table("check site", S.Sites);
+    table("window", S.Windows);
     table("variant", S.Variants);
     return Defect;
   }
@@ -163,7 +164,16 @@ private:
              S.Accesses[P.Access].Covered != Coverage::Unchecked;
     };
     return !Site.Parts.empty() && std::ranges::all_of(Site.Parts, IsChecked) &&
-           isNoneOrBelow(Site.Witness, S.Exprs.size());
+           isNoneOrBelow(Site.Witness, S.Exprs.size()) && isValid(Site.Indexed);
+  }
+
+  static bool isValid(const Subscript &How) {
+    return How.Width == 32 || (How.Width == 64 && How.Signed);
+  }
+
+  bool isValid(const WindowShape &Shape, uint32_t /*Id*/) const {
+    return Shape.Buffer < S.Buffers.size() && isValid(Shape.How) &&
+           Shape.How.Scale != 0 && std::has_single_bit(Shape.Align);
   }
 
   static bool isValid(const Variant &V, uint32_t /*Id*/) {

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "kernproof/Model/IndexOverflow.h"
+#include "kernproof/Model/IndexWindow.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
@@ -130,7 +131,12 @@ private:
                       What.Object < S.Buffers.size() &&
                       S.Buffers[What.Object].Memory != Space::Global;
     const Buffer &B = IsVariable ? S.Buffers[What.Object] : bufferOf(Part);
-    Attempt A{Part.Access, wrappingAdd(What.Offset, Part.Delta)};
+    bool IsIndexed = Site.Indexed.Scale != 0;
+    Attempt A{Part.Access,
+              wrappingAdd(IsIndexed
+                              ? getIndexedOffset(Site.Indexed, What.Offset)
+                              : What.Offset,
+                          Part.Delta)};
     if (B.Kind == BufferKind::Loaded) {
       findLoaded(A);
     } else if (B.Kind == BufferKind::Static || B.Kind == BufferKind::Member) {
@@ -140,7 +146,8 @@ private:
     } else if (Record) {
       A.Extent = Record->Values.Buffers[Made.Buffer];
       A.Target = Record->Buffers[Made.Buffer];
-      A.Offset = wrappingAdd(A.Offset, A.Extent->Begin);
+      if (!IsIndexed)
+        A.Offset = wrappingAdd(A.Offset, A.Extent->Begin);
     }
 
     if (S.Exprs[Made.Bytes].Kind == Op::Constant) {

@@ -1,6 +1,7 @@
 //===- Launcher.cpp - Runs the variant that a launch needs ----------------===//
 
 #include "kernproof/Runtime/Launcher.h"
+#include "kernproof/Model/IndexWindow.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/Pools.h"
@@ -90,6 +91,7 @@ cudaError_t LaunchRequest::submit() {
     InGraph = InGraph || (!CaptureMatters && isCapturing(Stream));
     Room.Context = {};
     Room.ExtraWords.clear();
+    appendWindows(*S, Record.Values, Room.ExtraWords);
     if (!runVariant(K, Record.Verdict, Room)) {
       cudaError_t Status = runOriginal(K, &LaunchCounts::Unchecked);
       if (Status == cudaSuccess)

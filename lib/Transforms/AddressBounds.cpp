@@ -12,8 +12,9 @@ using namespace llvm;
 using namespace kernproof;
 
 using Bounds = AddressBounds::Bounds;
-static constexpr std::array Parts = {&Bounds::Offset, &Bounds::Size,
-                                     &Bounds::Start, &Bounds::Object};
+static constexpr std::array Parts = {&Bounds::Offset, &Bounds::FromRoot,
+                                     &Bounds::Size, &Bounds::Start,
+                                     &Bounds::Object};
 
 /// Places \p B where \p V is available, and all that it is derived from.
 static void moveBehind(IRBuilderBase &B, Value *V, Instruction *AtEntry) {
@@ -33,7 +34,7 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer, BufferId Id) {
   Value *Address = getBits(B, Pointer);
   if (auto *Call = dyn_cast<CallBase>(Pointer); Call && isDeviceMalloc(*Call)) {
     Value *Size = B.CreateZExtOrTrunc(Call->getArgOperand(0), B.getInt64Ty());
-    return {B.getInt64(0),
+    return {B.getInt64(0), B.getInt64(0),
             B.CreateSelect(B.CreateIsNull(Address), B.getInt64(0), Size),
             Address, Address};
   }
@@ -66,7 +67,8 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer, BufferId Id) {
   };
   Value *Offset = Read(offsetof(PointerBounds, Offset));
   Value *Start = B.CreateSub(Address, Offset);
-  Bounds Result{Offset, Read(offsetof(PointerBounds, Size)), Start, Start};
+  Bounds Result{Offset, B.getInt64(0), Read(offsetof(PointerBounds, Size)),
+                Start, Start};
   for (auto &[IsInside, Inside] : Candidates)
     for (auto Part : Parts)
       Result.*Part = B.CreateSelect(IsInside, Inside.*Part, Result.*Part);
@@ -80,26 +82,26 @@ Bounds AddressBounds::ofRoot(IRBuilderBase &B, Value *Root) {
   switch (Object.Kind) {
   case BufferKind::Argument: {
     Value *Offset = Variant.argumentOffset(Id);
-    return {Offset, Variant.argumentSize(Id),
+    return {Offset, Zero, Variant.argumentSize(Id),
             B.CreateSub(getBits(B, Root), Offset), Name};
   }
   case BufferKind::DynamicShared:
-    return {Zero, B.CreateZExt(Variant.dynamicShared(), B.getInt64Ty()), Zero,
-            Name};
+    return {Zero, Zero, B.CreateZExt(Variant.dynamicShared(), B.getInt64Ty()),
+            Zero, Name};
   case BufferKind::Loaded:
     if (auto *Local = dyn_cast<AllocaInst>(Root)) {
       Value *Count = B.CreateZExtOrTrunc(Local->getArraySize(), B.getInt64Ty());
       uint64_t Each =
           Local->getDataLayout().getTypeAllocSize(Local->getAllocatedType());
-      return {Zero, B.CreateMul(Count, B.getInt64(Each)), getBits(B, Root),
-              Name};
+      return {Zero, Zero, B.CreateMul(Count, B.getInt64(Each)),
+              getBits(B, Root), Name};
     }
     return lookUp(B, Root, Id);
   default: {
     bool IsAlignedEnough = none_of(Variant.summary().Accesses, [&](auto &A) {
       return A.Buffer == Id && A.Align > Object.Align;
     });
-    return {Zero, B.getInt64(Object.Size),
+    return {Zero, Zero, B.getInt64(Object.Size),
             IsAlignedEnough || !Object.Size ? Zero : getBits(B, Root), Name};
   }
   }
@@ -140,8 +142,9 @@ Bounds AddressBounds::derive(Value *Address, const Derivation &Step) {
     Moved = B.CreateSub(
         Step.Computed,
         B.CreateZExtOrTrunc(Step.Converted, Step.Computed->getType()));
-  Derived.Offset =
-      B.CreateAdd(Derived.Offset, B.CreateSExtOrTrunc(Moved, B.getInt64Ty()));
+  Moved = B.CreateSExtOrTrunc(Moved, B.getInt64Ty());
+  Derived.Offset = B.CreateAdd(Derived.Offset, Moved);
+  Derived.FromRoot = B.CreateAdd(Derived.FromRoot, Moved);
   return Derived;
 }
 

@@ -4,6 +4,7 @@
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -24,9 +25,10 @@ FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
   Function &F = Variant.function();
   IRBuilder<> B(&F.getEntryBlock(), F.getEntryBlock().begin());
   Site = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.site");
-  Offset = B.CreateAlloca(B.getInt64Ty(), nullptr, "fault.offset");
+  Low = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.low");
+  High = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.high");
   Object = B.CreateAlloca(B.getInt64Ty(), nullptr, "fault.object");
-  for (AllocaInst *Part : {Site, Offset, Object})
+  for (AllocaInst *Part : {Site, Low, High, Object})
     B.CreateStore(Constant::getNullValue(Part->getAllocatedType()), Part);
 
   Report = BasicBlock::Create(F.getContext(), "fault.report", &F);
@@ -34,7 +36,11 @@ FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
   Value *Index = B.CreateSub(
       B.CreateAnd(B.CreateLoad(B.getInt32Ty(), Site), OneIteration - 1),
       B.getInt32(1));
-  Value *At = B.CreateLoad(B.getInt64Ty(), Offset);
+  auto Half = [&](AllocaInst *Part) {
+    return B.CreateZExt(B.CreateLoad(B.getInt32Ty(), Part), B.getInt64Ty());
+  };
+  Value *Upper = B.CreateShl(Half(High), 32);
+  Value *At = B.CreateOr(Upper, Half(Low));
   Variant.callLibrary(B, "__kernproof_report", B.getVoidTy(),
                       {Variant.log(), Variant.launchId(), Index, At,
                        B.CreateLoad(B.getInt64Ty(), Object)});
@@ -45,17 +51,37 @@ Value *FaultState::hasFault(IRBuilderBase &B) {
   return B.CreateIsNotNull(B.CreateLoad(B.getInt32Ty(), Site));
 }
 
-void FaultState::note(IRBuilderBase &B, Value *Passed, uint32_t Index,
-                      Value *At, Value *Of) {
-  Value *Keep = B.CreateOr(Passed, hasFault(B));
+/// Keeps \p V from being computed any later. Sinking a note to the report would
+/// keep what each check looked at in registers until then.
+static Value *pin(IRBuilderBase &B, Value *V) {
+  Type *Ty = V->getType();
+  CallInst *Pinned =
+      B.CreateCall(InlineAsm::get(FunctionType::get(Ty, {Ty}, false), "",
+                                  Ty->isIntegerTy(32) ? "=r,0" : "=l,0",
+                                  /*hasSideEffects=*/true),
+                   {V});
+  Pinned->setOnlyAccessesInaccessibleMemory();
+  Pinned->setDoesNotThrow();
+  Pinned->addFnAttr(Attribute::WillReturn);
+  return Pinned;
+}
+
+void FaultState::note(Instruction &Access, const CheckCondition &Test,
+                      uint32_t Index) {
+  IRBuilder<> B(&Access);
+  B.SetInsertPoint(SplitBlockAndInsertIfThen(B.CreateNot(Test.Passed), &Access,
+                                             false, unlikely(B.getContext())));
+  Value *IsLater = hasFault(B);
   auto Update = [&](AllocaInst *Part, Value *New) {
-    B.CreateStore(B.CreateSelect(Keep, B.CreateLoad(New->getType(), Part), New),
-                  Part);
+    Value *Old = B.CreateLoad(New->getType(), Part);
+    B.CreateStore(pin(B, B.CreateSelect(IsLater, Old, New)), Part);
   };
   Update(Site, B.getInt32(Index + 1));
-  Update(Offset, At);
-  if (Of)
-    Update(Object, Of);
+  Update(Low, B.CreateTrunc(Test.Offset, B.getInt32Ty()));
+  if (Test.Offset->getType()->isIntegerTy(64))
+    Update(High, B.CreateTrunc(B.CreateLShr(Test.Offset, 32), B.getInt32Ty()));
+  if (Test.Object)
+    Update(Object, Test.Object);
 }
 
 void FaultState::limitIterations(BasicBlock &Latch, BasicBlock &Header) {
@@ -92,5 +118,5 @@ void FaultState::finish() {
     B.CreateCondBr(hasFault(B), Report, Clean, unlikely(F.getContext()));
   }
   DominatorTree DT(F);
-  PromoteMemToReg({Site, Offset, Object}, DT);
+  PromoteMemToReg({Site, Low, High, Object}, DT);
 }

@@ -14,6 +14,20 @@
 using namespace llvm;
 using namespace kernproof;
 
+static size_t boundsOffset(BufferId Id) {
+  return sizeof(LaunchContext) + Id * sizeof(PointerBounds);
+}
+
+static void growContext(Function &F, size_t Bytes) {
+  Argument *Context = F.getArg(F.arg_size() - 1);
+  if (Bytes <= Context->getPassPointeeByValueCopySize(F.getDataLayout()))
+    return;
+  AttrBuilder Attributes(F.getContext());
+  Type *Words = ArrayType::get(Type::getInt64Ty(F.getContext()), Bytes / 8);
+  Context->addAttrs(
+      Attributes.addByValAttr(Words).addAlignmentAttr(alignof(LaunchContext)));
+}
+
 static Function *cloneWithContext(Function &Normal, uint32_t Buffers,
                                   ValueToValueMapTy &Map) {
   LLVMContext &Context = Normal.getContext();
@@ -30,14 +44,8 @@ static Function *cloneWithContext(Function &Normal, uint32_t Buffers,
   CloneFunctionInto(F, &Normal, Map, CloneFunctionChangeType::LocalChangesOnly,
                     Returns);
 
-  size_t Bytes = sizeof(LaunchContext) + Buffers * sizeof(PointerBounds);
-  Argument *Launch = F->getArg(Normal.arg_size());
-  Launch->setName("kernproof.context");
-  AttrBuilder Attributes(Context);
-  Launch->addAttrs(
-      Attributes
-          .addByValAttr(ArrayType::get(Type::getInt64Ty(Context), Bytes / 8))
-          .addAlignmentAttr(alignof(LaunchContext)));
+  F->getArg(Normal.arg_size())->setName("kernproof.context");
+  growContext(*F, boundsOffset(Buffers));
   return F;
 }
 
@@ -87,7 +95,7 @@ static void dropAssumptions(Function &F) {
 
 KernelVariant::KernelVariant(Function &Normal, KernelAccesses &Accesses,
                              VariantKind Kind)
-    : S(Accesses.Kernel), Kind(Kind) {
+    : S(Accesses.Kernel), Kind(Kind), ContextRoom(getParameterRoom(Normal)) {
   ValueToValueMapTy Map;
   F = cloneWithContext(Normal, S.argumentBuffers(), Map);
   Ties = mapTies(Accesses, Map);
@@ -140,10 +148,6 @@ Value *KernelVariant::dynamicShared() const {
                      Type::getInt32Ty(F->getContext()));
 }
 
-static size_t boundsOffset(BufferId Id) {
-  return sizeof(LaunchContext) + Id * sizeof(PointerBounds);
-}
-
 Value *KernelVariant::argumentOffset(BufferId Id) const {
   return readContext(boundsOffset(Id) + offsetof(PointerBounds, Offset),
                      Type::getInt64Ty(F->getContext()));
@@ -168,4 +172,20 @@ CallInst *kernproof::callDeviceLibrary(IRBuilderBase &B, StringRef Name,
   if (DISubprogram *Scope = F->getSubprogram(); Scope && !Call->getDebugLoc())
     Call->setDebugLoc(DILocation::get(F->getContext(), 0, 0, Scope));
   return Call;
+}
+
+std::optional<std::pair<Value *, Value *>>
+KernelVariant::window(const WindowShape &Shape, Type *Ty) {
+  // The host works each of them out at every launch.
+  constexpr size_t MaxWindows = 48;
+  size_t Index = find(S.Windows, Shape) - S.Windows.begin();
+  size_t At = boundsOffset(S.argumentBuffers()) + Index * sizeof(IndexWindow);
+  if ((Kind != VariantKind::Residual && Kind != VariantKind::Checked) ||
+      Index == MaxWindows || int64_t(At + sizeof(IndexWindow)) > ContextRoom)
+    return std::nullopt;
+  if (Index == S.Windows.size())
+    S.Windows.push_back(Shape);
+  growContext(*F, At + sizeof(IndexWindow));
+  return std::pair(readContext(At + offsetof(IndexWindow, First), Ty),
+                   readContext(At + offsetof(IndexWindow, Last), Ty));
 }

@@ -32,8 +32,14 @@ struct PointerBounds {
 inline constexpr PointerBounds Unbounded = {int64_t{1} << 61,
                                             uint64_t{1} << 62};
 
+/// The indices from First to Last, both included.
+struct IndexWindow {
+  int64_t First, Last;
+};
+
 /// The start of a variant's last parameter. One PointerBounds follows it for
-/// each buffer of kind Argument.
+/// each buffer of kind Argument. Then, in a Residual or Checked variant, one
+/// IndexWindow follows for each of Summary::Windows.
 struct LaunchContext {
   FaultLog *Log;
   const AllocationTable *Table; ///< Set if a buffer is of kind Loaded.
@@ -46,7 +52,8 @@ struct LaunchContext {
 /// The first refused access of a thread.
 struct Fault {
   uint32_t Site; ///< Into Summary::Sites.
-  /// From the start of the object, as in PointerBounds.
+  /// From the start of the object, as in PointerBounds, or the index of a
+  /// site that is Indexed.
   int64_t Offset;
   /// If the site has a Witness, its value. Else, if the site's accesses name
   /// several buffers or a Loaded one, the object: a BufferId, or the address at

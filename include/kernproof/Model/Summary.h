@@ -254,6 +254,26 @@ struct Assumption {
   LocationId Loc = NoId;
 };
 
+/// How an index becomes an offset.
+struct Subscript {
+  uint32_t Scale = 0; ///< The bytes for each step; 0 if there is no index.
+  uint8_t Width = 64;
+  bool Signed = true;
+
+  bool operator==(const Subscript &) const = default;
+};
+
+/// Asks for the indices at which the bytes [Begin, End) from the indexed
+/// address are in bounds, and the byte AlignedAt is aligned.
+struct WindowShape {
+  BufferId Buffer = NoId;
+  Subscript How;
+  int64_t Begin = 0, End = 0, AlignedAt = 0;
+  uint32_t Align = 1;
+
+  bool operator==(const WindowShape &) const = default;
+};
+
 /// One check in a variant, which a fault record names by its index. It covers
 /// one or more accesses at fixed distances from the offset that it records.
 struct CheckSite {
@@ -264,6 +284,8 @@ struct CheckSite {
   std::vector<Part> Parts;
   /// If set, the record's Object holds the value of this Unknown.
   ExprId Witness = NoId;
+  /// If set, the record holds an index, which counts from the buffer's pointer.
+  Subscript Indexed;
 };
 
 /// The checks that a build can ask for, as bits.
@@ -310,6 +332,8 @@ struct Summary {
   std::vector<Sync> Syncs;      ///< By Order.
   std::vector<Assumption> Assumptions;
   std::vector<CheckSite> Sites;
+  /// Of buffers of kind Argument or DynamicShared.
+  std::vector<WindowShape> Windows;
   std::vector<Variant> Variants;
 
   /// How many of Buffers are of kind Argument.

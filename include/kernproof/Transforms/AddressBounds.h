@@ -18,8 +18,9 @@ class AddressBounds {
 public:
   /// Each is a 64-bit integer.
   struct Bounds {
-    llvm::Value *Offset; ///< Of the address, from the start of its object.
-    llvm::Value *Size;   ///< Of the object.
+    llvm::Value *Offset;   ///< Of the address, from the start of its object.
+    llvm::Value *FromRoot; ///< The same, from its root.
+    llvm::Value *Size;     ///< Of the object.
     llvm::Value *Start; ///< The object's address, modulo WidestAccess at least.
     llvm::Value *Object; ///< As in Fault::Object.
   };

@@ -1,7 +1,9 @@
 //===- BoundsChecks.h - Refuses accesses that are out of bounds -*- C++ -*-===//
 //
-// A refused store, atomic or copy is branched around. A refused load is sent to
-// a harmless address instead, so that loads stay in straight-line code.
+// Each checked access is branched around, and gives zero when it is refused.
+// ptxas turns these short branches into predicates, so loads are still issued
+// early. Redirecting them to a harmless address measured slower, and leaving
+// the kernel at a fault made each load wait for the check before it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,8 +15,8 @@
 namespace kernproof {
 
 /// Checks the accesses that the kind of \p Variant asks for, and adds the
-/// checks to Summary::Sites. In a Tracked variant loads are branched around
-/// too, so that code put before an access runs only if the access does.
+/// checks to Summary::Sites. Code put right before an access afterwards
+/// runs only if the access does.
 void insertBoundsChecks(KernelVariant &Variant,
                         llvm::FunctionAnalysisManager &FAM);
 

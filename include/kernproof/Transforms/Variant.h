@@ -43,6 +43,10 @@ public:
   llvm::Value *dynamicShared() const;
   llvm::Value *argumentOffset(BufferId Id) const;
   llvm::Value *argumentSize(BufferId Id) const;
+  /// The first and last index of a window, as integers of type \p Ty, unless
+  /// the context has no room for it.
+  std::optional<std::pair<llvm::Value *, llvm::Value *>>
+  window(const WindowShape &Shape, llvm::Type *Ty);
 
   llvm::CallInst *callLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
                               llvm::Type *Result,
@@ -63,6 +67,7 @@ private:
   Summary &S;
   VariantKind Kind;
   llvm::Function *F;
+  int64_t ContextRoom;
 };
 
 } // namespace kernproof
