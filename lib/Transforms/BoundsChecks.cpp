@@ -2,12 +2,14 @@
 
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "CheckCondition.h"
+#include "CheckHoisting.h"
 #include "FaultState.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
@@ -29,15 +31,21 @@ static void closeOverOperands(InstructionSet &Slice) {
 
 /// Makes checked addresses wrap as the machine does, so that the optimiser
 /// cannot reason a check away. Returns the instructions that it changed.
-static InstructionSet letAddressesWrap(const KernelVariant &Variant,
-                                       ArrayRef<PlannedCheck> Checks) {
+static InstructionSet letAddressesWrap(ArrayRef<PlannedCheck> Checks,
+                                       ArrayRef<FastEntry> Entries) {
   InstructionSet Slice;
-  for (const PlannedCheck &Check : Checks)
-    for (const CheckSite::Part &Part : Check.Site.Parts)
-      for (const AccessOperand &Operand = Variant.Ties.Operands[Part.Access];
-           Value *V : {Operand.Pointer->get(), Operand.Memory.Count})
-        if (auto *I = dyn_cast_or_null<Instruction>(V))
-          Slice.insert(I);
+  auto Add = [&](Value *V) {
+    if (auto *I = dyn_cast_or_null<Instruction>(V))
+      Slice.insert(I);
+  };
+  for (const PlannedCheck &Check : Checks) {
+    for (const AccessOperand &Operand : Check.Operands) {
+      Add(Operand.Pointer->get());
+      Add(Operand.Memory.Count);
+    }
+  }
+  for (const FastEntry &Entry : Entries)
+    Add(Entry.Branch->getCondition());
   closeOverOperands(Slice);
   Slice.remove_if(
       [](Instruction *I) { return !I->hasPoisonGeneratingFlags(); });
@@ -72,11 +80,10 @@ static bool mayNotEnd(llvm::Loop &L, ScalarEvolution &SE,
 }
 
 /// Moves the loads of \p Check together, as far as no write lies between them.
-static void gatherLoads(const KernelVariant &Variant,
-                        const PlannedCheck &Check) {
+static void gatherLoads(const PlannedCheck &Check) {
   Instruction *Last = nullptr;
-  for (const CheckSite::Part &Part : Check.Site.Parts) {
-    auto *Load = dyn_cast<LoadInst>(Variant.Ties.Operands[Part.Access].Inst);
+  for (auto [Operand, Part] : zip(Check.Operands, Check.Site.Parts)) {
+    auto *Load = dyn_cast<LoadInst>(Operand.Inst);
     if (!Load || !Load->isSimple() || Load == Last)
       continue;
     if (Last && none_of(make_range(Last->getIterator(), Load->getIterator()),
@@ -138,28 +145,36 @@ refuseAccesses(const MapVector<Instruction *, Value *> &Conditions) {
 }
 
 static void emitChecks(KernelVariant &Variant, FaultState &Faults,
-                       MutableArrayRef<PlannedCheck> Checks) {
+                       MutableArrayRef<PlannedCheck> Checks,
+                       MutableArrayRef<FastEntry> Entries) {
   for (const PlannedCheck &Check : Checks)
-    gatherLoads(Variant, Check);
+    gatherLoads(Check);
 
   Summary &S = Variant.summary();
   AddressBounds Addresses(Variant);
   SmallVector<CheckCondition> Tests;
   for (PlannedCheck &Check : Checks)
     Tests.push_back(emitCondition(Variant, Addresses, Check));
+  for (auto &[Branch, Ends] : Entries) {
+    for (PlannedCheck &End : Ends) {
+      Value *Passed = emitCondition(Variant, Addresses, End).Passed;
+      Branch->setCondition(
+          IRBuilder<>(Branch).CreateAnd(Branch->getCondition(), Passed));
+    }
+  }
 
   MapVector<Instruction *, Value *> Conditions;
   for (auto [Check, Test] : zip(Checks, Tests)) {
-    Faults.note(*Check.First.Inst, Test, S.Sites.size());
+    Faults.note(*Check.first().Inst, Test, S.Sites.size());
     S.Sites.push_back(Check.Site);
-    IRBuilder<> B(Check.First.Inst);
+    IRBuilder<> B(Check.first().Inst);
     Value *Passed =
-        !Check.First.Memory.Collective
+        !Check.first().Memory.Collective
             ? Test.Passed
             : B.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync,
                                 {B.getInt32(UINT32_MAX), Test.Passed});
-    for (const CheckSite::Part &Part : Check.Site.Parts) {
-      Instruction *I = Variant.Ties.Operands[Part.Access].Inst;
+    for (const AccessOperand &Operand : Check.Operands) {
+      Instruction *I = Operand.Inst;
       B.SetInsertPoint(I);
       Value *&All = Conditions[I];
       All = All && All != Passed ? B.CreateAnd(All, Passed) : Passed;
@@ -170,15 +185,29 @@ static void emitChecks(KernelVariant &Variant, FaultState &Faults,
 
 void kernproof::insertBoundsChecks(KernelVariant &Variant,
                                    FunctionAnalysisManager &FAM) {
+  Function &F = Variant.function();
+  // Other variants go on to add code of their own to each access.
+  bool MayMove = Variant.kind() == VariantKind::Residual ||
+                 Variant.kind() == VariantKind::Checked;
+  if (MayMove)
+    hoistInvariants(FAM.getResult<LoopAnalysis>(F));
   std::vector<PlannedCheck> Checks = planChecks(Variant);
+  std::vector<FastEntry> Entries;
+  if (MayMove)
+    Entries = hoistChecks(Variant, Checks, FAM.getResult<LoopAnalysis>(F),
+                          FAM.getResult<DominatorTreeAnalysis>(F));
+  FAM.invalidate(F, PreservedAnalyses::none());
   if (Checks.empty())
     return;
-  Function &F = Variant.function();
-  InstructionSet Wrapping = letAddressesWrap(Variant, Checks);
+  InstructionSet Wrapping = letAddressesWrap(Checks, Entries);
 
+  SmallPtrSet<BasicBlock *, 8> EndsSurely;
+  for (const FastEntry &Entry : Entries)
+    EndsSurely.insert(Entry.Branch->getSuccessor(0));
   SmallVector<std::pair<Instruction *, BasicBlock *>> BackEdges;
   for (llvm::Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
-    if (mayNotEnd(*L, FAM.getResult<ScalarEvolutionAnalysis>(F), Wrapping))
+    if (!EndsSurely.contains(L->getHeader()) &&
+        mayNotEnd(*L, FAM.getResult<ScalarEvolutionAnalysis>(F), Wrapping))
       for (BasicBlock *BB : SmallSetVector<BasicBlock *, 2>(
                from_range, predecessors(L->getHeader())))
         if (L->contains(BB))
@@ -186,7 +215,7 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
   FAM.invalidate(F, PreservedAnalyses::none());
 
   FaultState Faults(Variant);
-  emitChecks(Variant, Faults, Checks);
+  emitChecks(Variant, Faults, Checks, Entries);
   for (auto [Jump, Header] : BackEdges)
     Faults.limitIterations(*Jump->getParent(), *Header);
   Faults.finish();

@@ -28,7 +28,7 @@ public:
   ConditionEmitter(KernelVariant &Variant, AddressBounds &Addresses,
                    PlannedCheck &Check)
       : Variant(Variant), S(Variant.summary()), Addresses(Addresses),
-        Check(Check), Memory(Check.First.Memory), B(Check.First.Inst),
+        Check(Check), Memory(Check.first().Memory), B(Check.first().Inst),
         DL(Variant.function().getDataLayout()) {}
 
   CheckCondition emit();
@@ -78,7 +78,7 @@ ConditionEmitter::findNarrowIndex(ArrayRef<GEPOperator *> Steps) {
 ScaledIndex ConditionEmitter::findIndex(BufferId Id) {
   SmallVector<GEPOperator *> Steps;
   if (S.Buffers[Id].Kind == BufferKind::Member) {
-    for (GetElementPtrInst *Step : Check.First.Member.Steps)
+    for (GetElementPtrInst *Step : Check.first().Member.Steps)
       Steps.push_back(cast<GEPOperator>(Step));
     if (std::optional<ScaledIndex> Narrow = findNarrowIndex(Steps))
       return *Narrow;
@@ -171,9 +171,8 @@ CheckCondition ConditionEmitter::testBounds() {
 CheckCondition ConditionEmitter::emit() {
   std::optional<CheckCondition> Windowed = testWindow();
   CheckCondition Condition = Windowed ? *Windowed : testBounds();
-  if (ExprId Witness = Check.Site.Witness; Witness != NoId)
-    Condition.Object = B.CreateSExt(
-        Variant.Ties.Unknowns[S.Exprs[Witness].Value], B.getInt64Ty());
+  if (Check.Witness)
+    Condition.Object = B.CreateSExt(Check.Witness, B.getInt64Ty());
 
   auto PassIf = [&](Value *TouchesNothing) {
     Condition.Passed = B.CreateOr(Condition.Passed, TouchesNothing);

@@ -36,7 +36,7 @@ static SmallVector<AccessId> selectAccesses(const KernelVariant &Variant) {
 
 static PlannedCheck planAlone(const AccessOperand &Operand, AccessId Id,
                               const DataLayout &DL) {
-  PlannedCheck Check{Operand, Operand.Pointer->get()};
+  PlannedCheck Check{{Operand}, Operand.Pointer->get()};
   if (!Operand.Member.Steps.empty()) {
     Check.End = 1;
     Check.Site.Parts.push_back({Id, 0});
@@ -59,8 +59,8 @@ static PlannedCheck planAlone(const AccessOperand &Operand, AccessId Id,
 }
 
 static bool canShare(const PlannedCheck &Check) {
-  const MemoryOperand &Memory = Check.First.Memory;
-  return Check.First.Member.Steps.empty() && !Memory.Count &&
+  const MemoryOperand &Memory = Check.first().Memory;
+  return Check.first().Member.Steps.empty() && !Memory.Count &&
          !Memory.Predicate && !Memory.Collective &&
          Memory.Bytes <= MaxCheckSpan;
 }
@@ -68,7 +68,7 @@ static bool canShare(const PlannedCheck &Check) {
 static bool tryToJoin(PlannedCheck &Group, const PlannedCheck &Next) {
   int64_t Begin = std::min(Group.Begin, Next.Begin);
   int64_t End = std::max(Group.End, Next.End);
-  bool SameOperand = Group.First.Pointer == Next.First.Pointer;
+  bool SameOperand = Group.first().Pointer == Next.first().Pointer;
   if (!SameOperand &&
       (!canShare(Group) || !canShare(Next) || End - Begin > MaxCheckSpan ||
        (Next.AlignedAt - Group.AlignedAt) % std::min(Group.Align, Next.Align)))
@@ -80,6 +80,7 @@ static bool tryToJoin(PlannedCheck &Group, const PlannedCheck &Next) {
     Group.AlignedAt = Next.AlignedAt;
   }
   Group.Site.Parts.push_back(Next.Site.Parts.front());
+  Group.Operands.push_back(Next.first());
   return true;
 }
 
@@ -139,8 +140,10 @@ std::vector<PlannedCheck> kernproof::planChecks(const KernelVariant &Variant) {
     Value *V = Witness == NoId ? nullptr
                                : Variant.Ties.Unknowns[S.Exprs[Witness].Value];
     if (V && V->getType()->isIntegerTy() && !namesObject(S, Check.Site) &&
-        DT.dominates(V, Check.First.Inst))
+        DT.dominates(V, Check.first().Inst)) {
       Check.Site.Witness = Witness;
+      Check.Witness = V;
+    }
   }
   return Checks;
 }

@@ -17,14 +17,17 @@ namespace kernproof {
 inline constexpr int64_t MaxCheckSpan = 256;
 
 struct PlannedCheck {
-  /// The first access; the check goes before it.
-  AccessOperand First;
+  /// For each part of Site. The check goes before the first.
+  llvm::SmallVector<AccessOperand, 1> Operands;
   /// Site's deltas, and the next three, count from this address.
   llvm::Value *Base = nullptr;
   int64_t Begin = 0, End = 0;
   int64_t AlignedAt = 0;
   uint32_t Align = 1;
   CheckSite Site;
+  llvm::Value *Witness = nullptr; ///< The value of Site.Witness.
+
+  const AccessOperand &first() const { return Operands.front(); }
 };
 
 /// Whether a fault at \p Site must say which object it concerns.

@@ -1,9 +1,11 @@
 //===- Variant.cpp - A sibling of a kernel, to be instrumented ------------===//
 
 #include "kernproof/Transforms/Variant.h"
+#include "Remap.h"
 
 #include "kernproof/Model/DeviceABI.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -50,40 +52,35 @@ static Function *cloneWithContext(Function &Normal, uint32_t Buffers,
 }
 
 static IRTies mapTies(const IRTies &From, ValueToValueMapTy &Map) {
-  auto Mapped = [&]<typename T>(T *V) -> T * {
-    Value *To = V ? Map.lookup(V) : nullptr;
-    return To ? cast<T>(To) : V;
-  };
   IRTies To = From;
   for (AccessOperand &Operand : To.Operands) {
-    Operand.Inst = Mapped(Operand.Inst);
+    remapOperand(Map, Operand);
     if (Operand.Memory.Kind == Operation::Reference)
       Operand = {};
-    if (!Operand.Pointer)
-      continue;
-    Operand.Pointer = Operand.Memory.Address =
-        &Operand.Inst->getOperandUse(Operand.Pointer->getOperandNo());
-    Operand.Memory.Count = Mapped(Operand.Memory.Count);
-    Operand.Memory.Predicate = Mapped(Operand.Memory.Predicate);
-    for (GetElementPtrInst *&Step : Operand.Member.Steps)
-      Step = Mapped(Step);
   }
   for (Instruction *&I : To.Syncs)
-    I = Mapped(I);
+    I = getMapped(Map, I);
   for (Value *&V : concat<Value *>(To.Unknowns, To.Escaped))
-    V = Mapped(V);
+    V = getMapped(Map, V);
   To.Roots.clear();
   for (auto [Root, Id] : From.Roots)
-    To.Roots[Mapped(Root)] = Id;
+    To.Roots[getMapped(Map, Root)] = Id;
   return To;
 }
 
-/// Removes assumes, and the branches to code that is marked unreachable.
+/// Removes assumes, the promise that loops end, and the branches to code that
+/// is marked unreachable.
 static void dropAssumptions(Function &F) {
+  F.removeFnAttr(Attribute::MustProgress);
   for (Instruction &I : make_early_inc_range(instructions(F)))
     if (isa<AssumeInst>(I))
       I.eraseFromParent();
   for (BasicBlock &BB : F) {
+    if (MDNode *Hints = BB.getTerminator()->getMetadata(LLVMContext::MD_loop))
+      BB.getTerminator()->setMetadata(
+          LLVMContext::MD_loop,
+          makePostTransformationMetadata(F.getContext(), Hints,
+                                         {"llvm.loop.mustprogress"}, {}));
     auto *Branch = dyn_cast<BranchInst>(BB.getTerminator());
     if (!Branch || !Branch->isConditional())
       continue;
