@@ -84,6 +84,12 @@ static Buffer describeVariable(const Value &V, Space Memory, Type *Ty,
 Buffer LaunchInputs::describe(Value *Root) {
   if (isa<ConstantPointerNull, UndefValue>(Root))
     return {BufferKind::Static, Space::Global, "nullptr"};
+  if (std::optional<Space> Memory = getReservedSpace(*Root))
+    return {.Kind = BufferKind::Static,
+            .Memory = *Memory,
+            .Name = "the driver's workspace",
+            .Size = ReservedBytes,
+            .Align = WidestAccess};
   if (auto *Param = dyn_cast<Argument>(Root); Param && Param->hasByValAttr())
     return describeVariable(*Param, Space::Local, Param->getParamByValType(),
                             DL);

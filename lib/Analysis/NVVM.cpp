@@ -5,6 +5,7 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -38,6 +39,17 @@ bool kernproof::hasRegisterLimit(const Function &Kernel) {
 
 void kernproof::limitRegistersToLargestBlock(Function &Kernel) {
   Kernel.addFnAttr("nvvm.maxntid", std::to_string(getMaxThreads(Kernel)));
+}
+
+bool kernproof::canTightenRegisters(const Function &Kernel) {
+  uint32_t Threads = getMaxThreads(Kernel);
+  return Threads > 256 && Threads <= 512 &&
+         !Kernel.hasFnAttribute("nvvm.minctasm") &&
+         !Kernel.hasFnAttribute("nvvm.maxnreg");
+}
+
+void kernproof::tightenRegisters(Function &Kernel) {
+  Kernel.addFnAttr("nvvm.minctasm", "2");
 }
 
 int64_t kernproof::getParameterRoom(const Function &Kernel) {
@@ -94,6 +106,27 @@ static StringRef getCalleeName(const CallBase &Call) {
 static StringRef getNVVMName(const CallBase &Call) {
   StringRef Name = getCalleeName(Call);
   return Name.consume_front("llvm.nvvm.") ? Name : "";
+}
+
+/// Whether \p V is only pieced together from registers whose name has \p Name.
+static bool isFromRegister(const Value *V, StringRef Name, unsigned Depth = 4) {
+  if (const auto *Call = dyn_cast<CallBase>(V)) {
+    const auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand());
+    return Asm && Call->arg_empty() && Asm->getAsmString().contains(Name);
+  }
+  return Depth && isa<CastInst, BinaryOperator>(V) &&
+         all_of(cast<User>(V)->operand_values(), [&](const Value *Operand) {
+           return isa<ConstantInt>(Operand) ||
+                  isFromRegister(Operand, Name, Depth - 1);
+         });
+}
+
+std::optional<Space> kernproof::getReservedSpace(const Value &Root) {
+  if (isFromRegister(&Root, "%envreg"))
+    return Space::Global;
+  if (isFromRegister(&Root, "%reserved_smem_offset"))
+    return Space::Shared;
+  return std::nullopt;
 }
 
 bool kernproof::isDeviceMalloc(const CallBase &Call) {

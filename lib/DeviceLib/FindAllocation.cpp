@@ -4,8 +4,13 @@
 
 using namespace kernproof;
 
-void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
-                      uint32_t LaunchId, uint32_t Buffer, uint64_t Address,
+void __kernproof_note_unknown(FaultLog *Log, uint32_t LaunchId, uint32_t Buffer,
+                              uint64_t Address) {
+  postOnce(Log, LaunchId, UnknownPointerSite | (Buffer & ~ToolSite), 0,
+           Address);
+}
+
+void __kernproof_find(const AllocationTable *Table, uint64_t Address,
                       PointerBounds *Found) {
   using Tree = AllocationTable;
   const auto *Words = reinterpret_cast<const uint32_t *>(Table);
@@ -25,13 +30,9 @@ void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
   bool Freed = Entry->Freed != 0;
 
   if (Slot == 0 || Offset >= Limit) [[unlikely]] {
-    if (Address < Tree::NullPage) {
-      *Found = {static_cast<int64_t>(Address), 0};
-      return;
-    }
-    postOnce(Log, LaunchId, UnknownPointerSite | (Buffer & ~ToolSite), 0,
-             Address);
-    *Found = Unbounded;
+    *Found = Address < Tree::NullPage
+                 ? PointerBounds{static_cast<int64_t>(Address), 0}
+                 : Unbounded;
     return;
   }
   Above = Size - Offset <= Tree::SeamBytes ? Above * Tree::Granule : 0;

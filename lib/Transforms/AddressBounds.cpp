@@ -30,7 +30,7 @@ static Value *getBits(IRBuilderBase &B, Value *Address) {
   return B.CreateBitOrPointerCast(Address, B.getInt64Ty());
 }
 
-Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer, BufferId Id) {
+Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
   Value *Address = getBits(B, Pointer);
   if (auto *Call = dyn_cast<CallBase>(Pointer); Call && isDeviceMalloc(*Call)) {
     Value *Size = B.CreateZExtOrTrunc(Call->getArgOperand(0), B.getInt64Ty());
@@ -57,10 +57,10 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer, BufferId Id) {
   BasicBlock &Entry = Variant.function().getEntryBlock();
   Type *Pair = ArrayType::get(B.getInt64Ty(), 2);
   Value *Found = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Pair);
-  Variant.callLibrary(
-      B, "__kernproof_find", B.getVoidTy(),
-      {Variant.table(), Variant.log(), Variant.launchId(), B.getInt32(Id),
-       B.CreateSelect(IsVariable, B.getInt64(0), Address), Found});
+  Variant.callLibrary(B, "__kernproof_find", B.getVoidTy(),
+                      {Variant.table(),
+                       B.CreateSelect(IsVariable, B.getInt64(0), Address),
+                       Found});
   auto Read = [&](size_t Field) {
     return B.CreateLoad(B.getInt64Ty(),
                         B.CreatePtrAdd(Found, B.getInt64(Field)));
@@ -96,7 +96,7 @@ Bounds AddressBounds::ofRoot(IRBuilderBase &B, Value *Root) {
       return {Zero, Zero, B.CreateMul(Count, B.getInt64(Each)),
               getBits(B, Root), Name};
     }
-    return lookUp(B, Root, Id);
+    return lookUp(B, Root);
   default: {
     bool IsAlignedEnough = none_of(Variant.summary().Accesses, [&](auto &A) {
       return A.Buffer == Id && A.Align > Object.Align;

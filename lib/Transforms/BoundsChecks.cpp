@@ -157,9 +157,11 @@ static void emitChecks(KernelVariant &Variant, FaultState &Faults,
     Tests.push_back(emitCondition(Variant, Addresses, Check));
   for (auto &[Branch, Ends] : Entries) {
     for (PlannedCheck &End : Ends) {
-      Value *Passed = emitCondition(Variant, Addresses, End).Passed;
-      Branch->setCondition(
-          IRBuilder<>(Branch).CreateAnd(Branch->getCondition(), Passed));
+      CheckCondition Test = emitCondition(Variant, Addresses, End);
+      IRBuilder<> B(Branch);
+      if (Test.IsUnbounded)
+        Test.Passed = B.CreateAnd(Test.Passed, B.CreateNot(Test.IsUnbounded));
+      Branch->setCondition(B.CreateAnd(Branch->getCondition(), Test.Passed));
     }
   }
 

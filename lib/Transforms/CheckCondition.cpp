@@ -165,7 +165,19 @@ CheckCondition ConditionEmitter::testBounds() {
       B.CreateICmpULT(B.CreateAdd(Of.Offset, B.getInt64(Check.Begin)), Limit);
   if (Check.Align > 1)
     Passed = B.CreateAnd(Passed, isAligned(Of));
-  return {Passed, Of.Offset, namesObject(S, Check.Site) ? Of.Object : nullptr};
+  CheckCondition Condition{Passed, Of.Offset,
+                           namesObject(S, Check.Site) ? Of.Object : nullptr};
+  for (const CheckSite::Part &Part : Check.Site.Parts)
+    if (BufferId Id = S.Accesses[Part.Access].Buffer;
+        S.Buffers[Id].Kind == BufferKind::Loaded)
+      Condition.Loaded = Id;
+  // An argument that is Unbounded was counted at the launch, and has a small
+  // id.
+  if (Condition.Loaded != NoId)
+    Condition.IsUnbounded =
+        B.CreateAnd(B.CreateICmpEQ(Of.Size, B.getInt64(Unbounded.Size)),
+                    B.CreateICmpUGE(Of.Object, B.getInt64(S.Buffers.size())));
+  return Condition;
 }
 
 CheckCondition ConditionEmitter::emit() {

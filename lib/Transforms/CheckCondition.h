@@ -21,6 +21,10 @@ struct CheckCondition {
   /// Object may be null.
   llvm::Value *Offset;
   llvm::Value *Object;
+  /// If the pointer is Loaded: its buffer, and whether nothing is known about
+  /// it.
+  BufferId Loaded = NoId;
+  llvm::Value *IsUnbounded = nullptr;
 };
 
 /// Inserts the test before the first access of \p Check, and notes in its Site

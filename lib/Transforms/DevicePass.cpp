@@ -65,6 +65,7 @@ private:
   void addVariants();
   Function &build(VariantKind Kind);
   void add(VariantKind Kind, StringRef Name, Function &F);
+  void addTightCopy(VariantKind Kind, StringRef Name, Function &F);
   void addForEveryBlockSize(VariantKind Kind, StringRef Name, Function &F);
   void linkLikeOriginal(GlobalObject &Sibling) const;
 
@@ -122,13 +123,31 @@ void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
   S.Variants.push_back({Kind, F.getName().str()});
 }
 
+/// With large blocks, a few more registers can halve the blocks that run at
+/// once. The runtime takes this copy if it avoids that without spilling much.
+void KernelInstrumenter::addTightCopy(VariantKind Kind, StringRef Name,
+                                      Function &F) {
+  constexpr size_t ManyChecks = 12;
+  if (isSmall() || count(Coverage::Residual) < ManyChecks ||
+      !canTightenRegisters(Original))
+    return;
+  ValueToValueMapTy Map;
+  Function *Copy = CloneFunction(&F, Map);
+  tightenRegisters(*Copy);
+  add(Kind, (Name + "_tight").str(), *Copy);
+}
+
 /// Checks take registers, and a block has only so many. So \p F is compiled to
 /// fit the largest block. Where that could cost much, a free copy comes first,
 /// and the one that stands in for it is made quick to compile.
 void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
                                               Function &F) {
-  if (hasRegisterLimit(Original))
-    return add(Kind, Name, F);
+  if (hasRegisterLimit(Original)) {
+    add(Kind, Name, F);
+    if (Kind == VariantKind::Checked && !S.findVariant(VariantKind::Residual))
+      addTightCopy(Kind, Name, F);
+    return;
+  }
   if (!isSmall()) {
     ValueToValueMapTy Map;
     add(Kind, Name, *CloneFunction(&F, Map));
@@ -142,8 +161,11 @@ void KernelInstrumenter::addVariants() {
   // A second copy of a large kernel has to save a good part of the checks.
   size_t Residual = count(Coverage::Residual), Saved = count(Coverage::Launch);
   bool HasResidual = Residual > 0;
-  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 2))
-    add(VariantKind::Residual, "residual", build(VariantKind::Residual));
+  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 2)) {
+    Function &F = build(VariantKind::Residual);
+    add(VariantKind::Residual, "residual", F);
+    addTightCopy(VariantKind::Residual, "residual", F);
+  }
 
   bool NeedsProof = !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
     return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;

@@ -2,6 +2,8 @@
 
 #include "FaultState.h"
 
+#include "kernproof/Model/DeviceABI.h"
+
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -28,7 +30,8 @@ FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
   Low = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.low");
   High = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.high");
   Object = B.CreateAlloca(B.getInt64Ty(), nullptr, "fault.object");
-  for (AllocaInst *Part : {Site, Low, High, Object})
+  Unknown = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.unknown");
+  for (AllocaInst *Part : {Unknown, Site, Low, High, Object})
     B.CreateStore(Constant::getNullValue(Part->getAllocatedType()), Part);
 
   Report = BasicBlock::Create(F.getContext(), "fault.report", &F);
@@ -69,13 +72,25 @@ static Value *pin(IRBuilderBase &B, Value *V) {
 void FaultState::note(Instruction &Access, const CheckCondition &Test,
                       uint32_t Index) {
   IRBuilder<> B(&Access);
-  B.SetInsertPoint(SplitBlockAndInsertIfThen(B.CreateNot(Test.Passed), &Access,
-                                             false, unlikely(B.getContext())));
-  Value *IsLater = hasFault(B);
+  Value *IsLater = nullptr;
+  auto When = [&](Value *Condition) {
+    B.SetInsertPoint(SplitBlockAndInsertIfThen(Condition, &Access, false,
+                                               unlikely(B.getContext())));
+    IsLater = hasFault(B);
+  };
   auto Update = [&](AllocaInst *Part, Value *New) {
     Value *Old = B.CreateLoad(New->getType(), Part);
     B.CreateStore(pin(B, B.CreateSelect(IsLater, Old, New)), Part);
   };
+
+  Value *Failed = B.CreateNot(Test.Passed);
+  if (Test.IsUnbounded) {
+    MayMeetUnknown = true;
+    When(Test.IsUnbounded);
+    Update(Unknown, B.getInt32(Test.Loaded + 1));
+    Update(Object, B.CreateAdd(Test.Object, B.getInt64(Unbounded.Offset)));
+  }
+  When(Failed);
   Update(Site, B.getInt32(Index + 1));
   Update(Low, B.CreateTrunc(Test.Offset, B.getInt32Ty()));
   if (Test.Offset->getType()->isIntegerTy(64))
@@ -116,7 +131,17 @@ void FaultState::finish() {
     Before->getTerminator()->eraseFromParent();
     IRBuilder<> B(Before);
     B.CreateCondBr(hasFault(B), Report, Clean, unlikely(F.getContext()));
+    if (!MayMeetUnknown)
+      continue;
+    B.SetInsertPoint(End);
+    Value *Met = B.CreateLoad(B.getInt32Ty(), Unknown);
+    B.SetInsertPoint(SplitBlockAndInsertIfThen(
+        B.CreateIsNotNull(Met), End, false, unlikely(F.getContext())));
+    Value *Buffer = B.CreateSub(Met, B.getInt32(1));
+    callDeviceLibrary(B, "__kernproof_note_unknown", B.getVoidTy(),
+                      {Variant.log(), Variant.launchId(), Buffer,
+                       B.CreateLoad(B.getInt64Ty(), Object)});
   }
   DominatorTree DT(F);
-  PromoteMemToReg({Site, Low, High, Object}, DT);
+  PromoteMemToReg({Unknown, Site, Low, High, Object}, DT);
 }

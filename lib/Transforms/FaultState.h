@@ -37,6 +37,10 @@ private:
   KernelVariant &Variant;
   llvm::AllocaInst *Site, *Object;
   llvm::AllocaInst *Low, *High; ///< The halves of the offset.
+  /// One more than a Loaded buffer that was Unbounded, with its pointer in
+  /// Object, or zero.
+  llvm::AllocaInst *Unknown;
+  bool MayMeetUnknown = false;
   llvm::BasicBlock *Report;
 };
 

@@ -39,6 +39,12 @@ bool hasRegisterLimit(const llvm::Function &Kernel);
 /// Has \p Kernel compiled so that a block of any size has enough registers.
 void limitRegistersToLargestBlock(llvm::Function &Kernel);
 
+/// Whether \p Kernel has large blocks, and leaves its registers to ptxas.
+bool canTightenRegisters(const llvm::Function &Kernel);
+
+/// Has \p Kernel compiled so that two of its blocks run at once.
+void tightenRegisters(llvm::Function &Kernel);
+
 /// The bytes that one more parameter of \p Kernel can have.
 int64_t getParameterRoom(const llvm::Function &Kernel);
 
@@ -51,6 +57,14 @@ bool isDynamicShared(const llvm::GlobalVariable &GV);
 /// these do to their own tables is trusted, and getMemoryEffect() describes
 /// what they do to their arguments.
 bool isDeviceLibrary(const llvm::Function &F);
+
+/// If \p Root points to memory that the driver sets aside for cooperative
+/// groups, the space that it is in. Only the toolkit's headers know its layout.
+std::optional<Space> getReservedSpace(const llvm::Value &Root);
+
+/// The toolkit is trusted to stay inside that memory, which is no larger than
+/// this.
+inline constexpr uint64_t ReservedBytes = 1 << 16;
 
 /// Whether \p Call allocates from the device heap; its argument is the size.
 bool isDeviceMalloc(const llvm::CallBase &Call);

@@ -72,12 +72,13 @@ void __kernproof_report(kernproof::FaultLog *Log, uint32_t LaunchId,
                         uint32_t Site, int64_t Offset, uint64_t Object);
 
 /// Finds the allocation that a pointer in global memory came from. A null or
-/// freed pointer has Size 0. One that the table does not know is Unbounded, and
-/// is noted in the log as unchecked for the Loaded buffer \p Buffer.
-void __kernproof_find(const kernproof::AllocationTable *Table,
-                      kernproof::FaultLog *Log, uint32_t LaunchId,
-                      uint32_t Buffer, uint64_t Address,
+/// freed pointer has Size 0, and one that the table does not know is Unbounded.
+void __kernproof_find(const kernproof::AllocationTable *Table, uint64_t Address,
                       kernproof::PointerBounds *Found);
+
+/// Records that an Unbounded pointer of the Loaded buffer \p Buffer was used.
+void __kernproof_note_unknown(kernproof::FaultLog *Log, uint32_t LaunchId,
+                              uint32_t Buffer, uint64_t Address);
 }
 
 #endif // KERNPROOF_MODEL_DEVICEABI_H

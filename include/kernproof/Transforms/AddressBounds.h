@@ -34,7 +34,7 @@ private:
   Bounds derive(llvm::Value *Address, const Derivation &Step);
   Bounds merge(llvm::Instruction &Choice);
   Bounds ofRoot(llvm::IRBuilderBase &B, llvm::Value *Root);
-  Bounds lookUp(llvm::IRBuilderBase &B, llvm::Value *Pointer, BufferId Id);
+  Bounds lookUp(llvm::IRBuilderBase &B, llvm::Value *Pointer);
 
   KernelVariant &Variant;
   llvm::DenseMap<llvm::Value *, Bounds> Known;
