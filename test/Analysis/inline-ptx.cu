@@ -1,0 +1,47 @@
+// RUN: %device-ir %s | %opt -passes='print<kernproof-accesses>' -disable-output 2>&1 | FileCheck %s
+
+// CHECK-LABEL: kernel plain
+// CHECK:      launch load of 8 bytes of a + 16
+// CHECK-NEXT: launch store of 2 bytes of a + 0
+// CHECK-NEXT: launch atomic of 4 bytes of a + 4
+__global__ void plain(float *a) {
+  float x, y;
+  asm("ld.global.cs.v2.f32 {%0, %1}, [%2+16];" : "=f"(x), "=f"(y) : "l"(a));
+  asm volatile("st.global.wt.u16 [%0], %1;" ::"l"(a), "h"((short)x));
+  asm volatile("red.global.add.f32 [%0], %1;" ::"l"(a + 1), "f"(y));
+}
+
+// CHECK-LABEL: kernel predicated
+// CHECK: launch load of 4 bytes of a + 0 if threadIdx.x <u n
+__global__ void predicated(int *a, unsigned n) {
+  int x = 0;
+  asm volatile("{\n .reg .pred p;\n setp.ne.b32 p, %2, 0;\n @p ld.global.b32 %0, [%1];\n}"
+               : "+r"(x) : "l"(a), "r"((int)(threadIdx.x < n)));
+}
+
+// CHECK-LABEL: kernel async_copy
+// CHECK:      store of 16 bytes of tile + {{.*}}threadIdx.x
+// CHECK-NEXT: launch load of zext64(bytes) bytes of a + 0 if zext64(bytes) != 0
+// CHECK-NEXT: load of 16 bytes of tile + {{.*}} if lane <u 16
+__global__ void async_copy(const float4 *a, int bytes) {
+  __shared__ float4 tile[32];
+  unsigned to = (size_t)(__attribute__((address_space(3))) void *)tile + 16 * threadIdx.x;
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(a), "r"(bytes));
+  int x, y;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "r"(to));
+}
+
+__device__ void elsewhere(int *);
+
+// CHECK-LABEL: kernel out_of_reach
+// CHECK:      unchecked {{.*}} (the inline PTX instruction ld)
+// CHECK-NEXT: unchecked {{.*}} (an address in inline PTX that no pointer leads to)
+// CHECK-NEXT: unchecked {{.*}} (a copy through a tensor map)
+// CHECK-NEXT: unchecked {{.*}} (a call to elsewhere(int*), which this file does not define)
+__global__ void out_of_reach(int *a, unsigned s) {
+  int x;
+  asm volatile("{ .reg .u64 t; add.u64 t, %1, 4; ld.u32 %0, [t]; }" : "=r"(x) : "l"(a));
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(s), "r"(x));
+  asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(a), "r"(s));
+  elsewhere(a);
+}

@@ -1,0 +1,144 @@
+// What a checked kernel does at a fault, and that it changes nothing otherwise.
+// Each scenario runs just inside its bounds, and then one step outside.
+//
+// RUN: kernproof-clang++ --kernproof-device=cpu %s -o %t
+// RUN: env KERNPROOF_OPTIONS=fail_on=warning %t 0 | FileCheck %s --check-prefix=CLEAN
+// RUN: env KERNPROOF_OPTIONS=halt_on_error=0 not %t 1 > %t.out 2> %t.err
+// RUN: FileCheck %s < %t.err
+// RUN: FileCheck %s --check-prefix=REFUSED < %t.out
+
+#include <cstdio>
+#include <cstdlib>
+
+// The loop is tested at its ends, and runs checked if that fails.
+__global__ void rowSums(const int *a, const int *ends, int *out) {
+  int sum = 0;
+  for (int i = ends[0] + threadIdx.x; i < ends[1]; i += 3)
+    sum += a[2 * i + 1];
+  // CHECK: checks.cu:[[#@LINE-1]]:12: error: read of a[65] is 2 elements past the end of a buffer of 64 ints
+  atomicAdd(out, sum);
+}
+
+// The test before this loop fails, but the loop leaves before it faults.
+__global__ void leavesEarly(const int *a, const int *ends, int *out) {
+  for (int i = 0; i < ends[1] + 100; i++) {
+    *out += a[i];
+    if (i == 9)
+      break;
+  }
+}
+
+// A refused load gives zero, which this loop would wait on for ever.
+__global__ void search(const int *a, int wanted, int *out) {
+  int i = 0;
+  while (a[i] != wanted)
+    i++;
+  // CHECK: checks.cu:[[#@LINE-2]]:10: error: read of a[64] is 1 element past the end
+  *out = i;
+}
+
+struct Record {
+  int counts[4];
+  int guard;
+};
+
+__global__ void member(Record *r, const int *at) {
+  r->counts[*at] = 7;
+  // CHECK: checks.cu:[[#@LINE-1]]:18: error: write of r.counts[4] is 1 element past the end
+}
+
+__global__ void local(const int *at, int *out) {
+  int t[4] = {1, 2, 3, 4};
+  *out = t[*at];
+  // CHECK: checks.cu:[[#@LINE-1]]:10: error: read of t[4] is 1 element past the end
+}
+
+__global__ void either(int *large, int *small, const int *at) {
+  int *p = at[0] > 100 ? large : small;
+  p[at[0] + 1] = 5;
+  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write of small[5] is 1 element past the end
+}
+
+// A pointer that went through memory still knows its shared array.
+__global__ void throughMemory(const int *at, int *out) {
+  __shared__ int first[4], second[4];
+  int *volatile arrays[2];
+  arrays[0] = first, arrays[1] = second;
+  arrays[blockIdx.x][*at] = 1;
+  // CHECK: checks.cu:[[#@LINE-1]]:27: error: write of {{.*}}[4] is 1 element past the end
+  *out = first[3];
+}
+
+__device__ int low(const int *a, int i) { return a[i]; }
+__device__ int high(const int *a, int i) { return a[60 + i]; }
+// CHECK: checks.cu:[[#@LINE-1]]:51: error: read of a[64] is 1 element past the end
+__device__ int (*readers[2])(const int *, int) = {low, high};
+
+__global__ void indirect(const int *a, const int *at, int *out) {
+  *out = readers[1](a, *at);
+}
+
+__global__ void overflow(char *a, const int *row) {
+  a[*row * 1000000] = 0;
+  // CHECK: checks.cu:[[#@LINE-1]]:10: error: {{.*}} [index-overflow]
+}
+
+template <typename T> T *make(size_t count) {
+  T *p;
+  cudaMallocManaged(&p, count * sizeof(T));
+  for (size_t i = 0; i < count; i++)
+    p[i] = {};
+  return p;
+}
+
+int main(int, char **argv) {
+  int over = atoi(argv[1]);
+  int *a = make<int>(64), *ends = make<int>(2), *at = make<int>(1);
+  int *out = make<int>(1), *small = make<int>(5), *row = make<int>(1);
+  Record *r = make<Record>(1);
+  for (int i = 0; i < 64; i++)
+    a[i] = i;
+  ends[1] = 32 + over;
+  *at = 3 + over;
+  *row = 3000 * over;
+  auto show = [&](const char *name, int *value) {
+    cudaDeviceSynchronize();
+    printf("%s %d\n", name, *value);
+    *out = 0;
+  };
+
+  rowSums<<<1, 3>>>(a, ends, out);
+  show("rowSums", out);
+  leavesEarly<<<1, 1>>>(a, ends, out);
+  show("leavesEarly", out);
+  search<<<1, 1>>>(a, 63 + over, out);
+  show("search", out);
+  member<<<1, 1>>>(r, at);
+  show("guard", &r->guard);
+  local<<<1, 1>>>(at, out);
+  show("local", out);
+  either<<<1, 1>>>(a, small, at);
+  show("either", &small[4]);
+  throughMemory<<<1, 1>>>(at, out);
+  show("throughMemory", out);
+  indirect<<<1, 1>>>(a, at, out);
+  show("indirect", out);
+  overflow<<<1, 1>>>((char *)small, row);
+  cudaDeviceSynchronize();
+}
+
+// CLEAN:      rowSums 1024
+// CLEAN-NEXT: leavesEarly 45
+// CLEAN-NEXT: search 63
+// CLEAN-NEXT: guard 0
+// CLEAN-NEXT: local 4
+// CLEAN-NEXT: either 5
+// CLEAN-NEXT: throughMemory 1
+// CLEAN-NEXT: indirect 63
+
+// REFUSED:      rowSums 1024
+// REFUSED-NEXT: leavesEarly 45
+// REFUSED-NEXT: search 0
+// REFUSED-NEXT: guard 0
+// REFUSED-NEXT: local 0
+// REFUSED-NEXT: either 0
