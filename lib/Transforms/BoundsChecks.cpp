@@ -29,10 +29,11 @@ static void closeOverOperands(InstructionSet &Slice) {
           Slice.insert(Def);
 }
 
-/// Makes checked addresses wrap as the machine does, so that the optimiser
-/// cannot reason a check away. Returns the instructions that it changed.
-static InstructionSet letAddressesWrap(ArrayRef<PlannedCheck> Checks,
-                                       ArrayRef<FastEntry> Entries) {
+/// Makes checked addresses and \p Conditions wrap as the machine does, so that
+/// the optimiser cannot reason a check or a fault away. Returns the
+/// instructions that it changed.
+static InstructionSet letWrap(ArrayRef<PlannedCheck> Checks,
+                              ArrayRef<Value *> Conditions) {
   InstructionSet Slice;
   auto Add = [&](Value *V) {
     if (auto *I = dyn_cast_or_null<Instruction>(V))
@@ -44,8 +45,7 @@ static InstructionSet letAddressesWrap(ArrayRef<PlannedCheck> Checks,
       Add(Operand.Memory.Count);
     }
   }
-  for (const FastEntry &Entry : Entries)
-    Add(Entry.Branch->getCondition());
+  for_each(Conditions, Add);
   closeOverOperands(Slice);
   Slice.remove_if(
       [](Instruction *I) { return !I->hasPoisonGeneratingFlags(); });
@@ -201,14 +201,26 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
   FAM.invalidate(F, PreservedAnalyses::none());
   if (Checks.empty())
     return;
-  InstructionSet Wrapping = letAddressesWrap(Checks, Entries);
 
-  SmallPtrSet<BasicBlock *, 8> EndsSurely;
-  for (const FastEntry &Entry : Entries)
-    EndsSurely.insert(Entry.Branch->getSuccessor(0));
+  // A fast copy neither overflows nor runs for ever.
+  LoopInfo &LI = FAM.getResult<LoopAnalysis>(F);
+  SmallPtrSet<llvm::Loop *, 8> Fast;
+  SmallVector<Value *> Conditions;
+  for (const FastEntry &Entry : Entries) {
+    Fast.insert(LI.getLoopFor(Entry.Branch->getSuccessor(0)));
+    Conditions.push_back(Entry.Branch->getCondition());
+  }
+  // The launch of a residual variant has proved that its guards are well
+  // defined where they matter.
+  if (Variant.kind() != VariantKind::Residual)
+    for (BasicBlock &BB : F)
+      if (succ_size(&BB) > 1 && !Fast.contains(LI.getLoopFor(&BB)))
+        Conditions.push_back(BB.getTerminator());
+  InstructionSet Wrapping = letWrap(Checks, Conditions);
+
   SmallVector<std::pair<Instruction *, BasicBlock *>> BackEdges;
-  for (llvm::Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
-    if (!EndsSurely.contains(L->getHeader()) &&
+  for (llvm::Loop *L : LI.getLoopsInPreorder())
+    if (!Fast.contains(L) &&
         mayNotEnd(*L, FAM.getResult<ScalarEvolutionAnalysis>(F), Wrapping))
       for (BasicBlock *BB : SmallSetVector<BasicBlock *, 2>(
                from_range, predecessors(L->getHeader())))

@@ -80,7 +80,8 @@ bool kernproof::unrollForPromotion(Function &Kernel,
 
   // Inner loops first, so that none of the others is copied or deleted.
   size_t Budget = GrowthBudget;
-  for (Loop *L : reverse(LI.getLoopsInPreorder())) {
+  SmallVector<Loop *, 4> Loops = LI.getLoopsInPreorder();
+  for (Loop *L : reverse(Loops)) {
     if (!Wanted.contains(L))
       continue;
     Loop *Nest = L->getOutermostLoop();

@@ -191,3 +191,13 @@ __global__ void fields(float *out, int x, int y, int z) {
   for (int i = 0; i < 3; i++) n *= agent.extents[i];
   if (threadIdx.x < n) agent.out[threadIdx.x] = 0;
 }
+
+// original: pairs grid=1 block=512 n=512 shared=2048
+// original: pairs grid=1 block=512 n=300 shared=2048
+// checked:  pairs grid=1 block=512 n=512 shared=2044
+__global__ void pairs(int n) {
+  extern __shared__ float s[];
+  int t = threadIdx.x;
+  for (int d = 2; d <= n; d = 2 * d)
+    if ((t + 1) % d == 0) s[t] += s[t - d / 2];
+}

@@ -44,7 +44,7 @@ struct Record {
 
 __global__ void member(Record *r, const int *at) {
   r->counts[*at] = 7;
-  // CHECK: checks.cu:[[#@LINE-1]]:18: error: write of r.counts[4] is 1 element past the end
+  // CHECK: checks.cu:[[#@LINE-1]]:18: error: write to r.counts[4] is 1 element past the end
 }
 
 __global__ void local(const int *at, int *out) {
@@ -56,7 +56,7 @@ __global__ void local(const int *at, int *out) {
 __global__ void either(int *large, int *small, const int *at) {
   int *p = at[0] > 100 ? large : small;
   p[at[0] + 1] = 5;
-  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write of small[5] is 1 element past the end
+  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write to small[5] is 1 element past the end
 }
 
 // A pointer that went through memory still knows its shared array.
@@ -65,7 +65,7 @@ __global__ void throughMemory(const int *at, int *out) {
   int *volatile arrays[2];
   arrays[0] = first, arrays[1] = second;
   arrays[blockIdx.x][*at] = 1;
-  // CHECK: checks.cu:[[#@LINE-1]]:27: error: write of {{.*}}[4] is 1 element past the end
+  // CHECK: checks.cu:[[#@LINE-1]]:27: error: write to {{.*}}[4] is 1 element past the end
   *out = first[3];
 }
 
