@@ -61,12 +61,16 @@ void Constraints::narrow(AtomId Atom, Range To) {
   R = {static_cast<int64_t>(To.Lo), static_cast<int64_t>(To.Hi)};
 }
 
-void Constraints::assume(const LinearForm &Form) {
+/// Narrows the atoms of \p Form, which is not negative, and returns whether it
+/// says more than their ranges then do.
+bool Constraints::narrowBy(const LinearForm &Form) {
   Range Now = interval(Form);
   if (Now.Lo >= 0 || Form.isLost())
-    return;
-  if (Now.Hi < 0)
-    return contradict();
+    return false;
+  if (Now.Hi < 0) {
+    contradict();
+    return false;
+  }
 
   // No term can give up more than the form has to spare.
   for (unsigned I = 0; I < Form.size(); ++I) {
@@ -78,7 +82,16 @@ void Constraints::assume(const LinearForm &Form) {
     narrow(Form.atom(I), Form.factor(I) > 0 ? Range{R.Hi - Spare, R.Hi}
                                             : Range{R.Lo, R.Lo + Spare});
   }
-  if (Form.size() == 1)
+  return Form.size() > 1;
+}
+
+void Constraints::propagate() {
+  for (size_t I = Facts.size(); I-- > 0 && --Steps > 0;)
+    narrowBy(Facts[I]);
+}
+
+void Constraints::assume(const LinearForm &Form) {
+  if (!narrowBy(Form))
     return;
 
   // Atoms with one value left go, and integers let the rest be rounded.

@@ -61,9 +61,13 @@ void Prover::enter(ExprId Guard) {
 
 template <typename Goal>
 bool Prover::proveByCases(ExprId Guard, Goal Holds, unsigned Splits) {
-  restart();
-  enter(Guard);
-  if (Eval.Known.isContradictory() || Holds() || Eval.Known.refute())
+  auto Try = [&] {
+    restart();
+    enter(Guard);
+    Eval.Known.propagate();
+    return Eval.Known.isContradictory() || Holds() || Eval.Known.refute();
+  };
+  if (Try())
     return true;
   if (Splits == 0)
     return false;
@@ -83,9 +87,7 @@ bool Prover::proveByCases(ExprId Guard, Goal Holds, unsigned Splits) {
       Eval.Chosen.back().Case = Case;
       if (IsLoop) {
         // No iteration follows one that cannot be reached.
-        restart();
-        enter(Guard);
-        bool Settled = Eval.Known.isContradictory() || Holds();
+        bool Settled = Try();
         Proved = Settled && std::ranges::count(Eval.Reached, At) == 0;
         if (Proved)
           break;

@@ -1,6 +1,7 @@
 //===- DevicePass.cpp - Gives each kernel its variants --------------------===//
 
 #include "kernproof/Transforms/DevicePass.h"
+#include "QuietVariants.h"
 
 #include "kernproof/Model/Coverage.h"
 #include "kernproof/Model/DeviceABI.h"
@@ -117,7 +118,7 @@ Function &KernelInstrumenter::build(VariantKind Kind) {
 }
 
 void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
-  F.setName("__kernproof_" + Name + "_" + Hash + "_" + Original.getName());
+  F.setName(VariantPrefix + Name + "_" + Hash + "_" + Original.getName());
   linkLikeOriginal(F);
   Siblings.push_back(&F);
   S.Variants.push_back({Kind, F.getName().str()});
@@ -235,6 +236,7 @@ PreservedAnalyses DevicePass::run(Module &M, ModuleAnalysisManager &MAM) {
     erase(*Kernel.Clone, FAM);
   }
   linkDeviceLibrary(M);
+  quietVariants(M.getContext());
   appendToCompilerUsed(M, Added);
   return PreservedAnalyses::none();
 }

@@ -45,6 +45,8 @@ public:
   void assume(const LinearForm &Form);
   void assumeWithin(const LinearForm &Form, Range R);
   const std::vector<LinearForm> &facts() const { return Facts; }
+  /// Narrows the atoms by each fact again, now that others are narrower.
+  void propagate();
   void contradict() { Contradictory = true; }
   /// Whether a contradiction has shown. Then every bound holds.
   bool isContradictory() const { return Contradictory; }
@@ -93,6 +95,7 @@ private:
   bool anyStep(const Certificate &From, Visitor Visit);
   Wide descend(Certificate From, Wide Goal);
   Wide explore(const Certificate &From, Wide Goal, unsigned Detours);
+  bool narrowBy(const LinearForm &Form);
   void narrow(AtomId Atom, Range To);
 
   std::vector<AtomRange> Atoms;
