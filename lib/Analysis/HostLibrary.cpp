@@ -180,7 +180,7 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
   } else if (Name.starts_with("cudaOccupancy") ||
              Name == "cudaFuncGetAttributes") {
     Memory.forget(S, Argument(0));
-  } else if (!startsWithAny(Name, {"cudaFuncSet", "cudaMemPrefetch",
+  } else if (!startsWithAny(Name, {"__cudaRegister", "cudaFuncSet", "cudaMemPrefetch",
                                    "cudaMemAdvise", "cudaFreeAsync"})) {
     forgetArguments(Call, S);
   }

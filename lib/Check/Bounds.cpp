@@ -10,6 +10,8 @@
 
 using namespace kernproof;
 
+static constexpr char PastLimits[] = "not proved within the solver's limits";
+
 BoundsCheck::BoundsCheck(Solver &Engine, const Summary &S,
                          const LaunchSite &Site, const Instance &Usual,
                          Report &R)
@@ -200,35 +202,58 @@ BoundsVerdict BoundsCheck::checkUnsized(AccessId Id) {
           true};
 }
 
+/// Tries sizes just above a usual block, where a tail guard is sure to matter,
+/// and sizes that differ, where mixing them up does.
+std::optional<BoundsCheck::Witness>
+BoundsCheck::tryUsualSizes(AccessId Id, std::span<const uint32_t> Relied) const {
+  if (Relied.empty())
+    return std::nullopt;
+  for (int64_t Size : {257, 1024})
+    if (auto W = probe(makeInstance(S, Site, usualInputs(S, Site, Size)), Id))
+      return W;
+  const std::vector<uint32_t> Sizes = sizesAmong(Relied);
+  for (size_t I = 0; Sizes.size() > 1 && I != std::min<size_t>(Sizes.size(), 4);
+       ++I) {
+    std::vector<int64_t> Inputs = usualInputs(S, Site, 64);
+    Inputs[Sizes[I]] *= 2;
+    if (auto W = probe(makeInstance(S, Site, std::move(Inputs)), Id))
+      return W;
+  }
+  return std::nullopt;
+}
+
 BoundsVerdict BoundsCheck::solve(AccessId Id,
                                  std::span<const uint32_t> Relied) {
   Query Ideal(Engine, S, Site, Arithmetic::Ideal);
   const Attempt Plain = attempt(Ideal, Id);
   const z3::expr Faults = both(Plain.Faults, negation(Plain.Undefined));
   const Answer CanFault = Ideal.check(Faults);
-  const Answer CanOverflow = CanFault == Answer::Impossible
-                                 ? Ideal.check(Plain.Undefined)
-                                 : Answer::GaveUp;
-  if (CanOverflow == Answer::Impossible)
+  if (CanFault == Answer::Impossible &&
+      Ideal.check(Plain.Undefined) == Answer::Impossible)
     return {};
 
   const bool MayReport =
       Site.InSight && Dependence(S, {S.Accesses[Id].Offset}).Unknowns.empty();
   if (CanFault != Answer::Impossible && MayReport) {
-    // Just above a usual block size, a tail guard is sure to matter.
-    std::optional<Witness> W;
-    for (int64_t Size : {257, 1024})
-      if (!W && !Relied.empty())
-        W = probe(makeInstance(S, Site, usualInputs(S, Site, Size)), Id);
-    if (!W && CanFault == Answer::Possible &&
-        Site.worstOf(Relied) != InputKind::Opaque)
-      W = confirm(Ideal.findSmallExample(Faults, Relied), Id);
+    std::optional<Witness> W = tryUsualSizes(Id, Relied);
+    // Making an example small is only worth it for one that is real.
+    if (!W &&
+        Site.worstOf(Relied) != InputKind::Opaque &&
+        Dependence(S, S.Accesses[Id]).Unknowns.empty()) {
+      for (int64_t Limit : {int64_t{1} << 11, int64_t{1} << 24})
+        if (!W)
+          W = confirm(
+              Ideal.findExample(both(Faults, Ideal.areSizes(Relied, Limit))), Id);
+      if (W && !Relied.empty())
+        if (auto Small = confirm(Ideal.findSmallExample(Faults, Relied), Id))
+          W = std::move(Small);
+    }
     if (W)
       return report(Id, *W, Relied);
   }
 
   // Wrapping may be deliberate, and harmless.
-  if (CanFault != Answer::GaveUp && !Plain.Undefined.is_false()) {
+  if (CanFault == Answer::Impossible) {
     Query Machine(Engine, S, Site, Arithmetic::Machine);
     const Attempt Exact = attempt(Machine, Id);
     if (Machine.check(either(Exact.Faults, Exact.Undefined)) ==
@@ -243,15 +268,15 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
   if (CanFault == Answer::Impossible && Reason.empty())
     return explainOverflow(Id, Relied);
   if (Reason.empty())
-    Reason = CanFault == Answer::Possible &&
+    Reason = !Relied.empty() &&
                      Ideal.check(both(Faults, Ideal.areSizes(Relied))) ==
                          Answer::Impossible
                  ? "it is in bounds only if the sizes are positive"
-                 : "not proved within the solver's limits";
+                 : PastLimits;
   return {Verdict::Checked, Reason, true};
 }
 
-BoundsVerdict BoundsCheck::check(AccessId Id) {
+BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   const Access &A = S.Accesses[Id];
   if (A.Covered == Coverage::Static)
     return {};
@@ -290,5 +315,15 @@ BoundsVerdict BoundsCheck::check(AccessId Id) {
     return {Verdict::Checked, "it needs more alignment than " +
                                   quotedBufferName(S, A.Buffer) +
                                   " is declared with"};
-  return solve(Id, Relied);
+  // The coverage was assigned by trying all launches.
+  if (!IsArgument && !Site.InSight && !Site.inputsOf({Site.Block[0]}).empty())
+    return {Verdict::Checked, whyOpen(Id, Relied), true};
+  if (UseSolver && !Engine.exhausted())
+    return solve(Id, Relied);
+  if (Site.InSight && Site.worstOf(Relied) != InputKind::Opaque &&
+      ProbesLeft-- > 0)
+    if (const std::optional<Witness> W = tryUsualSizes(Id, Relied))
+      return report(Id, *W, Relied);
+  const std::string Reason = whyOpen(Id, Relied);
+  return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true};
 }

@@ -33,7 +33,7 @@ public:
   BoundsCheck(Solver &Engine, const Summary &S, const LaunchSite &Site,
               const Instance &Usual, Report &R);
 
-  BoundsVerdict check(AccessId Id);
+  BoundsVerdict check(AccessId Id, bool UseSolver);
 
   /// From which size an index overflows, of the accesses checked so far.
   const std::string &overflowRemark() const { return OverflowRemark; }
@@ -54,6 +54,7 @@ private:
   std::optional<Witness> probe(std::optional<Instance> Of, AccessId Id) const;
   std::optional<Witness> confirm(const std::optional<Example> &Candidate,
                                  AccessId Id) const;
+  std::optional<Witness> tryUsualSizes(AccessId Id, std::span<const uint32_t> Relied) const;
   bool alwaysFaults(AccessId Id, const Violation &Seen) const;
   BoundsVerdict report(AccessId Id, const Witness &W,
                        std::span<const uint32_t> Relied);
@@ -76,6 +77,8 @@ private:
   Prover Quick;
   int64_t LeastOverflowing = INT64_MAX;
   std::string OverflowRemark;
+  unsigned ThresholdsLeft = 12; ///< Accesses for which one is sought.
+  int ProbesLeft = 16; ///< For accesses that the solver does not see.
   bool WarnedOfOverflow = false;
 };
 

@@ -27,7 +27,7 @@ public:
 
 private:
   std::optional<Instance> findLaunch(const LaunchSite &Site, int64_t Size);
-  void checkGeometry(const LaunchSite &Site);
+  bool checkGeometry(const LaunchSite &Site);
   void checkBounds(const LaunchSite &Site, const Instance &Usual);
   void checkWarps(const LaunchSite &Site, const Instance &Usual);
   void remark(const std::string &Text);
@@ -47,6 +47,9 @@ std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
   const std::vector<int64_t> Wanted = usualInputs(S, Site, Size);
   if (auto Usual = makeInstance(S, Site, Wanted); Usual || Wanted.empty())
     return Usual;
+  for (int64_t Smaller : {Size / 4, int64_t{32}, int64_t{4}, int64_t{1}})
+    if (auto Usual = makeInstance(S, Site, usualInputs(S, Site, Smaller)))
+      return Usual;
 
   Query Q(Engine, S, Site, Arithmetic::Ideal);
   z3::expr Goal = Engine.context().bool_val(true);
@@ -67,7 +70,8 @@ std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
   return Found ? makeInstance(S, Site, Found->Inputs) : std::nullopt;
 }
 
-void KernelCheck::checkGeometry(const LaunchSite &Site) {
+/// Returns whether no launch of \p Site can start.
+bool KernelCheck::checkGeometry(const LaunchSite &Site) {
   const auto Check = [&](const std::vector<int64_t> &Inputs, ExprId Varied) {
     std::optional<Launch> L = Site.instantiate(Inputs);
     if (!L)
@@ -108,8 +112,8 @@ void KernelCheck::checkGeometry(const LaunchSite &Site) {
   };
 
   const std::vector<int64_t> Usual = usualInputs(S, Site);
-  if (Check(Usual, NoId) || !Site.InSight)
-    return;
+  if (Check(Usual, NoId))
+    return true;
   // A block as large as the problem, which nothing limits.
   std::vector<ExprId> Sizes;
   for (const SiteBuffer &B : Site.Buffers)
@@ -118,13 +122,14 @@ void KernelCheck::checkGeometry(const LaunchSite &Site) {
       Dependence(Site.Values, Sizes).Scalars;
   const std::vector<uint32_t> OfBlock =
       Dependence(Site.Values, {Site.Block[0]}).Scalars;
-  if (Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
+  if (!Site.InSight || Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
       !std::ranges::includes(OfProblem, OfBlock))
-    return;
+    return false;
   std::vector<int64_t> Large = Usual;
   for (uint32_t Index : OfBlock)
     Large[Index] = S.MaxThreads + 1;
   Check(Large, Site.Block[0]);
+  return false;
 }
 
 void KernelCheck::remark(const std::string &Text) {
@@ -139,7 +144,9 @@ void KernelCheck::checkBounds(const LaunchSite &Site, const Instance &Usual) {
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
     if (S.Accesses[Id].Kind == Operation::Reference)
       continue;
-    BoundsVerdict Here = Bounds.check(Id);
+    // A proof for this site could no longer change the verdict.
+    const bool IsLost = Verdicts[Id] && Verdicts[Id]->Bounds != Verdict::Proved;
+    BoundsVerdict Here = Bounds.check(Id, /*UseSolver=*/!IsLost);
     if (Here.NeedsRoom)
       Unsettled.insert(S.Accesses[Id].Buffer);
     if (!Verdicts[Id] || Here.Bounds > Verdicts[Id]->Bounds)
@@ -181,20 +188,22 @@ void KernelCheck::checkWarps(const LaunchSite &Site, const Instance &Usual) {
 }
 
 Report KernelCheck::run() {
-  Engine.refill();
+  Engine.refill(S);
   R.Checks = Checks;
   R.Kernels.push_back(makeKernelRecord(S));
   std::set<std::vector<SourceLocation>> Modelled;
-  for (const LaunchSite &Site : K.Sites) {
-    checkGeometry(Site);
+  bool IsUnclear = false;
+  const LaunchSite Any = anyLaunch(S);
+  for (size_t Index = 0; Index != K.Sites.size() + IsUnclear; ++Index) {
+    const LaunchSite &Site = Index == K.Sites.size() ? Any : K.Sites[Index];
+    if (checkGeometry(Site))
+      continue;
     const std::optional<Instance> Usual = findLaunch(Site, 1024);
     if (!Usual) {
       // A site whose conditions cannot hold is dead code.
-      Query Q(Engine, S, Site, Arithmetic::Ideal);
-      if (Q.check(Engine.context().bool_val(true)) != Answer::Impossible)
-        std::ranges::fill(
-            Verdicts, BoundsVerdict{Verdict::Checked,
-                                    "not proved within the solver's limits"});
+      IsUnclear |= Query(Engine, S, Site, Arithmetic::Ideal)
+                       .check(Engine.context().bool_val(true)) !=
+                   Answer::Impossible;
       continue;
     }
     checkBounds(Site, *Usual);

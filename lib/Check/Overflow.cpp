@@ -49,8 +49,9 @@ LaunchSite BoundsCheck::withSizes(std::span<const uint32_t> Sizes,
 std::optional<int64_t>
 BoundsCheck::findThreshold(AccessId Id, std::span<const uint32_t> Sizes) {
   const Access &A = S.Accesses[Id];
-  if (Sizes.empty())
+  if (Sizes.empty() || ThresholdsLeft == 0)
     return std::nullopt;
+  --ThresholdsLeft;
   const auto Overflows = [&](int64_t Size) {
     const LaunchSite Fixed = withSizes(Sizes, Size);
     Query Q(Engine, S, Fixed, Arithmetic::Ideal);
@@ -68,10 +69,14 @@ BoundsCheck::findThreshold(AccessId Id, std::span<const uint32_t> Sizes) {
   for (uint32_t Index : Sizes)
     if (Site.Values.Scalars[Index].Size == 4)
       Largest = INT32_MAX;
+  const bool IsUnsized = A.Buffer < Site.Buffers.size() &&
+ Site.Buffers[A.Buffer].Kind == Target::Unknown;
+  if (IsUnsized)
+    Largest = std::min(Largest, OrdinaryLimit);
   const bool IsFirst = LeastOverflowing == INT64_MAX;
   Largest = std::min(Largest, LeastOverflowing - 1);
   // Only the host's own limits can make a larger size safe again.
-  if (((!IsFirst || !Site.InSight) && !Overflows(Largest)) ||
+  if (((!IsFirst || IsUnsized) && !Overflows(Largest)) ||
       Overflows(SmallestSize))
     return std::nullopt;
 

@@ -2,37 +2,57 @@
 
 #include "kernproof/Check/Query.h"
 
+#include "Linearize.h"
+
 #include <algorithm>
 #include <utility>
 
 using namespace kernproof;
 
-/// Z3's steps for one question, and how many questions about one kernel may use
-/// them all before the rest get a tenth.
-static constexpr unsigned StepLimit = 100'000;
-static constexpr unsigned FullPatience = 3;
+/// Z3's steps: for one question, what each costs besides, and what a kernel has
+/// in all and for each of its accesses.
+static constexpr int64_t StepLimit = 60'000;
+static constexpr int64_t QuestionSteps = 2'000;
+static constexpr int64_t KernelSteps = 400'000;
+static constexpr int64_t AccessSteps = 12'000;
 
-Solver::Solver() : Core(Context, z3::solver::simple()) { refill(); }
+Solver::Solver() : Core(Context, z3::solver::simple()) {
+  z3::params Options(Context);
+  Options.set("rlimit", static_cast<unsigned>(StepLimit));
+  // The plain simplex, whose steps are small and all count.
+  Options.set("arith.solver", 2U);
+  Core.set(Options);
+}
 
-void Solver::refill() { Patience = FullPatience; }
+void Solver::refill(const Summary &Kernel) {
+  StepsLeft = KernelSteps + AccessSteps * std::ssize(Kernel.Accesses);
+}
+
+int64_t Solver::stepsTaken() const {
+  const z3::stats Counts = Core.statistics();
+  for (unsigned I = 0; I != Counts.size(); ++I)
+    if (Counts.key(I) == "rlimit count")
+      return Counts.is_uint(I) ? Counts.uint_value(I)
+                               : static_cast<int64_t>(Counts.double_value(I));
+  return 0;
+}
 
 Answer Solver::check(const z3::expr &Formula, std::optional<z3::model> *Model) {
   if (auto It = Known.find(Formula.id());
       It != Known.end() && (!Model || It->second.second != Answer::Possible))
     return It->second.second;
 
-  z3::params Limits(Context);
-  Limits.set("rlimit", Patience ? StepLimit : StepLimit / 10);
-  Core.set(Limits);
+  if (exhausted())
+    return Answer::GaveUp;
   Core.push();
-  Core.add(Formula);
+  Core.add(linearize(Formula));
   const z3::check_result Result = Core.check();
   if (Result == z3::sat && Model)
     *Model = Core.get_model();
   Core.pop();
 
-  if (Result == z3::unknown && Patience)
-    --Patience;
+  const int64_t Before = std::exchange(Taken, stepsTaken());
+  StepsLeft -= QuestionSteps + Taken - Before;
   const Answer Given = Result == z3::sat     ? Answer::Possible
                        : Result == z3::unsat ? Answer::Impossible
                                              : Answer::GaveUp;

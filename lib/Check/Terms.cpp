@@ -161,22 +161,10 @@ Term TermBuilder::multiply(const Term &A, const Term &B) {
     return {Factor == 1 ? Other : number(Factor) * Other, Low, High, Undefined};
   }
 
-  // What the solver would be slow to find: a product grows with each factor.
+  // The solver will see a variable in its place: see Linearize.h.
   const z3::expr Value = A.Value * B.Value;
-  for (const Product &Here :
-       {Product{A.Value, B.Value, Value}, Product{B.Value, A.Value, Value}}) {
-    const z3::expr &X = Here.Left, &Common = Here.Right;
-    assume(z3::implies(X == 0, Value == 0));
-    assume(z3::implies(Common >= 0 && X >= 1, Value >= Common));
-    for (const Product &Other : Products)
-      if (z3::eq(Other.Right, Common) && !z3::eq(Other.Value, Value)) {
-        assume(z3::implies(Common >= 0 && X < Other.Left,
-                           Value + Common <= Other.Value));
-        assume(z3::implies(Common >= 0 && Other.Left < X,
-                           Other.Value + Common <= Value));
-      }
-    Products.push_back(Here);
-  }
+  if (std::max(-Low, High) < power(31))
+    assume(either(Undefined, Value >= number(Low) && Value <= number(High)));
   return {Value, Low, High, Undefined};
 }
 
@@ -231,8 +219,7 @@ TermBuilder::Division TermBuilder::divideDown(const Term &A,
   const std::pair Key = {A.Value.id(), B.Value.id()};
   if (!Divisions.contains(Key)) {
     const Term Quotient = variable(Low, High), Rest = variable(0, Largest);
-    const z3::expr Multiple =
-        multiply({Quotient.Value, -1, 1, Undefined}, B).Value;
+    const z3::expr Multiple = Quotient.Value * B.Value;
     assume(either(Undefined,
                   A.Value == Multiple + Rest.Value && Rest.Value < B.Value));
     Divisions.insert({Key, {Quotient, Rest}});

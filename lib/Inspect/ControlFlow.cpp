@@ -122,14 +122,8 @@ void KernelGraph::markAccesses() {
     std::string Text =
         formatv("{0} {1} ({2}): {3}", nameOf(Record->Kind), Record->Buffer,
                 nameOf(Record->Memory), nameOf(Record->Bounds));
-    if (const std::optional<Traffic> &Cost = Record->Pattern) {
-      const std::string Each = formatv("{0:f1}", Cost->perRequest(Cost->Cost));
-      StringRef Count = Each;
-      Count.consume_back(".0");
-      Text += ", " + Count.str() +
-              (Record->Memory == Space::Shared ? " wavefront" : " sector") +
-              (Count == "1" ? "" : "s");
-    }
+    if (Record->Pattern)
+      Text += ", " + describeCost(*Record->Pattern, Record->Memory);
     Marks[Operand.Inst].push_back(
         {Text, Record->Bounds == Verdict::Violated ? FaultColor : AccessColor});
     ++Record;

@@ -9,6 +9,7 @@
 #include "kernproof/Check/KernelCheck.h"
 #include "kernproof/Driver/FrontEnd.h"
 #include "kernproof/Report/Describe.h"
+#include "kernproof/Transforms/ForeignKernels.h"
 #include "kernproof/Transforms/Normalize.h"
 
 #include "llvm/IR/InlineAsm.h"
@@ -17,6 +18,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
 
 #include <future>
 
@@ -109,14 +111,49 @@ Error KernelFile::Impl::readModules() {
   return readIR(From.HostIR, HostContext).moveInto(Host);
 }
 
-/// How well \p Wanted names \p S: 2 exactly, 1 in part, else 0.
+/// How well \p Wanted names \p S, from 0 for not at all.
 static int matchName(StringRef Wanted, const Summary &S) {
+  if (Wanted.empty() || Wanted == S.Name || Wanted == S.Symbol)
+    return 3;
   const StringRef Plain = StringRef(S.Name).split('<').first;
-  if (Wanted.empty() || Wanted == S.Name || Wanted == S.Symbol ||
-      Wanted == Plain || Plain.ends_with(("::" + Wanted).str()))
+  if (Wanted == Plain || Plain.ends_with(("::" + Wanted).str()))
     return 2;
   // A functor, or the function around a lambda, is in the template's arguments.
-  return StringRef(S.Name).drop_front(Plain.size()).contains(Wanted);
+  return StringRef(S.Name)
+      .drop_front(Plain.starts_with("lambda in ") ? 0 : Plain.size())
+      .contains(Wanted);
+}
+
+/// Turns "each<run(int)::'lambda0'(int)>" into "each<lambda 2 in run>".
+static std::string shortenLambdas(std::string Name) {
+  const Regex Mark("::('lambda([0-9]*)'|\\$_([0-9]+))");
+  for (SmallVector<StringRef> Parts; Mark.match(Name, &Parts);) {
+    // The template argument around the mark.
+    const auto Edge = [&](size_t At, int Step) {
+      for (int Depth = 0; At < Name.size(); At += Step) {
+        const char C = Name[At];
+        Depth += Step * ((C == '<' || C == '(') - (C == '>' || C == ')'));
+        if (Depth < 0 || (Depth == 0 && C == ','))
+          break;
+      }
+      return At;
+    };
+    const size_t At = Parts[0].data() - Name.data();
+    const size_t Begin = Edge(At, -1) + 1, End = Edge(At, 1);
+    const StringRef Scope = StringRef(Name).slice(Begin, At);
+    // The first is 'lambda' or $_0, and the second 'lambda0' or $_1.
+    unsigned Number = 0;
+    if (!Parts[2].getAsInteger(10, Number))
+      ++Number;
+    else
+      Parts[3].getAsInteger(10, Number);
+    Name.replace(Begin, End - Begin,
+                 (Scope.take_while([](char C) { return C == ' '; }) +
+                  "lambda " + (Number ? Twine(Number + 1) + " " : Twine()) +
+                  "in " + Scope.split('(').first.trim())
+                     .str());
+  }
+  return Name;
 }
 
 static bool isLibraryKernel(const Summary &S) {
@@ -130,6 +167,8 @@ void KernelFile::Impl::choose(ArrayRef<NormalKernel> Kernels) {
     if (Kernel.Original->getName().contains("__kernproof_"))
       continue;
     KernelAccesses Result = summarize(*Kernel.Clone, FAM, /*WithValues=*/true);
+    describeForeignKernel(*Kernel.Original, Result.Kernel);
+    Result.Kernel.Name = shortenLambdas(std::move(Result.Kernel.Name));
     Names.push_back(Result.Kernel.Name);
     if (Options.Kernel.empty() && isLibraryKernel(Result.Kernel)) {
       ++OfLibraries;
@@ -206,12 +245,36 @@ Error KernelFile::Impl::load(std::string &Messages) {
   Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
   MAM.getResult<FunctionAnalysisManagerModuleProxy>(*Device);
 
+  rewriteForeignKernels(*Device);
   choose(normalizeKernels(*Device, FAM));
   return findSites();
 }
 
 std::vector<Report> KernelFile::Impl::checkEach() {
   return checkKernels(Checked, Options.Checks);
+}
+
+/// Normalisation takes the copy of a float4 apart, and the machine joins it
+/// again. For the user it is one access.
+static void joinFields(std::vector<AccessRecord> &Records) {
+  const auto Place = [](const AccessRecord &A) {
+    return std::tie(A.Loc, A.CalledFrom, A.Kind, A.Buffer);
+  };
+  std::vector<AccessRecord> Joined;
+  for (AccessRecord &A : Records) {
+    AccessRecord *Last = Joined.empty() ? nullptr : &Joined.back();
+    if (!Last || A.Loc.Line == 0 || Place(A) != Place(*Last) ||
+        !Last->Pattern || Last->Bytes + A.Bytes > Last->Pattern->LaneBytes) {
+      Joined.push_back(std::move(A));
+      continue;
+    }
+    Last->Bytes += A.Bytes;
+    if (A.Bounds > Last->Bounds) {
+      Last->Bounds = A.Bounds;
+      Last->Reason = std::move(A.Reason);
+    }
+  }
+  Records = std::move(Joined);
 }
 
 Report KernelFile::Impl::check() {
@@ -226,6 +289,8 @@ Report KernelFile::Impl::check() {
       Part.Notices.push_back("no control flow is drawn: " +
                              toString(std::move(E)));
   }
+  for (Report &Part : Parts)
+    joinFields(Part.Accesses);
   Report All = mergeReports(std::move(Parts));
   All.Checks = Options.Checks;
   if (OfLibraries)

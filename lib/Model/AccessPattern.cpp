@@ -211,9 +211,10 @@ void PatternModel::formInstructions() {
     // ptxas knows where shared memory lies. For global memory, LLVM merges only
     // what the types promise to be aligned.
     uint64_t LowBits = isShared(Id) ? WidestAccess : A.Align;
-    for (const WarpRequest &Request : Sampled[Id])
-      for (uint64_t Offset : Request.Address)
-        LowBits |= Offset;
+    if (isShared(Id))
+      for (const WarpRequest &Request : Sampled[Id])
+        for (uint64_t Offset : Request.Address)
+          LowBits |= Offset;
     const uint32_t Align = std::min<uint64_t>(LowBits & -LowBits, WidestAccess);
 
     const auto NextSync =

@@ -1,3 +1,3 @@
-kernproof_library(Kernproof MODULE KernproofTransforms)
+kernproof_library(Kernproof MODULE KernproofQuickCheck KernproofTransforms)
 target_compile_definitions(Kernproof PRIVATE
   KERNPROOF_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 //===- Plugin.cpp - Registers the passes ----------------------------------===//
 
 #include "kernproof/Analysis/AccessAnalysis.h"
+#include "kernproof/Check/Diagnostics.h"
 #include "kernproof/Transforms/CountTraffic.h"
 #include "kernproof/Transforms/DevicePass.h"
 #include "kernproof/Transforms/HostPass.h"
@@ -31,7 +32,7 @@ static cl::opt<std::string, false, ChecksParser>
                   cl::desc("The checks to build in: memory, race, init, "
                            "profile or all, separated by commas"));
 
-static DeviceOptions makeOptions(uint8_t Checks) { return {Checks}; }
+static DeviceOptions makeOptions(uint8_t Checks) { return {Checks, emitDiagnostics}; }
 
 /// Reads the "checks=..." in a pass name's angle brackets.
 static Expected<uint8_t> parseParameters(StringRef Text) {

@@ -24,7 +24,8 @@ bool kernproof::isSystemHeader(std::string_view Path) {
                                "/include/cooperative_groups",
                                "/include/cub/",
                                "/include/cuda/",
-                               "/include/thrust/",
+                               "/include/sycl/",
+"/include/thrust/",
                                "/include/kernproof/",
                                "/share/kernproof/"};
   auto Contains = [&](std::string_view Part) {

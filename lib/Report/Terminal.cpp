@@ -1,6 +1,8 @@
 //===- Terminal.cpp - Colours, widths and tables --------------------------===//
 
 #include "Terminal.h"
+
+#include "kernproof/Report/Describe.h"
 #include "kernproof/Report/SourceFiles.h"
 
 #include <algorithm>

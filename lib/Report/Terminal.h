@@ -28,9 +28,6 @@ std::string decimal(double Value);
 /// "950", "1.05M": about three digits.
 std::string abbreviated(uint64_t Count);
 
-/// "4 sectors", "~32 wavefronts (ideal 1)": the cost of a request.
-std::string describeCost(const Traffic &T, Space Memory);
-
 /// Rows whose cells line up. Columns with nothing but a title are left out.
 class Table {
 public:

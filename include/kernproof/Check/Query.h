@@ -31,17 +31,21 @@ class Solver {
 public:
   Solver();
 
-  /// Allows the hard questions about one more kernel.
-  void refill();
+  /// Grants the steps for the questions about one kernel.
+  void refill(const Summary &Kernel);
+  /// From now on it gives up on each new question.
+  bool exhausted() const { return StepsLeft <= 0; }
 
   z3::context &context() { return Context; }
   /// Fills \p Model, if it is given and the answer is Possible.
   Answer check(const z3::expr &Formula, std::optional<z3::model> *Model);
 
 private:
+  int64_t stepsTaken() const;
+
   z3::context Context;
   z3::solver Core;
-  unsigned Patience = 0; ///< How many more times it may try in vain.
+  int64_t StepsLeft = 0, Taken = 0;
   std::unordered_map<unsigned, std::pair<z3::expr, Answer>> Known;
 };
 

@@ -9,8 +9,10 @@ namespace kernproof {
 
 /// Reports each barrier that only some threads of a block reach in \p Sample.
 /// It is an error if the others go on working, in every launch of the site.
+/// Without \p Doubtful, those are left out that threads miss by returning, or
+/// that depend on data.
 void checkBarriers(const Summary &S, const LaunchSite &Site,
-                   const Instance &Sample, Report &R);
+                   const Instance &Sample, Report &R, bool Doubtful = true);
 
 /// Reports each pair of accesses that two threads of \p Sample are certain to
 /// make to one place with nothing to order them.
@@ -45,8 +47,11 @@ std::optional<Finding> findUnconditionalFault(const Summary &S,
                                               const Instance &Sample,
                                               AccessId Id);
 
-/// All that can be said about \p S from its device code alone.
-Report checkWithoutLaunch(const Summary &S, bool WithPatterns);
+/// The faults that the device code of \p S shows by itself. It is quick.
+Report findFaultsWithoutLaunch(const Summary &S);
+
+/// The accesses of \p S with their costs, and what it needs of its buffers.
+Report describeWithoutLaunch(const Summary &S);
 
 } // namespace kernproof
 

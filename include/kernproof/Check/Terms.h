@@ -87,9 +87,6 @@ private:
   struct Division {
     Term Quotient, Remainder;
   };
-  struct Product {
-    z3::expr Left, Right, Value;
-  };
 
   Term wrap(const Term &T, Wide Low, unsigned Width);
   Term arithmetic(const Expr &E, Term A, Term B);
@@ -104,7 +101,6 @@ private:
   z3::context &Context;
   z3::expr_vector Facts;
   int Variables = 0;
-  std::vector<Product> Products;
   std::map<std::pair<unsigned, unsigned>, Division> Divisions;
 };
 

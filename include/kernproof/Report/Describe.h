@@ -63,6 +63,9 @@ std::string describeOutOfBounds(const Summary &S, AccessId Id, int64_t Offset,
 std::string describeMisaligned(const Summary &S, AccessId Id, int64_t Offset,
                                uint64_t Address);
 
+/// "4 sectors", "~32 wavefronts (ideal 1)": the cost of a request.
+std::string describeCost(const Traffic &T, Space Memory);
+
 /// "thread (231,0,0) of block (3,0,0)".
 std::string describeThread(Dim3 Thread, Dim3 Block);
 /// "<<<4, 256>>>", "<<<(4,2), (16,16), 1024>>>".

@@ -182,13 +182,13 @@ const Unknown *findDivergentData(const Summary &S, const Sync &Barrier) {
 } // namespace
 
 void kernproof::checkBarriers(const Summary &S, const LaunchSite &Site,
-                              const Instance &Sample, Report &R) {
+                              const Instance &Sample, Report &R, bool Doubtful) {
   const Launch &L = Sample.Values;
   for (const Sync &Barrier : S.Syncs) {
     const bool IsBlockWide = Barrier.Kind == SyncKind::BlockBarrier;
-    if (!IsBlockWide && Barrier.Mask == NoId)
+    if (!IsBlockWide && (Barrier.Mask == NoId || !Doubtful))
       continue;
-    if (const Unknown *Data = IsBlockWide && L.Block.X > 1
+    if (const Unknown *Data = Doubtful && IsBlockWide && L.Block.X > 1
                                   ? findDivergentData(S, Barrier)
                                   : nullptr) {
       Finding F = makeFinding(S, Barrier.Loc, FindingKind::BarrierDivergence,
@@ -216,7 +216,8 @@ void kernproof::checkBarriers(const Summary &S, const LaunchSite &Site,
       return &Other != &Barrier && Other.Kind == Barrier.Kind &&
              Other.Guard != Barrier.Guard;
     });
-    if (!Found || (!IsBlockWide && (!Found->GoesOn || HasTwin)))
+    if (!Found || (!Found->GoesOn && !(Doubtful && IsBlockWide)) ||
+ (!IsBlockWide && HasTwin))
       continue;
 
     Finding F = describe(S, Barrier, *Found);

@@ -1,2 +1,3 @@
 # The checks that need no solver, which the plugin links too.
-kernproof_library(KernproofQuickCheck STATIC KernproofReport)
+kernproof_library(KernproofQuickCheck STATIC KernproofReport
+  KernproofLLVMHeaders)

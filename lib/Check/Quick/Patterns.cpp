@@ -6,16 +6,9 @@
 #include "kernproof/Report/Describe.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 
 using namespace kernproof;
-
-static std::string perRequest(const Traffic &T, uint64_t Total) {
-  char Text[32];
-  std::snprintf(Text, sizeof Text, "%.3g", T.perRequest(Total));
-  return Text;
-}
 
 static Finding describeWaste(const Summary &S, AccessId Id, const Traffic &T) {
   const Access &A = S.Accesses[Id];
@@ -24,8 +17,7 @@ static Finding describeWaste(const Summary &S, AccessId Id, const Traffic &T) {
                      : A.Kind == Operation::Store ? "write to "
                                                   : "atomic update of ";
   Text += quotedBufferName(S, A.Buffer) + (IsShared ? " takes " : " touches ") +
-          perRequest(T, T.Cost) + (IsShared ? " wavefronts" : " sectors") +
-          " per request where " + perRequest(T, T.Ideal) + " would do";
+          describeCost(T, S.Buffers[A.Buffer].Memory) + " per request";
   if (T.Stride)
     Text +=
         ", as its lanes are " + countOf(std::abs(*T.Stride), "byte") + " apart";

@@ -38,36 +38,42 @@ std::optional<Finding> kernproof::findUnconditionalFault(const Summary &S,
   return F;
 }
 
-Report kernproof::checkWithoutLaunch(const Summary &S, bool WithPatterns) {
+static std::vector<AccessId> openAccesses(const Summary &S) {
+  std::vector<AccessId> Open;
+  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id)
+    if (const Access &A = S.Accesses[Id];
+        A.Kind != Operation::Reference && A.Covered != Coverage::Static &&
+        A.Covered != Coverage::Unchecked)
+      Open.push_back(Id);
+  return Open;
+}
+
+Report kernproof::findFaultsWithoutLaunch(const Summary &S) {
   Report R;
   const LaunchSite Site = anyLaunch(S);
-  const std::optional<Instance> Sample =
-      makeInstance(S, Site, usualInputs(S, Site));
+  const auto Sample = makeInstance(S, Site, usualInputs(S, Site));
   if (!Sample)
     return R;
-
-  std::vector<AccessId> Open;
-  for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
-    const Access &A = S.Accesses[Id];
-    if (A.Kind == Operation::Reference || A.Covered == Coverage::Static ||
-        A.Covered == Coverage::Unchecked)
-      continue;
-    Open.push_back(Id);
-    if (std::optional<Finding> F = findUnconditionalFault(S, Site, *Sample, Id))
+  for (AccessId Id : openAccesses(S))
+    if (std::optional<Finding> F = findUnconditionalFault(S, Site, *Sample, Id);
+        F && F->Level == Severity::Error)
       R.add(std::move(*F));
-  }
-  if (!WithPatterns)
-    return R;
+  checkBarriers(S, Site, *Sample, R, /*Doubtful=*/false);
+  return R;
+}
 
-  checkBarriers(S, Site, *Sample, R);
-  const std::vector<std::optional<Traffic>> Predicted =
-      checkPatterns(S, Site, Sample->Values, {}, R);
+Report kernproof::describeWithoutLaunch(const Summary &S) {
+  Report R;
+  const LaunchSite Site = anyLaunch(S);
+  std::vector<std::optional<Traffic>> Predicted(S.Accesses.size());
+  if (const auto Sample = makeInstance(S, Site, usualInputs(S, Site)))
+    Predicted = checkPatterns(S, Site, Sample->Values, {}, R);
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id)
     if (S.Accesses[Id].isCounted(S)) {
       R.Accesses.push_back(makeAccessRecord(S, Id));
       R.Accesses.back().Pattern = Predicted[Id];
     }
   R.Kernels.push_back(makeKernelRecord(S));
-  R.Kernels.back().Remarks = describeRequirements(S, Site, Open);
+  R.Kernels.back().Remarks = describeRequirements(S, Site, openAccesses(S));
   return R;
 }

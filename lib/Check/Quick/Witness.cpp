@@ -79,17 +79,32 @@ kernproof::usualInputs(const Summary &S, const LaunchSite &Site, int64_t Size) {
   if (!Site.InSight) {
     for (unsigned Axis = 0; Axis != 3; ++Axis)
       Set(Site.Grid[Axis], Axis == 0 ? 2 : 1);
-    Set(Site.DynamicShared, DefaultDynamicShared);
   }
+  if (Site.Loc == NoId)
+    Set(Site.DynamicShared,
+        std::ranges::count(S.Buffers, BufferKind::DynamicShared, &Buffer::Kind)
+            ? DefaultDynamicShared
+            : 0);
   return Inputs;
+}
+
+/// A note at a place in the host code, and at the calls that lead there.
+static void addHostNote(Finding &F, const LaunchSite &Site, LocationId Id,
+                        std::string Text) {
+  constexpr size_t MaxCallers = 3;
+  F.Notes.push_back({sourceLocation(Site.Values, Id), std::move(Text)});
+  std::vector<SourceLocation> Calls = callers(Site.Values, Id);
+  Calls.resize(std::min(Calls.size(), MaxCallers));
+  for (SourceLocation &Call : Calls)
+    F.Notes.push_back({std::move(Call), "called from here"});
 }
 
 void kernproof::addLaunchNotes(Finding &F, const Summary &S,
                                const LaunchSite &Site, const Launch &L,
                                AccessId Id) {
   if (Site.Loc != NoId)
-    F.Notes.push_back({sourceLocation(Site.Values, Site.Loc),
-                       "launched here with " + describeLaunch(S, L, Id)});
+    addHostNote(F, Site, Site.Loc,
+                "launched here with " + describeLaunch(S, L, Id));
   else
     F.Notes.push_back({sourceLocation(S, S.Loc),
                        "if launched with " + describeLaunch(S, L, Id)});
@@ -101,12 +116,11 @@ void kernproof::addLaunchNotes(Finding &F, const Summary &S,
   const std::string Name = quotedBufferName(S, Used);
   const int64_t Bytes = L.Buffers[Used].End - L.Buffers[Used].Begin;
   if (B.Freed != NoId)
-    F.Notes.push_back(
-        {sourceLocation(Site.Values, B.Freed), Name + " was freed here"});
+    addHostNote(F, Site, B.Freed, Name + " was freed here");
   if (B.Allocated != NoId)
-    F.Notes.push_back({sourceLocation(Site.Values, B.Allocated),
-                       Name + " was allocated here" +
-                           (Bytes ? " (" + countOf(Bytes, "byte") + ")" : "")});
+    addHostNote(F, Site, B.Allocated,
+                Name + " was allocated here" +
+                    (Bytes ? " (" + countOf(Bytes, "byte") + ")" : ""));
 }
 
 std::string kernproof::describeNeed(const LaunchSite &Site,

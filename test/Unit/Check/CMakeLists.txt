@@ -1,0 +1,1 @@
+kernproof_unittest(CheckTests KernproofCheck)
