@@ -17,7 +17,7 @@ using namespace kernproof;
 LaunchInputs::LaunchInputs(Function &Kernel, KernelAccesses &Result,
                            LocationTable &Locations)
     : Result(Result), S(Result.Kernel), Locations(Locations),
-      DL(Kernel.getDataLayout()) {
+      DL(Kernel.getDataLayout()), IsLaunched(isKernel(Kernel)) {
   for (Argument &Param : Kernel.args()) {
     Type *Ty =
         Param.hasByValAttr() ? Param.getParamByValType() : Param.getType();
@@ -32,6 +32,8 @@ LaunchInputs::LaunchInputs(Function &Kernel, KernelAccesses &Result,
 }
 
 std::optional<Scalar> LaunchInputs::getParameterField(Value *V) const {
+  if (!IsLaunched)
+    return std::nullopt;
   if (auto *Cast = dyn_cast<IntToPtrInst>(V))
     return Cast->getAddressSpace() == 0 && Cast->getSrcTy()->isIntegerTy(64)
                ? getParameterField(Cast->getOperand(0))

@@ -39,6 +39,7 @@ private:
   Summary &S;
   LocationTable &Locations;
   const llvm::DataLayout &DL;
+  bool IsLaunched; ///< The function is a kernel, not one of its callees.
   llvm::SmallPtrSet<const llvm::Argument *, 4> ReadOnlyStructs;
   using Position = std::pair<uint32_t, uint32_t>;
   llvm::DenseMap<Position, BufferId> Pointers;

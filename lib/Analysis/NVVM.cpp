@@ -1,6 +1,7 @@
 //===- NVVM.cpp - What the analysis knows about the target ----------------===//
 
 #include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Analysis/Callees.h"
 #include "kernproof/Analysis/InlinePTX.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -92,8 +93,7 @@ bool kernproof::isDeviceLibrary(const Function &F) {
     return true;
   return F.isDeclaration() &&
          is_contained({"vprintf", "__assertfail", "malloc", "free",
-                       "__nvvm_reflect", "__cxa_pure_virtual", "_Z3nanPKc",
-                       "_Z4nanfPKc"},
+                       "__nvvm_reflect", "__cxa_pure_virtual"},
                       Name);
 }
 
@@ -521,12 +521,14 @@ static MemoryEffect getCallEffect(CallBase &Call) {
     if (Intrinsic->isAssumeLikeIntrinsic() || !hasPointerArgument(Call) ||
         Intrinsic->getIntrinsicID() == Intrinsic::stackrestore)
       return {};
-  if (Call.doesNotAccessMemory())
+  if (Call.doesNotAccessMemory() || Call.getMetadata(CheckedCallMetadata))
     return {};
   return {{},
           "a call to " + demangle(Callee->getName()) +
-              (Callee->isDeclaration() ? ", which this file does not define"
-                                       : ", which could not be inlined")};
+              (Callee->isDeclaration()
+                   ? ", which this file does not define"
+                   : ", which cannot be inlined, so that only a run checks it, "
+                     "and only for bounds")};
 }
 
 MemoryEffect kernproof::getMemoryEffect(Instruction &I) {

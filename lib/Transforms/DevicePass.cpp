@@ -1,6 +1,7 @@
 //===- DevicePass.cpp - Gives each kernel its variants --------------------===//
 
 #include "kernproof/Transforms/DevicePass.h"
+#include "CheckedCallees.h"
 #include "QuietVariants.h"
 
 #include "kernproof/Model/Coverage.h"
@@ -54,11 +55,15 @@ namespace {
 /// Adds to a module what one kernel needs.
 class KernelInstrumenter {
 public:
-  KernelInstrumenter(const NormalKernel &Kernel, FunctionAnalysisManager &FAM)
+  KernelInstrumenter(const NormalKernel &Kernel, FunctionAnalysisManager &FAM,
+                     const DeviceOptions &Options)
       : Original(*Kernel.Original), Normal(*Kernel.Clone), FAM(FAM),
+        Options(Options),
+        // Only memory checks reach into callees.
+        Callees(Normal, FAM, /*Vouch=*/Options.Checks == CheckMemory),
         Accesses(summarize(Normal, FAM)), S(Accesses.Kernel) {}
 
-  void run(const DeviceOptions &Options, SmallVectorImpl<GlobalValue *> &Added);
+  void run(SmallVectorImpl<GlobalValue *> &Added);
 
 private:
   size_t count(Coverage Covered) const;
@@ -72,10 +77,12 @@ private:
 
   Function &Original, &Normal;
   FunctionAnalysisManager &FAM;
+  const DeviceOptions &Options;
+  CheckedCallees Callees;
   KernelAccesses Accesses;
   Summary &S;
   std::string Hash;
-  SmallVector<GlobalValue *> Siblings;
+  SmallVector<Function *> Siblings;
 };
 
 } // namespace
@@ -110,7 +117,7 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
 }
 
 Function &KernelInstrumenter::build(VariantKind Kind) {
-  KernelVariant Variant(Normal, Accesses, Kind);
+  KernelVariant Variant(Normal, Accesses, S, Kind);
   insertBoundsChecks(Variant, FAM);
   if (Kind == VariantKind::Tracked)
     insertTracking(Variant);
@@ -161,16 +168,17 @@ void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
 void KernelInstrumenter::addVariants() {
   // A second copy of a large kernel has to save a good part of the checks.
   size_t Residual = count(Coverage::Residual), Saved = count(Coverage::Launch);
-  bool HasResidual = Residual > 0;
+  bool HasResidual = Residual > 0 || Callees.needChecks();
   if (HasResidual && Saved > (isSmall() ? 0 : Residual / 2)) {
     Function &F = build(VariantKind::Residual);
     add(VariantKind::Residual, "residual", F);
     addTightCopy(VariantKind::Residual, "residual", F);
   }
 
-  bool NeedsProof = !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
-    return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
-  });
+  bool NeedsProof =
+      HasResidual || !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
+        return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
+      });
   if (NeedsProof)
     addForEveryBlockSize(VariantKind::Checked, "checked",
                          build(VariantKind::Checked));
@@ -188,8 +196,7 @@ void KernelInstrumenter::addVariants() {
                          build(VariantKind::Profiled));
 }
 
-void KernelInstrumenter::run(const DeviceOptions &Options,
-                             SmallVectorImpl<GlobalValue *> &Added) {
+void KernelInstrumenter::run(SmallVectorImpl<GlobalValue *> &Added) {
   S.Symbol = Original.getName();
   S.Checks = Options.Checks;
   if (Options.Observe)
@@ -197,9 +204,11 @@ void KernelInstrumenter::run(const DeviceOptions &Options,
 
   // A linker may keep one file's summary and another file's variants.
   Hash = utohexstr(xxh3_64bits(encodeSummary(S)) >> 32, true, 8);
-  if (getParameterRoom(Original) >= int64_t{sizeof(LaunchContext)}) {
+  bool HasRoom = getParameterRoom(Original) >= int64_t{sizeof(LaunchContext)};
+  if (HasRoom)
     addVariants();
-  } else {
+  Callees.attach(S, Siblings);
+  if (!HasRoom) {
     for (Access &A : S.Accesses) {
       if (A.Covered == Coverage::Static)
         continue;
@@ -216,7 +225,7 @@ void KernelInstrumenter::run(const DeviceOptions &Options,
       nullptr, GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_GLOBAL);
   linkLikeOriginal(*Global);
   Added.push_back(Global);
-  Added.append(Siblings);
+  append_range(Added, Siblings);
 }
 
 static void erase(Function &Clone, FunctionAnalysisManager &FAM) {
@@ -232,7 +241,7 @@ PreservedAnalyses DevicePass::run(Module &M, ModuleAnalysisManager &MAM) {
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   SmallVector<GlobalValue *> Added;
   for (const NormalKernel &Kernel : normalizeKernels(M, FAM)) {
-    KernelInstrumenter(Kernel, FAM).run(Options, Added);
+    KernelInstrumenter(Kernel, FAM, Options).run(Added);
     erase(*Kernel.Clone, FAM);
   }
   linkDeviceLibrary(M);

@@ -2,12 +2,14 @@
 
 #include "FaultState.h"
 
+#include "kernproof/Analysis/Callees.h"
 #include "kernproof/Model/DeviceABI.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -47,7 +49,12 @@ FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
   Variant.callLibrary(B, "__kernproof_report", B.getVoidTy(),
                       {Variant.log(), Variant.launchId(), Index, At,
                        B.CreateLoad(B.getInt64Ty(), Object)});
-  B.CreateRetVoid();
+  if (isKernel(F)) {
+    B.CreateRetVoid();
+    return;
+  }
+  B.CreateIntrinsic(Intrinsic::nvvm_exit, {});
+  B.CreateUnreachable();
 }
 
 Value *FaultState::hasFault(IRBuilderBase &B) {
@@ -122,9 +129,11 @@ void FaultState::finish() {
   Function &F = Variant.function();
   SmallVector<Instruction *> Ends;
   for (Instruction &I : instructions(F))
-    if ((isa<ReturnInst>(I) || stopsThread(I)) && I.getParent() != Report)
+    if ((isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I)) &&
+        I.getParent() != Report)
       Ends.push_back(&I);
-  // A trap or an assertion after a fault may only follow from it.
+  // A trap or an assertion after a fault may only follow from it, and a callee
+  // would not know of it.
   for (Instruction *End : Ends) {
     BasicBlock *Before = End->getParent();
     BasicBlock *Clean = Before->splitBasicBlock(End);

@@ -6,6 +6,7 @@
 #include "UnrollForPromotion.h"
 
 #include "kernproof/Analysis/AccessAnalysis.h"
+#include "kernproof/Analysis/Callees.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -311,6 +312,10 @@ void Normalizer::raiseAlignments(Function &Kernel) {
 
 Function *Normalizer::normalize(Function &Kernel) {
   Function *Clone = prepare(Kernel);
+  // Inlining a function into itself would gain nothing.
+  for (Instruction &I : instructions(*Clone))
+    if (getCheckableCallee(I) == &Kernel)
+      I.setMetadata(KeptCall, MDNode::get(I.getContext(), {}));
   size_t Budget = InlineBudget;
   inlineCalls(*Clone, Budget);
   // Promotion can turn a call through a pointer into a direct one.
@@ -345,4 +350,9 @@ kernproof::normalizeKernels(Module &M, FunctionAnalysisManager &FAM) {
   for (NormalKernel &Kernel : Kernels)
     Kernel.Clone = Cloner.normalize(*Kernel.Original);
   return Kernels;
+}
+
+Function *kernproof::normalizeCallee(Function &F,
+                                     FunctionAnalysisManager &FAM) {
+  return Normalizer(*F.getParent(), FAM).normalize(F);
 }

@@ -90,12 +90,13 @@ static void dropAssumptions(Function &F) {
   }
 }
 
-KernelVariant::KernelVariant(Function &Normal, KernelAccesses &Accesses,
+KernelVariant::KernelVariant(Function &Normal, const IRTies &Ties, Summary &S,
                              VariantKind Kind)
-    : S(Accesses.Kernel), Kind(Kind), ContextRoom(getParameterRoom(Normal)) {
+    : S(S), Kind(Kind),
+      ContextRoom(isKernel(Normal) ? getParameterRoom(Normal) : 0) {
   ValueToValueMapTy Map;
-  F = cloneWithContext(Normal, S.argumentBuffers(), Map);
-  Ties = mapTies(Accesses, Map);
+  F = cloneWithContext(Normal, isKernel(Normal) ? S.argumentBuffers() : 0, Map);
+  this->Ties = mapTies(Ties, Map);
   dropAssumptions(*F);
 
   BasicBlock &Entry = F->getEntryBlock();

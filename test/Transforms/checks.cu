@@ -78,6 +78,16 @@ __global__ void indirect(const int *a, const int *at, int *out) {
   *out = readers[1](a, *at);
 }
 
+__device__ int total(const int *a, int from, int to) {
+  if (to - from == 1)
+    return a[from];
+  // CHECK: checks.cu:[[#@LINE-1]]:12: error: read of a[64] is 1 element past the end
+  int middle = (from + to) / 2;
+  return total(a, from, middle) + total(a, middle, to);
+}
+
+__global__ void recursive(const int *a, int n, int *out) { *out = total(a, 0, n); }
+
 __global__ void overflow(char *a, const int *row) {
   a[*row * 1000000] = 0;
   // CHECK: checks.cu:[[#@LINE-1]]:10: error: {{.*}} [index-overflow]
@@ -123,6 +133,8 @@ int main(int, char **argv) {
   show("throughMemory", out);
   indirect<<<1, 1>>>(a, at, out);
   show("indirect", out);
+  recursive<<<1, 1>>>(a, 64 + over, out);
+  show("recursive", out);
   overflow<<<1, 1>>>((char *)small, row);
   cudaDeviceSynchronize();
 }
@@ -135,6 +147,7 @@ int main(int, char **argv) {
 // CLEAN-NEXT: either 5
 // CLEAN-NEXT: throughMemory 1
 // CLEAN-NEXT: indirect 63
+// CLEAN-NEXT: recursive 2016
 
 // REFUSED:      rowSums 1024
 // REFUSED-NEXT: leavesEarly 45

@@ -24,6 +24,10 @@ struct NormalKernel {
 llvm::SmallVector<NormalKernel>
 normalizeKernels(llvm::Module &M, llvm::FunctionAnalysisManager &FAM);
 
+/// The same for a function that a normal kernel still calls.
+llvm::Function *normalizeCallee(llvm::Function &F,
+                                llvm::FunctionAnalysisManager &FAM);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_TRANSFORMS_NORMALIZE_H

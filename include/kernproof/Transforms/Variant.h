@@ -26,8 +26,10 @@ llvm::CallInst *callDeviceLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
 /// without what the optimiser could assume about a correct program.
 class KernelVariant {
 public:
-  /// \p Accesses describes \p Normal and must outlive the variant.
-  KernelVariant(llvm::Function &Normal, KernelAccesses &Accesses,
+  /// \p Ties joins \p Normal to \p S, which must outlive the variant. If \p
+  /// Normal is a function that a kernel calls, its context is a bare
+  /// LaunchContext.
+  KernelVariant(llvm::Function &Normal, const IRTies &Ties, Summary &S,
                 VariantKind Kind);
 
   llvm::Function &function() const { return *F; }
