@@ -188,7 +188,8 @@ size_t LaunchDecider::Impl::locate(const Launch &L) {
 
 bool LaunchDecider::Impl::prove(AccessId Id) {
   bool Holds = Proofs.proveAccess(Id, Effort::Quick);
-  if (!Holds && isWorthRetrying(Failures[Id]))
+  bool IsOnData = S.Accesses[Id].Covered == Coverage::Residual;
+  if (!Holds && (IsOnData ? Failures[Id] == 0 : isWorthRetrying(Failures[Id])))
     IsHard[Id] = Holds = Proofs.proveAccess(Id, Effort::Thorough);
   Failures[Id] = Holds ? 0 : Failures[Id] + 1;
   return Holds;

@@ -4,6 +4,7 @@
 #include "QuietVariants.h"
 
 #include "kernproof/Analysis/Callees.h"
+#include "kernproof/Model/CheckedCallee.h"
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "kernproof/Transforms/Normalize.h"
 
@@ -102,7 +103,7 @@ static void append(Summary &S, KernelAccesses &From) {
     A.Loc = Shifted(A.Loc, Locations);
     if (A.Covered == Coverage::Launch || A.Covered == Coverage::Residual) {
       A.Covered = Coverage::Residual;
-      A.Reason = "it is in a function that cannot be inlined";
+      A.Reason = CalleeReason;
     }
     S.Accesses.push_back(A);
   }
@@ -118,11 +119,7 @@ void CheckedCallees::redirectCalls(Function &Caller) {
     Arguments.push_back(Caller.getArg(Caller.arg_size() - 1));
     CallInst *New =
         CallInst::Create(Checked, Arguments, "", Call->getIterator());
-    unsigned Context = Call->arg_size();
-    New->setAttributes(Call->getAttributes().addParamAttributes(
-        Call->getContext(), Context,
-        AttrBuilder(Call->getContext(),
-                    Checked->getAttributes().getParamAttrs(Context))));
+    New->setAttributes(Call->getAttributes());
     New->setDebugLoc(Call->getDebugLoc());
     Call->replaceAllUsesWith(New);
     Call->eraseFromParent();

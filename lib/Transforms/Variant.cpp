@@ -47,7 +47,8 @@ static Function *cloneWithContext(Function &Normal, uint32_t Buffers,
                     Returns);
 
   F->getArg(Normal.arg_size())->setName("kernproof.context");
-  growContext(*F, boundsOffset(Buffers));
+  if (isKernel(Normal))
+    growContext(*F, boundsOffset(Buffers));
   return F;
 }
 
@@ -95,7 +96,7 @@ KernelVariant::KernelVariant(Function &Normal, const IRTies &Ties, Summary &S,
     : S(S), Kind(Kind),
       ContextRoom(isKernel(Normal) ? getParameterRoom(Normal) : 0) {
   ValueToValueMapTy Map;
-  F = cloneWithContext(Normal, isKernel(Normal) ? S.argumentBuffers() : 0, Map);
+  F = cloneWithContext(Normal, S.argumentBuffers(), Map);
   this->Ties = mapTies(Ties, Map);
   dropAssumptions(*F);
 
