@@ -17,6 +17,14 @@ static bool isFollowed(Type *Ty) {
   return Ty->isIntegerTy() && Ty->getIntegerBitWidth() <= 64;
 }
 
+static bool isDeviceProperty(const Value *Address) {
+  const auto *Field = dyn_cast<GetElementPtrInst>(Address);
+  const auto *Struct =
+      Field ? dyn_cast<StructType>(Field->getSourceElementType()) : nullptr;
+  return Struct && Struct->hasName() &&
+         Struct->getName() == "struct.cudaDeviceProp";
+}
+
 HostValue HostInterpreter::valueOf(Value *V) {
   if (auto *C = dyn_cast<Constant>(V))
     return Memory.valueOf(C);
@@ -208,10 +216,14 @@ HostValue HostInterpreter::execute(Instruction &I, HostState &S) {
     return V;
   };
 
-  if (auto *Load = dyn_cast<LoadInst>(&I))
-    return NameAfter(
-        Load->getPointerOperand(),
-        Memory.load(S, valueOf(Load->getPointerOperand()), I.getType()));
+  if (auto *Load = dyn_cast<LoadInst>(&I)) {
+    Value *Address = Load->getPointerOperand();
+    const HostValue V =
+        NameAfter(Address, Memory.load(S, valueOf(Address), I.getType()));
+    return V.isInteger() && isDeviceProperty(Address)
+               ? HostValue{limitProperty(Address->getName(), V.Bits)}
+               : V;
+  }
   if (auto *Store = dyn_cast<StoreInst>(&I)) {
     Value *Address = Store->getPointerOperand(), *V = Store->getValueOperand();
     Memory.store(S, valueOf(Address), NameAfter(Address, valueOf(V)),

@@ -50,10 +50,17 @@ HostInterpreter::HostInterpreter(Module &M, HostValues &Values,
 void HostInterpreter::run() {
   if (Function *Main = M.getFunction("main"); Main && !Main->isDeclaration())
     runRoot(*Main, InputKind::Free);
-  for (Function &F : M)
-    if (Launches.contains(&F) && !F.isDeclaration() && !isKernelStub(F) &&
-        !Entered.contains(&F) && (F.use_empty() || F.hasAddressTaken()))
-      runRoot(F, F.use_empty() ? InputKind::Free : InputKind::Opaque);
+  for (Function &F : M) {
+    if (!Launches.contains(&F) || F.isDeclaration() || isKernelStub(F) ||
+        Entered.contains(&F))
+      continue;
+    const bool IsUnused = all_of(F.users(), [&](const User *U) {
+      const auto *Call = dyn_cast<CallBase>(U);
+      return Call && Call->getFunction() == &F;
+    });
+    if (IsUnused || F.hasAddressTaken())
+      runRoot(F, IsUnused ? InputKind::Free : InputKind::Opaque);
+  }
   for (size_t I = 0; I != Skipped.size(); ++I)
     runRoot(*Skipped[I], InputKind::Opaque);
 }

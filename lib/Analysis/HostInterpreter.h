@@ -119,6 +119,7 @@ private:
   void launch(llvm::CallBase &Call, const HostValue &Kernel,
               const HostValue &Geometry, const HostValue &Arguments,
               HostState &S);
+  ExprId limitProperty(llvm::StringRef Name, ExprId Value);
   void forgetArguments(llvm::CallBase &Call, HostState &S);
 
   llvm::Module &M;

@@ -2,6 +2,7 @@
 
 #include "HostInterpreter.h"
 
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
@@ -17,19 +18,58 @@ static bool isAnyOf(StringRef Name, std::initializer_list<StringRef> Names) {
   return is_contained(Names, Name);
 }
 
+/// How many bytes a library can mean by \p Pointer: a field, or all that
+/// follows.
+static int64_t extentOf(const Value *Pointer, const DataLayout &DL) {
+  const auto *Field = dyn_cast<GetElementPtrInst>(Pointer);
+  if (Field && Field->getSourceElementType()->isStructTy() &&
+      Field->getNumIndices() == 2 &&
+      !Field->getResultElementType()->isIntegerTy(8))
+    return DL.getTypeAllocSize(Field->getResultElementType());
+  return int64_t{1} << 48;
+}
+
 /// Libraries know none of the program's variables, and keep no pointers.
 void HostInterpreter::forgetArguments(CallBase &Call, HostState &S) {
   for (auto [Index, Argument] : enumerate(Call.args())) {
     if (Call.onlyReadsMemory(Index) || Call.isByValArgument(Index))
       continue;
     const HostValue Pointer = valueOf(Argument);
-    for (ObjectId Id : Values.objectsOf(Pointer))
+    const int64_t Extent = extentOf(Argument, DL);
+    for (ObjectId Id : Values.objectsOf(Pointer)) {
+      const std::optional<int64_t> Offset = Values.asConstant(Pointer.Bits);
       // A handle leads Anywhere too, but not to the program's own memory.
+      if (Id <= Anywhere)
+        continue;
       if (isa_and_nonnull<Function>(Memory[Id].Global))
         Memory.escape(Pointer);
-      else if (Id != Anywhere)
+      else if (Offset && Memory[Id].Kind != Target::Device &&
+               (*Offset > 0 || isa<GetElementPtrInst>(Argument)))
+        Memory.forget(S, Id, *Offset, Extent);
+      else
         Memory.forget(S, Id);
+    }
   }
+}
+
+/// What holds for a property of any GPU, by its name in cudaDeviceProp.
+ExprId HostInterpreter::limitProperty(StringRef Name, ExprId Value) {
+  const auto [Low, High] =
+      StringSwitch<std::pair<int, int>>(Name.rtrim("0123456789"))
+          .Case("warpSize", {32, 32})
+          .Case("maxThreadsPerBlock", {1024, 1024})
+          .Case("maxThreadsPerMultiProcessor", {1024, 4096})
+          .Case("maxBlocksPerMultiProcessor", {0, 64})
+          .Case("multiProcessorCount", {1, 1024})
+          .Default({INT32_MIN, INT32_MAX});
+  if (Low == INT32_MIN || Values[Value].Kind != Op::Scalar ||
+      Values[Value].Width != 32)
+    return Value;
+  if (Low == High)
+    return Values.constant(Low, 32);
+  return Values.binary(Op::SMin,
+                       Values.binary(Op::SMax, Value, Values.constant(Low, 32)),
+                       Values.constant(High, 32));
 }
 
 /// Copies two dim3 and a size, which the ABI has spread over the arguments from
@@ -150,6 +190,15 @@ bool HostInterpreter::callAllocator(CallBase &Call, StringRef Name,
   return true;
 }
 
+/// The field of cudaDeviceProp for a cudaDeviceAttr.
+static StringRef propertyOf(std::optional<int64_t> Attribute) {
+  return Attribute == 1    ? "maxThreadsPerBlock"
+         : Attribute == 10 ? "warpSize"
+         : Attribute == 16 ? "multiProcessorCount"
+         : Attribute == 39 ? "maxThreadsPerMultiProcessor"
+                           : "";
+}
+
 HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
                                     HostState &S) {
   ++CudaCalls;
@@ -177,11 +226,21 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
   } else if (startsWithAny(Name, {"cudaMemcpyToSymbol", "cudaMemset"})) {
     Memory.copy(S, Argument(0), Argument(1),
                 Values.input(64, InputKind::Opaque));
+  } else if (const bool IsAttribute = Name == "cudaDeviceGetAttribute";
+             IsAttribute || Name.starts_with("cudaOccupancyMaxActiveBlocks")) {
+    const StringRef Property =
+        IsAttribute
+            ? propertyOf(Values.asConstant(Values.integer(Argument(1), 32)))
+            : "maxBlocksPerMultiProcessor";
+    Memory.store(S, Argument(0),
+                 {limitProperty(Property, Values.input(32, InputKind::Opaque))},
+                 Type::getInt32Ty(M.getContext()));
   } else if (Name.starts_with("cudaOccupancy") ||
              Name == "cudaFuncGetAttributes") {
     Memory.forget(S, Argument(0));
-  } else if (!startsWithAny(Name, {"__cudaRegister", "cudaFuncSet", "cudaMemPrefetch",
-                                   "cudaMemAdvise", "cudaFreeAsync"})) {
+  } else if (!startsWithAny(Name,
+                            {"__cudaRegister", "cudaFuncSet", "cudaMemPrefetch",
+                             "cudaMemAdvise", "cudaFreeAsync"})) {
     forgetArguments(Call, S);
   }
 

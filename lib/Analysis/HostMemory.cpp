@@ -386,6 +386,11 @@ void HostMemory::escape(const HostValue &V) {
       escape(Field);
 }
 
+static bool isConstant(const HostObject &Object) {
+  const auto *Variable = dyn_cast_or_null<GlobalVariable>(Object.Global);
+  return Variable && Variable->isConstant();
+}
+
 void HostMemory::forget(HostState &S, const HostValue &Pointer) {
   for (ObjectId Id : Values.objectsOf(Pointer))
     forget(S, Id);
@@ -394,8 +399,7 @@ void HostMemory::forget(HostState &S, const HostValue &Pointer) {
 void HostMemory::forget(HostState &S, ObjectId Id) {
   if (Id == Anywhere)
     return forgetEscaped(S);
-  const auto *Variable = dyn_cast_or_null<GlobalVariable>(Objects[Id].Global);
-  if (Id == NullObject || (Variable && Variable->isConstant()))
+  if (Id == NullObject || isConstant(Objects[Id]))
     return;
   const Contents &Old = contents(S, Id);
   for (const auto &[At, Held] : Old.Cells)
@@ -407,6 +411,8 @@ void HostMemory::forget(HostState &S, ObjectId Id) {
 
 void HostMemory::forget(HostState &S, ObjectId Id, int64_t Offset,
                         int64_t Size) {
+  if (isConstant(Objects[Id]))
+    return;
   for (const auto &[At, Held] : slice(contents(S, Id), Offset, Size))
     escape(Held.Value);
   write(edit(S, Id), Offset, {Size, {}, addFill({})});

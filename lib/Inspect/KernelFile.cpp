@@ -341,7 +341,7 @@ Expected<std::string> kernproof::renderSVG(StringRef Dot) {
   if (!Source)
     return Source.takeError();
   Expected<std::string> Drawing =
-      Steps.make({*Program, "-Tsvg", *Source}, "svg");
+      Steps.make({*Program, "-Tsvg", *Source, "-o"}, "svg");
   if (!Drawing)
     return Drawing.takeError();
   return readFile(*Drawing);
