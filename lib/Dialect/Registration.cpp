@@ -42,6 +42,14 @@ bool kernproof::resolveEarlyStaticUses(Module &Device) {
   return !Stale.empty();
 }
 
+/// A shadow has no value of its own. Nor has a constant of an empty class.
+static bool isShadow(const GlobalVariable &G) {
+  return G.hasInitializer() && isa<UndefValue>(G.getInitializer()) &&
+         !G.hasPrivateLinkage() &&
+         !(G.isConstant() &&
+           G.getDataLayout().getTypeAllocSize(G.getValueType()) <= 1);
+}
+
 std::vector<DeviceSymbol> kernproof::pairSymbols(Module &Host,
                                                  const Module &Device) {
   StringMap<const GlobalValue *> Defined;
@@ -55,15 +63,16 @@ std::vector<DeviceSymbol> kernproof::pairSymbols(Module &Host,
         Kernel && !F.isDeclaration())
       Symbols.push_back(
           {&F, dyn_cast_if_present<Function>(Defined.lookup(*Kernel))});
-  for (GlobalVariable &G : Host.globals())
-    if (G.hasInitializer() && isa<UndefValue>(G.getInitializer()) &&
-        !G.hasPrivateLinkage()) {
-      // Shared variables have shadows too, which CUDA knows nothing of.
-      const auto *Twin =
-          dyn_cast_if_present<GlobalVariable>(Defined.lookup(G.getName()));
-      if (Twin && Twin->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
-        Symbols.push_back({&G, Twin});
-    }
+  for (GlobalVariable &G : Host.globals()) {
+    if (!isShadow(G))
+      continue;
+    const auto *Twin =
+        dyn_cast_if_present<GlobalVariable>(Defined.lookup(G.getName()));
+    // Shared variables have shadows too, which CUDA knows nothing of.
+    if (Twin ? Twin->getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED
+             : !G.isConstant() && !G.use_empty())
+      Symbols.push_back({&G, Twin});
+  }
   return Symbols;
 }
 

@@ -34,19 +34,21 @@ public:
   Error run();
 
 private:
+  using Compiler = function_ref<Error(const CompileOptions &)>;
+
   Error prepare();
   Error followHostCompiler();
   void printSettings() const;
-  using Compiler = function_ref<Error(const CompileOptions &)>;
   Error trackingDependencies(const std::string &Output, Compiler Compile);
   Error compileEach(StringRef Extension);
   Error writeDeviceCode(const CompileOptions &Given, const Input &Source,
                         const std::string &Output);
-  Error writeDependencies();
+  Error writeDependencies(const std::string &File, StringRef Target);
   Error linkDevice(const std::string &Object);
   Error archive();
   Error link();
   std::string output(StringRef Default) const;
+  std::string dependencyFile(StringRef Output) const;
   std::string targetFor(StringRef Object) const;
 
   Toolchain Tools;
@@ -125,6 +127,13 @@ std::string Nvcc::output(StringRef Default) const {
   return Job.Output.empty() ? std::string(Path) : Job.Output;
 }
 
+std::string Nvcc::dependencyFile(StringRef Output) const {
+  SmallString<128> Path(Output);
+  sys::path::replace_extension(Path, "d");
+  const std::string &Named = Line.Dependencies.File;
+  return Named.empty() ? std::string(Path) : Named;
+}
+
 std::string Nvcc::targetFor(StringRef Object) const {
   const std::string &Target = Line.Dependencies.Target;
   return Target.empty() ? escapeForMake(Object) : Target;
@@ -152,15 +161,15 @@ Error Nvcc::trackingDependencies(const std::string &Output, Compiler Compile) {
   if (Error E = Compile(Tracking))
     return E;
 
-  SmallString<128> File(Output);
-  sys::path::replace_extension(File, "d");
   return Steps.write(
-      Request.File.empty() ? File.str() : Request.File,
+      dependencyFile(Output),
       mergeDependencies({readFile(Host), ruleOfHeaders(readFile(Headers))},
                         targetFor(Output), Request.PhonyTargets));
 }
 
-Error Nvcc::writeDependencies() {
+/// Writes a rule for each source, for \p Target or else for the source's
+/// object.
+Error Nvcc::writeDependencies(const std::string &File, StringRef Target) {
   const DependencyRequest &Request = Line.Dependencies;
   std::string Text;
   for (const Input &Source : Job.sources()) {
@@ -169,10 +178,11 @@ Error Nvcc::writeDependencies() {
     if (!Rules)
       return Rules.takeError();
     Text += mergeDependencies(
-        *Rules, targetFor(defaultOutput(Source, "o", Line.OutputFolder)),
+        *Rules,
+        targetFor(Target.empty() ? defaultOutput(Source, "o", Line.OutputFolder)
+                                 : Target),
         Request.PhonyTargets);
   }
-  std::string File = Request.File.empty() ? Job.Output : Request.File;
   return Steps.write(File.empty() ? "-" : File, Text);
 }
 
@@ -263,6 +273,9 @@ Error Nvcc::archive() {
 
 Error Nvcc::link() {
   Job.Output = output("a.out");
+  if (Line.Dependencies.Wanted && !Job.sources().empty())
+    if (Error E = writeDependencies(dependencyFile(Job.Output), Job.Output))
+      return E;
   if (Error E = linkProgram(Tools, Job, Steps))
     return E;
   if (Line.Wanted != Goal::Run)
@@ -277,7 +290,9 @@ Error Nvcc::run() {
     return E;
   switch (Line.Wanted) {
   case Goal::Dependencies:
-    return writeDependencies();
+    return writeDependencies(
+        Line.Dependencies.File.empty() ? Job.Output : Line.Dependencies.File,
+        "");
   case Goal::Preprocess:
     return preprocess(Tools, Job, Steps);
   case Goal::Ptx:

@@ -33,6 +33,12 @@ std::vector<Input> Build::sources() const {
   return Sources;
 }
 
+void Build::addLinkerWord(const std::string &Word) {
+  if (Word.size() <= 2 || !(Word.starts_with("-l") || Word.starts_with("-L")))
+    Inputs.push_back({"-Xlinker"});
+  Inputs.push_back({Word});
+}
+
 Expected<uint8_t> kernproof::parseChecks(StringRef List) {
   uint8_t Checks = CheckMemory; // Every other check stands on it.
   for (StringRef Name : split(List, ',')) {

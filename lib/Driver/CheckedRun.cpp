@@ -77,7 +77,10 @@ Expected<RunOutcome> kernproof::runChecked(const Arguments &Command,
     return createStringError(
         "'" + Command.front() +
         "' has no checks in it; give its sources, or build it with "
-        "kernproof-nvcc or kernproof-clang++");
+        "kernproof-nvcc or kernproof-clang++" +
+        (Outcome.Status
+             ? " (it exited with status " + std::to_string(Outcome.Status) + ")"
+             : ""));
   if (Error E = mergeReportFiles(*Reports).moveInto(Outcome.Result))
     return E;
   if (Killed)

@@ -106,6 +106,8 @@ Expected<ClangCommandLine> ClangCommandLine::parse(Arguments Words,
       Job.Output = A->getValue();
     } else if (matchesAny(O, {OPT_l, OPT_L})) {
       Job.Inputs.push_back({join(Spelling, "")});
+    } else if (O.matches(OPT_Xlinker)) {
+      Job.addLinkerWord(A->getValue());
     } else if (O.hasFlag(LinkerInput) ||
                matchesAny(O, {OPT_shared, OPT_static})) {
       for (const std::string &Word : Spelling)

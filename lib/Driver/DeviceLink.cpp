@@ -192,7 +192,8 @@ Error kernproof::linkDeviceFiles(const Toolchain &Tools,
                                  ArrayRef<DeviceFiles> Code,
                                  const Arguments &Ids,
                                  const Arguments &NvccFiles, StringRef Object,
-                                 StepRunner &Steps, const Arguments &StubFlags) {
+                                 StepRunner &Steps,
+                                 const Arguments &StubFlags) {
   std::string Image;
   if (Error E = Steps.temporary("image").moveInto(Image))
     return E;
@@ -211,8 +212,9 @@ Error kernproof::linkDeviceFiles(const Toolchain &Tools,
                        "-fPIC",
                        "-DIMAGE=\"" + Image + "\"",
                        "-DMODULES=" + Modules};
-  return Steps.run(Command + StubFlags + Arguments{"-c", Tools.resource("link_stub.c"),
-                                       "-o", Object.str()});
+  return Steps.run(
+      Command + StubFlags +
+      Arguments{"-c", Tools.resource("link_stub.c"), "-o", Object.str()});
 }
 
 static unsigned numberOf(StringRef Architecture) {
@@ -307,6 +309,6 @@ Error kernproof::linkDeviceCode(const Toolchain &Tools, CompileOptions Options,
   Expected<std::string> Note = Steps.temporary("offload", packLinkedIds(Ids));
   if (!Note)
     return Note.takeError();
-  return linkDeviceFiles(Tools, Options, Targets, Ids, Code.NvccFiles, Object, Steps,
-                         {"-Xclang", "-fembed-offload-object=" + *Note});
+  return linkDeviceFiles(Tools, Options, Targets, Ids, Code.NvccFiles, Object,
+                         Steps, {"-Xclang", "-fembed-offload-object=" + *Note});
 }

@@ -65,7 +65,8 @@ Error kernproof::compileSources(const Toolchain &Tools, Build &Job,
         (Job.Options.PoseAsNvcc || !compilesInOneStep(Job.Options, In)))
       Sources.push_back(&In);
   return parallelForEachError(Sources, [&](Input *Source) -> Error {
-    Expected<std::string> Object = Steps.temporaryCalled(defaultOutput(*Source, "o"));
+    Expected<std::string> Object =
+        Steps.temporaryCalled(defaultOutput(*Source, "o"));
     if (!Object)
       return Object.takeError();
     return compileObject(Tools, Job.Options,

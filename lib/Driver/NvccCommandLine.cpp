@@ -336,7 +336,7 @@ Error Reader::readItem(unsigned Id, const std::string &Item) {
     break;
   case OPT_linker_options:
     for (const std::string &Word : splitAsShell(Item))
-      Line.Job.Inputs.insert(Line.Job.Inputs.end(), {{"-Xlinker"}, {Word}});
+      Line.Job.addLinkerWord(Word);
     break;
   case OPT_ptxas_options:
     Options.PtxasFlags += splitAsShell(Item);
@@ -471,8 +471,12 @@ void Reader::addDeviceFlags() {
   for (const std::string &Flag : Device)
     Options.CudaFlags += {"-Xarch_device", Flag};
 
-  if (FastMath)
+  if (FastMath) {
     Options.CudaFlags.push_back("-fgpu-approx-transcendentals");
+    // nvcc approximates these too.
+    for (std::string Name : {"expf", "exp10f", "log10f", "powf", "tanf"})
+      Options.CudaFlags.push_back("-D__nv_" + Name + "=__nv_fast_" + Name);
+  }
   if (FlushToZero.value_or(FastMath))
     Options.CudaFlags.push_back("-fgpu-flush-denormals-to-zero");
   if (!PreciseDivision.value_or(!FastMath))

@@ -82,6 +82,9 @@ static Error checkPair(const IRFile &Device, const IRFile &Host) {
   const DataLayout &DeviceLayout = Device.IR->getDataLayout();
   std::vector<DeviceSymbol> Symbols = pairSymbols(*Host.IR, *Device.IR);
   for (auto [Stub, Twin] : Symbols) {
+    if (!Twin && isa<GlobalVariable>(Stub))
+      return Mismatch("the device side has no variable '" +
+                      demangle(Stub->getName()) + "'");
     if (!Twin)
       return Mismatch("the device side has no kernel '" +
                       demangle(*kernelOfStub(Stub->getName())) + "'");

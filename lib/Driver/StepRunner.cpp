@@ -71,7 +71,9 @@ int kernproof::compilerStatus(StringRef Name, Error E) {
 StepRunner::~StepRunner() {
   for (const std::string &Path : Temporaries) {
     // Clang may have put side files, such as those of --coverage, in a folder.
-    std::ignore = sys::fs::is_directory(Path) ? sys::fs::remove_directories(Path) : sys::fs::remove(Path);
+    std::ignore = sys::fs::is_directory(Path)
+                      ? sys::fs::remove_directories(Path)
+                      : sys::fs::remove(Path);
     sys::DontRemoveFileOnSignal(Path);
   }
 }
@@ -100,7 +102,8 @@ Expected<std::string> StepRunner::temporary(StringRef Suffix,
 Expected<std::string> StepRunner::temporaryCalled(StringRef Name) {
   SmallString<128> Folder;
   if (std::error_code EC = sys::fs::createUniqueDirectory("kernproof", Folder))
-    return createStringError("cannot create a temporary folder: " + EC.message());
+    return createStringError("cannot create a temporary folder: " +
+                             EC.message());
   std::string Path = (Folder + "/" + Name).str();
   std::lock_guard Guard(Lock);
   sys::RemoveFileOnSignal(Path);

@@ -48,6 +48,9 @@
 // RUN: not kernproof link other.ll host.ll 2>&1 | FileCheck %s --check-prefix=MISMATCH
 // MISMATCH: 'other.ll' and 'host.ll' are not the two sides of one file: the device side has no kernel 'first'
 
+// RUN: sed 's/@Table/@Chair/' device.ll > other.ll
+// RUN: not kernproof link other.ll host.ll 2>&1 | grep "has no variable 'Table'"
+
 // RUN: sed 's/"target-cpu"="sm_[0-9]*"/"target-cpu"="sm_30"/' device.ll > old.ll
 // RUN: not kernproof link old.ll host.ll 2>&1 | FileCheck %s --check-prefix=DROPPED
 // DROPPED: 'old.ll': CUDA {{.*}} has dropped sm_30

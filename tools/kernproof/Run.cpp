@@ -53,7 +53,9 @@ static Expected<std::string> buildProgram(const Invocation &Call,
                                "; --device=cpu needs no GPU");
   if (Error E = settleArchitectures(*Tools, Job.Options))
     return E;
-  if (Error E = Steps.temporaryCalled(sys::path::stem(Job.sources().front().Text)).moveInto(Job.Output))
+  if (Error E =
+          Steps.temporaryCalled(sys::path::stem(Job.sources().front().Text))
+              .moveInto(Job.Output))
     return E;
   if (Error E = linkProgram(*Tools, Job, Steps))
     return E;

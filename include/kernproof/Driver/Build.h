@@ -75,6 +75,8 @@ struct Build {
 
   bool has(Language Kind) const;
   std::vector<Input> sources() const;
+  /// Adds what -Xlinker passes. A library stays a word of its own.
+  void addLinkerWord(const std::string &Word);
 };
 
 /// Reads "memory,race", "all" and the like into Check bits.

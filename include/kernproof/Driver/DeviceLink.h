@@ -41,7 +41,8 @@ llvm::Error linkDeviceFiles(const Toolchain &Tools,
                             const CompileOptions &Options,
                             llvm::ArrayRef<DeviceFiles> Code,
                             const Arguments &Ids, const Arguments &NvccFiles,
-                            llvm::StringRef Object, StepRunner &Steps, const Arguments &StubFlags = {});
+                            llvm::StringRef Object, StepRunner &Steps,
+                            const Arguments &StubFlags = {});
 
 /// The same for what objects hold, with the options that they were compiled
 /// with.
