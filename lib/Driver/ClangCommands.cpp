@@ -69,7 +69,7 @@ static Arguments leniency(Language Kind) {
           "-Wno-reserved-user-defined-literal",
           "-Wno-missing-template-arg-list-after-template-kw",
           "-Wno-vla-cxx-extension",
-          "-Wno-pass-failed",
+
           "-Wno-error=return-mismatch",
           "-Wno-error=address-of-temporary",
           "-Wno-error=non-pod-varargs",
@@ -121,6 +121,8 @@ static Arguments cudaDefaults(const Toolchain &Tools,
   // one also embeds PTX unasked.
   Arguments Flags = toolkitFlags(Tools.Cuda) + backEndFlags(Options) +
                     Arguments{"--no-offload-new-driver"};
+  // Findings at compile time do not fail a build, even one with -Werror.
+  Flags.push_back("-Wno-error=pass-failed");
   for (const std::string &Name : Options.Architectures)
     Flags.push_back("--cuda-gpu-arch=" + Name);
   for (const std::string &Flag : Options.PtxasFlags)
