@@ -15,12 +15,14 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Support/xxhash.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -68,6 +70,7 @@ public:
 private:
   size_t count(Coverage Covered) const;
   bool isSmall() const;
+  bool isHugeWhenUnrolled() const;
   void addVariants();
   Function &build(VariantKind Kind);
   void add(VariantKind Kind, StringRef Name, Function &F);
@@ -94,6 +97,23 @@ bool KernelInstrumenter::isSmall() const {
          none_of(S.Buffers, [](const Buffer &B) {
            return B.Memory == Space::Local && !B.Extents.empty();
          });
+}
+
+bool KernelInstrumenter::isHugeWhenUnrolled() const {
+  constexpr uint64_t MaxChecks = 1500;
+  auto &LI = FAM.getResult<LoopAnalysis>(Normal);
+  auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(Normal);
+  uint64_t Checks = 0;
+  for (auto [A, Operand] : zip(S.Accesses, Accesses.Operands)) {
+    uint64_t Copies = A.Covered != Coverage::Static && A.isCounted(S);
+    for (llvm::Loop *L = LI.getLoopFor(Operand.Inst->getParent()); L;
+         L = L->getParentLoop())
+      if (hasUnrollTransformation(L) & TM_Enable)
+        Copies = std::min(
+            Copies * std::max(SE.getSmallConstantTripCount(L), 1U), MaxChecks);
+    Checks += Copies;
+  }
+  return Checks >= MaxChecks;
 }
 
 static void keepLoopsRolled(Function &F) {
@@ -150,13 +170,20 @@ void KernelInstrumenter::addTightCopy(VariantKind Kind, StringRef Name,
 /// and the one that stands in for it is made quick to compile.
 void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
                                               Function &F) {
+  // A variant that only a faulty launch runs is not worth minutes in ptxas.
+  bool IsFallback =
+      Kind == VariantKind::Checked &&
+      (count(Coverage::Residual) == 0 || S.findVariant(VariantKind::Residual));
+  bool OnlyRolled = IsFallback && isHugeWhenUnrolled();
+  if (OnlyRolled)
+    keepLoopsRolled(F);
   if (hasRegisterLimit(Original)) {
     add(Kind, Name, F);
     if (Kind == VariantKind::Checked && !S.findVariant(VariantKind::Residual))
       addTightCopy(Kind, Name, F);
     return;
   }
-  if (!isSmall()) {
+  if (!isSmall() && !OnlyRolled) {
     ValueToValueMapTy Map;
     add(Kind, Name, *CloneFunction(&F, Map));
     keepLoopsRolled(F);
