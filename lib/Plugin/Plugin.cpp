@@ -5,6 +5,7 @@
 #include "kernproof/Transforms/CountTraffic.h"
 #include "kernproof/Transforms/DevicePass.h"
 #include "kernproof/Transforms/HostPass.h"
+#include "kernproof/Transforms/KeepContraction.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -32,7 +33,9 @@ static cl::opt<std::string, false, ChecksParser>
                   cl::desc("The checks to build in: memory, race, init, "
                            "profile or all, separated by commas"));
 
-static DeviceOptions makeOptions(uint8_t Checks) { return {Checks, emitDiagnostics}; }
+static DeviceOptions makeOptions(uint8_t Checks) {
+  return {Checks, emitDiagnostics};
+}
 
 /// Reads the "checks=..." in a pass name's angle brackets.
 static Expected<uint8_t> parseParameters(StringRef Text) {
@@ -97,6 +100,7 @@ static void registerPasses(PassBuilder &PB) {
       });
   PB.registerOptimizerLastEPCallback(
       [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
+        MPM.addPass(KeepContractionPass());
         MPM.addPass(CountTrafficPass());
       });
 }

@@ -5,15 +5,19 @@
 #include "CheckHoisting.h"
 #include "FaultState.h"
 
+#include "kernproof/Transforms/KeepContraction.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 using namespace kernproof;
@@ -79,6 +83,27 @@ static bool mayNotEnd(llvm::Loop &L, ScalarEvolution &SE,
   });
 }
 
+/// A short loop over a local array is unrolled in the original, which puts the
+/// array in registers. With checks it could look too large for that.
+static void keepArraysInRegisters(LoopInfo &LI, ScalarEvolution &SE) {
+  constexpr size_t MaxUnrolledSize = 1000;
+  for (llvm::Loop *L : LI.getLoopsInPreorder()) {
+    size_t Trips = SE.getSmallConstantTripCount(L), Size = 0;
+    if (Trips == 0 || hasUnrollTransformation(L) != TM_Unspecified)
+      continue;
+    bool IndexesArray = false;
+    for (BasicBlock *BB : L->blocks()) {
+      Size += BB->size();
+      IndexesArray |= any_of(*BB, [](Instruction &I) {
+        return isa<GetElementPtrInst>(I) &&
+               isa<AllocaInst>(getUnderlyingObject(&I));
+      });
+    }
+    if (IndexesArray && Size * Trips <= MaxUnrolledSize)
+      addStringMetadataToLoop(L, "llvm.loop.unroll.enable", 1);
+  }
+}
+
 /// Moves the loads of \p Check together, as far as no write lies between them.
 static void gatherLoads(const PlannedCheck &Check) {
   Instruction *Last = nullptr;
@@ -96,6 +121,17 @@ static void gatherLoads(const PlannedCheck &Check) {
   }
 }
 
+/// Zero. A constant would draw a product into the branch, away from the sum
+/// that the original fuses it with.
+static Value *getRefusedValue(Type *Ty, BasicBlock &In) {
+  if (!Ty->isFloatingPointTy())
+    return Constant::getNullValue(Ty);
+  IRBuilder<> B(In.getTerminator());
+  Value *Zero = B.CreateZExtOrTrunc(pin(B, B.getInt32(0)),
+                                    B.getIntNTy(Ty->getScalarSizeInBits()));
+  return B.CreateBitCast(Zero, Ty);
+}
+
 /// Runs the instructions of \p Run only if \p Passed; else their results are
 /// zero. Nothing between them touches memory or uses their results.
 static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
@@ -111,7 +147,7 @@ static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
     PHINode *Result = PHINode::Create(I->getType(), 2, "", Tail->begin());
     I->replaceAllUsesWith(Result);
     Result->addIncoming(I, Then->getParent());
-    Result->addIncoming(Constant::getNullValue(I->getType()), Head);
+    Result->addIncoming(getRefusedValue(I->getType(), *Head), Head);
   }
 }
 
@@ -191,9 +227,12 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
   // Other variants go on to add code of their own to each access.
   bool MayMove = Variant.kind() == VariantKind::Residual ||
                  Variant.kind() == VariantKind::Checked;
+  keepArraysInRegisters(FAM.getResult<LoopAnalysis>(F),
+                        FAM.getResult<ScalarEvolutionAnalysis>(F));
   if (MayMove)
     hoistInvariants(FAM.getResult<LoopAnalysis>(F));
-  std::vector<PlannedCheck> Checks = planChecks(Variant);
+  std::vector<PlannedCheck> Checks =
+      planChecks(Variant, FAM.getResult<LoopAnalysis>(F));
   std::vector<FastEntry> Entries;
   if (MayMove)
     Entries = hoistChecks(Variant, Checks, FAM.getResult<LoopAnalysis>(F),
@@ -233,4 +272,5 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
   for (auto [Jump, Header] : BackEdges)
     Faults.limitIterations(*Jump->getParent(), *Header);
   Faults.finish();
+  keepContraction(F);
 }

@@ -36,6 +36,8 @@ public:
 private:
   std::optional<ScaledIndex> findNarrowIndex(ArrayRef<GEPOperator *> Steps);
   ScaledIndex findIndex(BufferId Id);
+  Value *isBetween(Value *First, Value *Index, Value *Last, bool Signed);
+  Value *testInRow(Value *First, Value *Last);
   std::optional<CheckCondition> testWindow();
   CheckCondition testBounds();
   Value *isAligned(const AddressBounds::Bounds &Of);
@@ -108,6 +110,42 @@ Value *ConditionEmitter::isAligned(const AddressBounds::Bounds &Of) {
   return B.CreateIsNull(B.CreateAnd(Address, Check.Align - 1));
 }
 
+Value *ConditionEmitter::isBetween(Value *First, Value *Index, Value *Last,
+                                   bool Signed) {
+  CmpInst::Predicate AtMost = Signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE;
+  Value *NotBelow = B.CreateICmp(AtMost, First, Index);
+  return B.CreateAnd(NotBelow, B.CreateICmp(AtMost, Index, Last));
+}
+
+/// Whether Check.Base lies \p First to \p Last bytes from its root, tested on
+/// the 32 bits of its last subscript. All but that test moves out of the loop.
+Value *ConditionEmitter::testInRow(Value *First, Value *Last) {
+  auto *Step = cast<GEPOperator>(Check.Base);
+  std::optional<ScaledIndex> Column = findNarrowIndex(Step);
+  if (!Column || !isPowerOf2_32(Column->How.Scale))
+    return nullptr;
+  auto [Scale, Width, Signed] = Column->How;
+  Value *Row = B.CreateAdd(Addresses.get(Step->getPointerOperand()).FromRoot,
+                           B.getInt64(Column->Constant));
+  auto Divide = [&](Value *Bytes) {
+    return B.CreateAShr(Bytes, Log2_32(Scale));
+  };
+  Value *Lo =
+      B.CreateAdd(Divide(B.CreateSub(B.CreateSub(First, B.getInt64(1)), Row)),
+                  B.getInt64(1));
+  Value *Hi = Divide(B.CreateSub(Last, Row));
+  Lo = B.CreateBinaryIntrinsic(Intrinsic::smax, Lo,
+                               B.getInt64(Signed ? INT32_MIN : 0));
+  Hi = B.CreateBinaryIntrinsic(
+      Intrinsic::smin, Hi,
+      B.getInt64(Signed ? int64_t{INT32_MAX} : UINT32_MAX));
+  Value *Any = B.CreateICmpSLE(Lo, Hi);
+  Type *Ty = B.getInt32Ty();
+  Lo = B.CreateSelect(Any, B.CreateTrunc(Lo, Ty), B.getInt32(1));
+  Hi = B.CreateSelect(Any, B.CreateTrunc(Hi, Ty), B.getInt32(0));
+  return isBetween(Lo, Column->Index, Hi, Signed);
+}
+
 std::optional<CheckCondition> ConditionEmitter::testWindow() {
   BufferId Id = S.Accesses[Check.Site.Parts.front().Access].Buffer;
   const Buffer &Object = S.Buffers[Id];
@@ -137,11 +175,11 @@ std::optional<CheckCondition> ConditionEmitter::testWindow() {
     return std::nullopt;
   }
 
-  CmpInst::Predicate AtMost =
-      How.Signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE;
-  Value *NotBelow = B.CreateICmp(AtMost, Window->first, Index);
-  Value *Passed =
-      B.CreateAnd(NotBelow, B.CreateICmp(AtMost, Index, Window->second));
+  Value *Passed = How.Width == 64 && Check.IndexesFixedRow
+                      ? testInRow(Window->first, Window->second)
+                      : nullptr;
+  if (!Passed)
+    Passed = isBetween(Window->first, Index, Window->second, How.Signed);
   if (!KeepsAlignment && Check.Align > 1)
     Passed = B.CreateAnd(Passed, isAligned(Addresses.get(Check.Base)));
   Check.Site.Indexed = How;

@@ -14,7 +14,6 @@
 #include "CheckPlan.h"
 
 namespace llvm {
-class LoopInfo;
 class DominatorTree;
 } // namespace llvm
 

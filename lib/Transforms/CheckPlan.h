@@ -11,6 +11,10 @@
 
 #include "kernproof/Transforms/Variant.h"
 
+namespace llvm {
+class LoopInfo;
+} // namespace llvm
+
 namespace kernproof {
 
 /// The most bytes that the accesses of one check may spread over.
@@ -24,6 +28,8 @@ struct PlannedCheck {
   int64_t Begin = 0, End = 0;
   int64_t AlignedAt = 0;
   uint32_t Align = 1;
+  /// Base subscripts a pointer that its loop does not change.
+  bool IndexesFixedRow = false;
   CheckSite Site;
   llvm::Value *Witness = nullptr; ///< The value of Site.Witness.
 
@@ -34,7 +40,8 @@ struct PlannedCheck {
 bool namesObject(const Summary &S, const CheckSite &Site);
 
 /// The checks that \p Variant needs, in the order in which they run.
-std::vector<PlannedCheck> planChecks(const KernelVariant &Variant);
+std::vector<PlannedCheck> planChecks(const KernelVariant &Variant,
+                                     const llvm::LoopInfo &LI);
 
 } // namespace kernproof
 

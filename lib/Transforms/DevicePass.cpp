@@ -28,6 +28,8 @@
 using namespace llvm;
 using namespace kernproof;
 
+/// With this many checks, ptxas takes a minute or more.
+static constexpr size_t HugeCount = 1500;
 static constexpr StringLiteral DoneFlag = "kernproof";
 static constexpr std::pair<StringLiteral, uint8_t> CheckNames[] = {
     {"memory", CheckMemory},
@@ -70,7 +72,6 @@ public:
 private:
   size_t count(Coverage Covered) const;
   bool isSmall() const;
-  bool isHugeWhenUnrolled() const;
   void addVariants();
   Function &build(VariantKind Kind);
   void add(VariantKind Kind, StringRef Name, Function &F);
@@ -99,23 +100,6 @@ bool KernelInstrumenter::isSmall() const {
          });
 }
 
-bool KernelInstrumenter::isHugeWhenUnrolled() const {
-  constexpr uint64_t MaxChecks = 1500;
-  auto &LI = FAM.getResult<LoopAnalysis>(Normal);
-  auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(Normal);
-  uint64_t Checks = 0;
-  for (auto [A, Operand] : zip(S.Accesses, Accesses.Operands)) {
-    uint64_t Copies = A.Covered != Coverage::Static && A.isCounted(S);
-    for (llvm::Loop *L = LI.getLoopFor(Operand.Inst->getParent()); L;
-         L = L->getParentLoop())
-      if (hasUnrollTransformation(L) & TM_Enable)
-        Copies = std::min(
-            Copies * std::max(SE.getSmallConstantTripCount(L), 1U), MaxChecks);
-    Checks += Copies;
-  }
-  return Checks >= MaxChecks;
-}
-
 static void keepLoopsRolled(Function &F) {
   DominatorTree DT(F);
   LoopInfo LI(DT);
@@ -123,10 +107,23 @@ static void keepLoopsRolled(Function &F) {
     L->setLoopAlreadyUnrolled();
 }
 
+/// The accesses with this coverage, once loops are unrolled as the source asks.
 size_t KernelInstrumenter::count(Coverage Covered) const {
-  return count_if(S.Accesses, [&](const Access &A) {
-    return A.Covered == Covered && A.Kind != Operation::Reference;
-  });
+  auto &LI = FAM.getResult<LoopAnalysis>(Normal);
+  auto &SE = FAM.getResult<ScalarEvolutionAnalysis>(Normal);
+  size_t Total = 0;
+  for (auto [A, Operand] : zip(S.Accesses, Accesses.Operands)) {
+    if (A.Covered != Covered || A.Kind == Operation::Reference)
+      continue;
+    size_t Copies = 1;
+    for (llvm::Loop *L = LI.getLoopFor(Operand.Inst->getParent()); L;
+         L = L->getParentLoop())
+      if (hasUnrollTransformation(L) & TM_Enable)
+        Copies = std::min(
+            Copies * std::max(SE.getSmallConstantTripCount(L), 1U), HugeCount);
+    Total += Copies;
+  }
+  return Total;
 }
 
 void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
@@ -174,7 +171,9 @@ void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
   bool IsFallback =
       Kind == VariantKind::Checked &&
       (count(Coverage::Residual) == 0 || S.findVariant(VariantKind::Residual));
-  bool OnlyRolled = IsFallback && isHugeWhenUnrolled();
+  bool OnlyRolled =
+      IsFallback &&
+      count(Coverage::Launch) + count(Coverage::Residual) >= HugeCount;
   if (OnlyRolled)
     keepLoopsRolled(F);
   if (hasRegisterLimit(Original)) {
@@ -196,7 +195,7 @@ void KernelInstrumenter::addVariants() {
   // A second copy of a large kernel has to save a good part of the checks.
   size_t Residual = count(Coverage::Residual), Saved = count(Coverage::Launch);
   bool HasResidual = Residual > 0 || Callees.needChecks();
-  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 2)) {
+  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 4)) {
     Function &F = build(VariantKind::Residual);
     add(VariantKind::Residual, "residual", F);
     addTightCopy(VariantKind::Residual, "residual", F);

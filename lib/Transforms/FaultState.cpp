@@ -61,9 +61,7 @@ Value *FaultState::hasFault(IRBuilderBase &B) {
   return B.CreateIsNotNull(B.CreateLoad(B.getInt32Ty(), Site));
 }
 
-/// Keeps \p V from being computed any later. Sinking a note to the report would
-/// keep what each check looked at in registers until then.
-static Value *pin(IRBuilderBase &B, Value *V) {
+Value *kernproof::pin(IRBuilderBase &B, Value *V) {
   Type *Ty = V->getType();
   CallInst *Pinned =
       B.CreateCall(InlineAsm::get(FunctionType::get(Ty, {Ty}, false), "",
@@ -85,6 +83,7 @@ void FaultState::note(Instruction &Access, const CheckCondition &Test,
                                                unlikely(B.getContext())));
     IsLater = hasFault(B);
   };
+  // Sunk to the report, a note would keep what it looks at in registers.
   auto Update = [&](AllocaInst *Part, Value *New) {
     Value *Old = B.CreateLoad(New->getType(), Part);
     B.CreateStore(pin(B, B.CreateSelect(IsLater, Old, New)), Part);

@@ -17,6 +17,10 @@
 
 namespace kernproof {
 
+/// The integer \p V, hidden from LLVM and computed no later than here. It costs
+/// no machine instruction.
+llvm::Value *pin(llvm::IRBuilderBase &B, llvm::Value *V);
+
 class FaultState {
 public:
   explicit FaultState(KernelVariant &Variant);

@@ -28,6 +28,14 @@ __global__ void leavesEarly(const int *a, const int *ends, int *out) {
   }
 }
 
+// The row is worked out once, and only the column is tested in the loop.
+__global__ void columns(const int *a, const int *at, int *out) {
+  const int *row = a + 60L * gridDim.x;
+  for (int i = 0; i < at[0]; i++)
+    *out += row[a[i] + 1];
+  // CHECK: checks.cu:[[#@LINE-1]]:13: error: read of a[64] is 1 element past the end
+}
+
 // A refused load gives zero, which this loop would wait on for ever.
 __global__ void search(const int *a, int wanted, int *out) {
   int i = 0;
@@ -121,6 +129,8 @@ int main(int, char **argv) {
   show("rowSums", out);
   leavesEarly<<<1, 1>>>(a, ends, out);
   show("leavesEarly", out);
+  columns<<<1, 1>>>(a, at, out);
+  show("columns", out);
   search<<<1, 1>>>(a, 63 + over, out);
   show("search", out);
   member<<<1, 1>>>(r, at);
@@ -141,6 +151,7 @@ int main(int, char **argv) {
 
 // CLEAN:      rowSums 1024
 // CLEAN-NEXT: leavesEarly 45
+// CLEAN-NEXT: columns 186
 // CLEAN-NEXT: search 63
 // CLEAN-NEXT: guard 0
 // CLEAN-NEXT: local 4
@@ -151,6 +162,7 @@ int main(int, char **argv) {
 
 // REFUSED:      rowSums 1024
 // REFUSED-NEXT: leavesEarly 45
+// REFUSED-NEXT: columns 186
 // REFUSED-NEXT: search 0
 // REFUSED-NEXT: guard 0
 // REFUSED-NEXT: local 0

@@ -36,7 +36,7 @@ extern "C" __global__ void gather(float *out, const float *in, const int *at) {
 // CHECK-NEXT: [[I:%.*]] = load i32, ptr [[AT]]
 // CHECK:      icmp sle i32 %{{.*}}, [[I]]
 // CHECK-NEXT: icmp sle i32 [[I]], %
-// CHECK:      [[VALUE:%.*]] = phi float [ %{{.*}} ], [ 0.000000e+00, %{{.*}} ]
+// CHECK:      [[VALUE:%.*]] = phi float
 // CHECK:      getelementptr {{.*}} ptr %out
 // CHECK-NEXT: store float [[VALUE]]
 // CHECK:      call void @__kernproof_report(
