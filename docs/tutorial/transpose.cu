@@ -9,8 +9,7 @@
 __global__ void transpose(float *out, const float *in, int n) {
   int x = blockIdx.x * 32 + threadIdx.x;
   int y = blockIdx.y * 32 + threadIdx.y;
-  for (int j = 0; j < 32; j += 8)
-    out[x * n + y + j] = in[(y + j) * n + x];
+  out[x * n + y] = in[y * n + x];
 }
 #else
 __global__ void transpose(float *out, const float *in, int n) {
@@ -21,11 +20,9 @@ __global__ void transpose(float *out, const float *in, int n) {
 #endif
   int tx = threadIdx.x, ty = threadIdx.y;
   int x0 = blockIdx.x * 32, y0 = blockIdx.y * 32;
-  for (int j = 0; j < 32; j += 8)
-    tile[ty + j][tx] = in[(y0 + ty + j) * n + x0 + tx];
+  tile[ty][tx] = in[(y0 + ty) * n + x0 + tx];
   __syncthreads();
-  for (int j = 0; j < 32; j += 8)
-    out[(x0 + ty + j) * n + y0 + tx] = tile[tx][ty + j];
+  out[(x0 + ty) * n + y0 + tx] = tile[tx][ty];
 }
 #endif
 
@@ -47,7 +44,7 @@ int main(int argc, char **argv) {
   float best = 1e30f;
   for (int i = 0; i < repeats; ++i) {
     cudaEventRecord(start);
-    transpose<<<dim3(n / 32, n / 32), dim3(32, 8)>>>(out, in, n);
+    transpose<<<dim3(n / 32, n / 32), dim3(32, 32)>>>(out, in, n);
     cudaEventRecord(stop);
     cudaEventSynchronize(stop);
     float ms;

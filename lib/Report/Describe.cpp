@@ -25,7 +25,7 @@ bool kernproof::isSystemHeader(std::string_view Path) {
                                "/include/cub/",
                                "/include/cuda/",
                                "/include/sycl/",
-"/include/thrust/",
+                               "/include/thrust/",
                                "/include/kernproof/",
                                "/share/kernproof/"};
   auto Contains = [&](std::string_view Part) {
@@ -207,7 +207,7 @@ std::string kernproof::describeElement(const Summary &S, AccessId Id,
   return B.Name + '[' + to_string(Index) + ']' + Inner;
 }
 
-static std::string verbOf(Operation Kind) {
+std::string kernproof::verbOf(Operation Kind) {
   switch (Kind) {
   case Operation::Load:
     return "read of ";

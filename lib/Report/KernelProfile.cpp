@@ -232,17 +232,14 @@ void KernelProfile::annotate(AccessId Id, AccessRecord &Record) const {
 }
 
 static Finding warningOf(const AccessRecord &A) {
-  Finding F{.Kind = A.Memory == Space::Shared ? FindingKind::BankConflict
-                                              : FindingKind::Uncoalesced,
-            .Level = Severity::Warning,
-            .Message = "each request of this " + std::string(nameOf(A.Kind)) +
-                       " on " + A.Buffer + " took " +
-                       describeCost(*A.Pattern, A.Memory),
-            .Loc = A.Loc,
-            .Kernel = A.Kernel};
-  if (!A.Pattern->Remedy.empty())
-    F.Notes.push_back({A.Loc, A.Pattern->Remedy});
-  return F;
+  const Traffic &T = *A.Pattern;
+  return {.Kind = A.Memory == Space::Shared ? FindingKind::BankConflict
+                                            : FindingKind::Uncoalesced,
+          .Level = Severity::Warning,
+          .Message = verbOf(A.Kind) + A.Buffer + " took " +
+                     describeCost(T, A.Memory) + " per request; " + T.Remedy,
+          .Loc = A.Loc,
+          .Kernel = A.Kernel};
 }
 
 std::vector<Finding> kernproof::wasteWarnings(const Report &R) {

@@ -13,14 +13,23 @@ using std::to_string;
 
 /// The files that --report writes hold the rest.
 constexpr size_t ShownRows = 30;
-/// Template arguments can make a kernel's name longer than the screen.
+/// Scopes and template arguments can make a kernel's name longer than the
+/// screen.
 constexpr size_t LongestName = 32;
 
 static std::string shortName(const std::string &Kernel) {
-  size_t Arguments = Kernel.find('<');
-  if (Kernel.size() <= LongestName || Arguments == std::string::npos)
+  if (Kernel.size() <= LongestName)
     return Kernel;
-  return Kernel.substr(0, Arguments) + "<...>";
+  std::string Name = Kernel.substr(0, Kernel.find('<'));
+  size_t Scope = Name.rfind("::");
+  return (Scope == std::string::npos ? Name : Name.substr(Scope + 2)) +
+         (Name == Kernel ? "" : "<...>");
+}
+
+/// Without the folder, which would push the remedy off the screen.
+static std::string shortPlace(SourceLocation Loc) {
+  Loc.File.erase(0, Loc.File.rfind('/') + 1);
+  return placeOf(Loc);
 }
 
 static std::string describeTouched(const std::optional<IndexRange> &Range) {
@@ -33,7 +42,7 @@ static std::string describeTouched(const std::optional<IndexRange> &Range) {
 static std::vector<Table::Cell> rowOf(const AccessRecord &A) {
   const Traffic &T = *A.Pattern;
   Style Look = T.isWasteful() ? Style::Magenta : Style::Plain;
-  std::string Place = placeOf(A.Loc);
+  std::string Place = shortPlace(A.Loc);
   if (!A.CalledFrom.empty())
     Place += " from " + to_string(A.CalledFrom.back().Line);
   return {{abbreviated(T.wasted()), Look},
@@ -109,8 +118,10 @@ static std::string describeSide(const Change::Side &Side) {
 static Table::Cell judge(const Change &C) {
   std::string Text = C.Before.Cost ? "gone" : "new";
   if (C.Before.Cost && C.After.Cost)
-    Text = (C.After.Cost >= C.Before.Cost ? "+" : "") +
-           decimal(100.0 * C.After.Cost / C.Before.Cost - 100) + '%';
+    Text =
+        (C.After.Cost >= C.Before.Cost ? "+" : "") +
+        decimal(std::round(1000.0 * C.After.Cost / C.Before.Cost) / 10 - 100) +
+        '%';
   if (C.Regressed)
     return {Text + ", regression", Style::Red};
   return {Text, C.After.Cost < C.Before.Cost ? Style::Green : Style::Plain};
@@ -129,7 +140,7 @@ std::string TextWriter::changeTable(const Report &R) const {
   size_t Changed = 0;
   for (const Change &C : *R.Changes)
     if (C.Before != C.After && Changed++ < ShownRows)
-      Rows.add({{placeOf(C.Loc)},
+      Rows.add({{shortPlace(C.Loc)},
                 {shortName(C.Kernel)},
                 {std::string(nameOf(C.Kind)) + ' ' + C.Buffer},
                 {std::string(costUnit(C.Memory)) + 's'},

@@ -1,9 +1,9 @@
 // Profiling real kernels gives every count that was measured on an H100.
 //
 // RUN: kernproof-clang++ --kernproof-checks=profile --kernproof-device=cpu -O2 %s -o %t
-// RUN: python3 %S/Inputs/access_costs.py %t %S/../Inputs/h100-access-costs.csv | FileCheck %s
+// RUN: python3 %S/Inputs/profile_rows.py %t %S/../Inputs/h100-access-costs.csv | FileCheck %s
 // RUN: %if gpu %{ kernproof-clang++ --kernproof-checks=profile -O2 %s -o %t %}
-// RUN: %if gpu %{ python3 %S/Inputs/access_costs.py %t %S/../Inputs/h100-access-costs.csv | FileCheck %s %}
+// RUN: %if gpu %{ python3 %S/Inputs/profile_rows.py %t %S/../Inputs/h100-access-costs.csv | FileCheck %s %}
 // CHECK: 200 rows agree, 0 differ
 
 #include <cstdlib>

@@ -23,11 +23,11 @@ TOLERANCE = 0.02
 # Nsight Compute is slow for each launch, so programs with many run at their small size.
 MANY_LAUNCHES = "tiny_launches"
 ITEMS = [f"{p}/{'small' if p == 'sort' else 'large'}" for p in PROGRAMS if p != MANY_LAUNCHES]
-NSIGHT_LAUNCHES = 60
-"""Of the program with many launches, Nsight Compute gets only the first few."""
+NSIGHT_LAUNCHES = 1000
+"""Of the program with many launches, Nsight Compute gets only this many."""
 
-Line = tuple[str, int, str]
-"""A file's name, a line in it, and a memory space."""
+Line = tuple[str, int, str, str]
+"""A file's name, a line in it, a memory space, and whose kernel it is."""
 
 
 def run_once(space: Workspace, command: list[str], items: list[str], options: str = "") -> float:
@@ -55,8 +55,8 @@ def collect_counts(space: Workspace) -> None:
 def collect_times(space: Workspace) -> None:
     items = [f"{MANY_LAUNCHES}/large"]
     ours = min(run_once(space, [f"./{PROFILED.name}"], items, "report=many.json") for _ in "ab")
-    first_few = [f"--launch-count={NSIGHT_LAUNCHES}", "--kill=yes", "-f", "-o", "many"]
-    theirs = run_once(space, [*NCU, *first_few, f"./{CLANG.name}"], items)
+    first = [f"--launch-count={NSIGHT_LAUNCHES}", "--kill=yes", "-f", "-o", "many"]
+    theirs = run_once(space, [*NCU, *first, f"./{CLANG.name}"], items)
     launches = space.load("many")["launches"]["total"]
     space.store("nsight-times", {"launches": launches, "kernproof": ours, "ncu": theirs})
 
@@ -71,7 +71,7 @@ def nsight_counts(path: Path) -> Counter[Line]:
         if row[0] == "File Path":
             file = Path(row[1]).name
         elif row[0] == "Function Name":
-            kernel = plain_name(row[1])
+            kernel = row[1]
         elif row[0] == "Line No":
             titles = row
         elif row[0].isdigit():
@@ -79,53 +79,56 @@ def nsight_counts(path: Path) -> Counter[Line]:
         elif row[2].startswith("0x") and row[2] not in listed:
             listed.add(row[2])  # A line may list an instruction twice.
             cells = dict(zip(titles, row, strict=True))
-            place = (kernel, 0) if re.search(r"\b(ATOM|RED)[SG]?\.", row[3]) else (file, line)
+            atomic = re.search(r"\b(ATOM|RED)[SG]?\.", row[3])
+            place = (plain_name(kernel), 0) if atomic else (file, line)
             for memory, metric in METRICS.items():
-                counts[*place, memory] += int(cells.get(metric, 0))
+                counts[*place, memory, author(kernel)] += int(cells.get(metric, 0))
     return +counts
+
+
+def author(kernel: str) -> str:
+    return "CUB" if re.search(r"Device\w+Kernel", kernel) else "own"
 
 
 def plain_name(kernel: str) -> str:
     return re.split(r"[<(]", kernel)[0].split()[-1].split("::")[-1]
 
 
-def agreement(name: str, theirs: Counter[Line], report: Record) -> tuple[list[str], list[str]]:
-    """A row of the table, and the lines that differ."""
-    ours: Counter[Line] = Counter()
+def kernproof_counts(report: Record) -> tuple[Counter[Line], set[Line]]:
+    """Also returns the lines that are marked as approximate."""
+    counts: Counter[Line] = Counter()
     approximate = set()
     for access in report["accesses"]:
         if traffic := access.get("traffic"):
-            line = (Path(access["file"]).name, access["line"], access["space"])
+            place = (Path(access["file"]).name, access["line"])
             if access["operation"] == "atomic":
-                line = (plain_name(access["kernel"]), 0, access["space"])
-            ours[line] += traffic["cost"]
+                place = (plain_name(access["kernel"]), 0)
+            line = (*place, access["space"], author(access["kernel"]))
+            counts[line] += traffic["cost"]
             if "approximate" in traffic:
                 approximate.add(line)
-    lines = sorted({*ours, *theirs})
-    off = [line for line in lines if abs(ours[line] - theirs[line]) > TOLERANCE * theirs[line]]
-    row = [
-        name,
-        str(len(ITEMS)),
-        str(len(lines)),
-        str(sum(ours[line] == theirs[line] for line in lines)),
-        f"{len(lines) - len(off)} ({1 - len(off) / len(lines):.0%})",
-        str(len(approximate.intersection(off))),
-    ]
-    return row, [
-        f"- {name}, {line[0]}:{line[1]}, {line[2]}: {ours[line]}, not {theirs[line]}"
-        + (" (marked approximate)" if line in approximate else "")
-        for line in off
-    ]
+    return counts, approximate
 
 
 def compare(space: Workspace) -> str:
     theirs = nsight_counts(space.out / "nsight.csv")
-    results = [agreement(n, theirs, space.load(f"profile-{n}")) for n in ("default", "exact")]
-    header = ["", "programs", "lines", "equal", f"within {TOLERANCE:.0%}", "others marked"]
+    rows, differences = [], []
+    for mode in "default", "exact":
+        ours, approximate = kernproof_counts(space.load(f"profile-{mode}"))
+        for whose in "own", "CUB":
+            lines = sorted(line for line in {*ours, *theirs} if line[3] == whose)
+            off = [n for n in lines if abs(ours[n] - theirs[n]) > TOLERANCE * theirs[n]]
+            figures = len(lines), sum(ours[n] == theirs[n] for n in lines), len(lines) - len(off)
+            rows.append([mode, whose, *map(str, figures)])
+            differences += [
+                f"- {mode}, {n[0]}:{n[1]}, {n[2]}: {ours[n]}, not {theirs[n]}"
+                + (" (marked approximate)" if n in approximate else "")
+                for n in off
+            ]
     sections = [
         "## Counts for each line, against Nsight Compute",
-        table(header, [row for row, _ in results]),
-        "\n".join(line for _, lines in results for line in lines),
+        table(["", "kernels", "lines", "equal", f"within {TOLERANCE:.0%}"], rows),
+        "\n".join(differences),
     ]
     if times := space.load("nsight-times"):
         sections.append(

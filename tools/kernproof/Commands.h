@@ -32,6 +32,9 @@ llvm::Expected<Device> chooseDevice(const Invocation &Call,
 llvm::Expected<RunOutcome> buildAndRun(Invocation &Call, uint8_t Checks,
                                        const Arguments &RuntimeOptions = {});
 
+/// Draws the kernels of \p Call's sources into \p Ran, if it asks for HTML.
+void addDrawings(const Invocation &Call, Report &Ran);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_TOOLS_COMMANDS_H

@@ -40,6 +40,7 @@ Expected<int> kernproof::profileCommand(Invocation &Call) {
   if (!Outcome)
     return Outcome.takeError();
   Report &R = Outcome->Result;
+  addDrawings(Call, R);
   if (*Baseline)
     R.Changes = compareProfiles(**Baseline, R);
 

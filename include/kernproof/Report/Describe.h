@@ -50,6 +50,8 @@ std::string describeSize(const Access &A, uint64_t Bytes);
 int64_t elementAt(const Access &A, int64_t Offset);
 /// "in[1000]" or "tile[3][32]", for \p Offset bytes from the buffer's pointer.
 std::string describeElement(const Summary &S, AccessId Id, int64_t Offset);
+/// "read of ", "write to ", "atomic update of ".
+std::string verbOf(Operation Kind);
 /// "read of in[1000]", "write to out[3]", "atomic update of bins[7]".
 std::string describeAccess(const Summary &S, AccessId Id, int64_t Offset);
 

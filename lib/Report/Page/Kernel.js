@@ -15,8 +15,8 @@ function accessDetails(access) {
       html("div.facts", {},
         fact(mean(traffic.cost), `${unitOf(access)}s a request`), fact(mean(traffic.ideal), "ideal"),
         fact(mean(traffic.lanes), "active lanes"),
-        "stride" in traffic && fact(plain(traffic.stride), "bytes between lanes"),
-        traffic.measured && fact(compact(traffic.requests), traffic.sampled ? "requests, from a sample" : "requests")),
+        "stride" in traffic && fact(plain(traffic.stride), "byte stride"),
+        traffic.measured && fact(compact(traffic.requests), traffic.sampled ? "requests (est.)" : "requests")),
       traffic.approximate && html("p.warning", {}, `Approximate: ${traffic.approximate}`),
       traffic.remedy && html("p.remedy", {}, html("strong", {}, "Remedy: "), traffic.remedy),
       requestPicture(access),
@@ -49,10 +49,13 @@ function listing(kernel, chipOf) {
 }
 
 function controlFlow(kernel) {
-  if (!kernel.control_flow) return null;
+  if (!kernel.control_flow)
+    return kernel.name && card("Control flow", html("p.faint", {},
+      "This report has no drawing of it. ", html("code", {}, "kernproof cfg"), " makes one from the source, with Graphviz."));
   // As an image, a drawing can run no script and load nothing.
   const src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(kernel.control_flow)}`;
-  return card("Control flow", html("div.graph", {}, html("img", { src, alt: `control flow of ${kernel.name}` })));
+  return card(report.device ? "Control flow, as known at compile time" : "Control flow",
+    html("div.graph", {}, html("img", { src, alt: `control flow of ${kernel.name}` })));
 }
 
 /** Opens at the access on the line of `place`, or else at the worst one. */
