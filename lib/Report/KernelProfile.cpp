@@ -226,9 +226,7 @@ void KernelProfile::annotate(AccessId Id, AccessRecord &Record) const {
   T.Stride = Known.Stride;
   T.Remedy = Known.Remedy.empty() ? remedyFromExample(Record, T) : Known.Remedy;
   Record.Pattern = std::move(T);
-  // A refused access goes to a safe address, which is no part of the buffer.
-  if (Record.Bounds != Verdict::Violated)
-    Record.Touched = touchedBy(Id);
+  Record.Touched = touchedBy(Id);
 }
 
 static Finding warningOf(const AccessRecord &A) {

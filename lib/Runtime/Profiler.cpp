@@ -1,6 +1,7 @@
 //===- Profiler.cpp - The runtime's half of a profile ---------------------===//
 
 #include "Profiler.h"
+#include "kernproof/Model/IndexWindow.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Report/KernelProfile.h"
 #include "kernproof/Runtime/Findings.h"
@@ -57,6 +58,7 @@ bool Profiler::prepare(ToolLaunch &L) {
     addNotice("there was no device memory for the counters of " + L.S.Name);
     return false;
   }
+  appendWindows(L.S, Values, L.ExtraWords);
   L.Context.Tool = reinterpret_cast<void *>(Memory);
   L.Context.ToolArgument =
       Profile.plan(Values, L.Record.Verdict, options().Sample).pack();

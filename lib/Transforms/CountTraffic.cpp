@@ -54,11 +54,14 @@ private:
   Function &Profiled;
   FunctionAnalysisManager &FAM;
   SmallVector<Body, 3> Bodies;
+  uint64_t ContextBytes = 0;
   /// For each access, the widths of its instructions in the original.
   DenseMap<AccessId, uint32_t> OriginalWidths;
 };
 
 } // namespace
+
+static Argument *contextOf(Function &F) { return F.getArg(F.arg_size() - 1); }
 
 static Value *readPlan(Function &F) {
   return readLaunchContext(F, offsetof(LaunchContext, ToolArgument),
@@ -91,12 +94,11 @@ static bool isPartOfCheck(const MachineAccess &A) {
     return Call &&
            Call->getCalledOperand()->getName().starts_with("__kernproof");
   }
-  Function &F = *A.Inst->getFunction();
   SmallSetVector<Value *, 4> Roots(from_range, findRoots(A.Base));
   for (size_t I = 0; I < Roots.size(); ++I)
     if (auto *Load = dyn_cast<LoadInst>(Roots[I]))
       Roots.insert_range(findRoots(Load->getPointerOperand()));
-  return Roots.contains(F.getArg(F.arg_size() - 1));
+  return Roots.contains(contextOf(*A.Inst->getFunction()));
 }
 
 std::vector<CountedAccess> ProfileBuilder::attribute(Function &F) const {
@@ -124,6 +126,10 @@ std::vector<CountedAccess> ProfileBuilder::attribute(Function &F) const {
 void ProfileBuilder::addBody(VariantKind Kind, Function &Source) {
   Function &F = *copy(Source);
   Bodies.push_back({Kind, copy(Source), &F});
+  if (Kind != VariantKind::Original)
+    ContextBytes = std::max(
+        ContextBytes,
+        contextOf(Source)->getPassPointeeByValueCopySize(F.getDataLayout()));
   toBackendForm(F, FAM);
   std::vector<CountedAccess> Accesses = attribute(F);
 
@@ -156,6 +162,14 @@ void ProfileBuilder::assemble(Function &Variant) const {
     Param.removeAttrs(AttributeMask()
                           .addAttribute(Attribute::ReadNone)
                           .addAttribute(Attribute::Captures));
+  // Each body reads as much of the context as the variant that it came from.
+  const DataLayout &DL = Variant.getDataLayout();
+  Argument *Context = contextOf(Variant);
+  if (ContextBytes > Context->getPassPointeeByValueCopySize(DL)) {
+    Type *Words = ArrayType::get(Type::getInt64Ty(Variant.getContext()),
+                                 ContextBytes / sizeof(uint64_t));
+    Context->addAttrs(AttrBuilder(Variant.getContext()).addByValAttr(Words));
+  }
   Variant.setConvergent();
   Variant.addFnAttr(DoneAttribute);
 
@@ -237,8 +251,8 @@ static bool countTraffic(Module &M, const Summary &S,
   Function *Residual = First(VariantKind::Residual);
   if (Residual && Residual != First(VariantKind::Checked))
     Builder.addBody(VariantKind::Residual, *Residual);
-  if (S.findVariant(VariantKind::Checked))
-    Builder.addBody(VariantKind::Checked, *Profiled);
+  if (Function *Checked = First(VariantKind::Checked))
+    Builder.addBody(VariantKind::Checked, *Checked);
   for (const Variant &V : S.Variants)
     if (Function *F = Defined(V.Symbol); F && V.Kind == VariantKind::Profiled)
       Builder.assemble(*F);

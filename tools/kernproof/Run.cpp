@@ -135,6 +135,7 @@ Expected<int> kernproof::runCommand(Invocation &Call) {
       buildAndRun(Call, CheckMemory | CheckRace | CheckInit);
   if (!Outcome)
     return Outcome.takeError();
+  addDrawings(Call, Outcome->Result);
   errs() << TextWriter(wantsColor(STDERR_FILENO)).closing(Outcome->Result);
   return Call.conclude(Outcome->Result, /*Complete=*/true, Outcome->Status);
 }
