@@ -321,16 +321,21 @@ HostInterpreter::callDirectly(CallBase &Call, Function *Callee, HostState &S) {
 }
 
 /// The variables that a call of \p F may write. Unknown code may write those
-/// that it can name.
+/// that it can name, and call each function whose address is taken.
 static std::vector<GlobalVariable *> variablesWrittenBy(Function *F,
                                                         Module &M) {
   SetVector<Constant *> Named;
-  if (F && !F->isDeclaration())
+  if (F && !F->isDeclaration()) {
     Named.insert(F);
-  else
+  } else {
     for (GlobalVariable &Variable : M.globals())
       if (!Variable.hasLocalLinkage())
         Named.insert(&Variable);
+    // Constructors of globals have a section, and have run already.
+    for (Function &Callback : M)
+      if (Callback.hasAddressTaken() && !Callback.hasSection())
+        Named.insert(&Callback);
+  }
 
   std::vector<GlobalVariable *> Written;
   for (size_t I = 0; I != Named.size(); ++I) {
@@ -356,9 +361,7 @@ HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
   const bool HasBody = Callee && !Callee->isDeclaration();
   if (HasBody && Launches.contains(Callee))
     Skipped.insert(Callee);
-  // Clang puts a launch in a block of this name.
-  Missed |=
-      !Callee && Call.getParent()->getName().starts_with("kcall.configok");
+  Missed |= !Callee && Configured;
 
   if (!Call.onlyReadsMemory()) {
     for (Value *Argument : Call.args())

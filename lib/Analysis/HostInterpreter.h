@@ -141,7 +141,8 @@ private:
   /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.
   HostValue Configuration;
   uint64_t Steps = 0, Deadline = 0, CudaCalls = 0, LaunchCount = 0;
-  unsigned Trials = 0; ///< How many of the loops around are on a trial run.
+  unsigned Trials = 0;     ///< How many of the loops around are on a trial run.
+  bool Configured = false; ///< A launch has begun, and not reached its stub.
   bool Missed = false;
 };
 

@@ -29,7 +29,7 @@ static int64_t extentOf(const Value *Pointer, const DataLayout &DL) {
   return int64_t{1} << 48;
 }
 
-/// Libraries know none of the program's variables, and keep no pointers.
+/// Libraries know none of the program's variables.
 void HostInterpreter::forgetArguments(CallBase &Call, HostState &S) {
   for (auto [Index, Argument] : enumerate(Call.args())) {
     if (Call.onlyReadsMemory(Index) || Call.isByValArgument(Index))
@@ -103,6 +103,7 @@ void HostInterpreter::launch(CallBase &Call, const HostValue &Kernel,
                           Arguments,
                           locationOf(Call)};
   ++LaunchCount;
+  Configured = false;
   const HostValue Pointer = Values.asPointer(Kernel);
   for (ObjectId Id : Values.objectsOf(Pointer)) {
     Described.Stub = dyn_cast_or_null<Function>(Memory[Id].Global);
@@ -132,6 +133,7 @@ bool HostInterpreter::callLaunch(CallBase &Call, StringRef Name, HostState &S) {
 
   if (Name == "__cudaPushCallConfiguration") {
     StoreSharedSize(Argument(storeGeometry(Call, 0, S)));
+    Configured = true;
   } else if (Name == "__cudaPopCallConfiguration") {
     for (unsigned Index = 0; Index != 3; ++Index)
       Memory.copy(S, Argument(Index),
@@ -182,6 +184,17 @@ bool HostInterpreter::callAllocator(CallBase &Call, StringRef Name,
     const ExprId Pitch = Values.binary(Op::Mul, Units, Number(Unit));
     Store(1, {Pitch});
     Bytes = Values.binary(Op::Mul, Pitch, Size(3));
+  } else if (Name == "cudaGetSymbolAddress" && Call.arg_size() == 2) {
+    const HostValue Symbol = Values.asPointer(valueOf(Call.getArgOperand(1)));
+    const std::optional<int64_t> Id = Values.asConstant(Symbol.Object);
+    if (!Id || !Memory[*Id].Global || Memory[*Id].Size == NoId)
+      return false;
+    // Kernels reach it by name too.
+    const HostValue Variable = Values.pointer(Memory.allocate(
+        S, {Target::Device, Memory[*Id].Size, locationOf(Call)}));
+    Memory.escape(Variable);
+    Store(0, Variable);
+    return true;
   } else {
     return false;
   }
@@ -212,17 +225,16 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
   if (callLaunch(Call, Name, S) || callAllocator(Call, Name, S)) {
     // Done.
   } else if (isAnyOf(Name, {"cudaMemcpy", "cudaMemcpyAsync"})) {
-    // Kernels change device memory unseen, so no value survives a copy.
-    Memory.copy(
-        S, Argument(0),
-        Values.displaceBy(Argument(1), Values.input(64, InputKind::Opaque)),
-        Values.integer(Argument(2), 64));
+    Memory.copy(S, Argument(0), Argument(1), Values.integer(Argument(2), 64));
   } else if (isAnyOf(Name, {"cudaFree", "cudaFreeHost"})) {
     const HostValue Pointer = Values.asPointer(Argument(0));
     const std::optional<int64_t> Id = Values.asConstant(Pointer.Object);
     if (Id && Memory[*Id].Kind == Target::Device &&
         Values.asConstant(Pointer.Bits) == 0)
       Memory.edit(S, *Id).Past.Freed = locationOf(Call);
+  } else if (Name == "cudaHostRegister") {
+    for (ObjectId Id : Values.objectsOf(Argument(0)))
+      Memory[Id].Volatile = true;
   } else if (startsWithAny(Name, {"cudaMemcpyToSymbol", "cudaMemset"})) {
     Memory.copy(S, Argument(0), Argument(1),
                 Values.input(64, InputKind::Opaque));
@@ -345,6 +357,13 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
   if (Callee.hasAvailableExternallyLinkage() && Name.starts_with("_Z"))
     return std::nullopt;
 
+  if (isKernelStub(Callee))
+    Configured = false;
+  // These run the program's own code.
+  if (startsWithAny(Name, {"__kmpc_fork", "_ZNSt6thread", "__once_proxy"}) ||
+      Name == "qsort")
+    return std::nullopt;
+
   LibFunc Known = NotLibFunc;
   if (!Library.getLibFunc(Name, Known) && !isKernelStub(Callee) &&
       !startsWithAny(
@@ -355,5 +374,9 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
     return std::nullopt;
   if (!Call.onlyReadsMemory())
     forgetArguments(Call, S);
+  // The C++ library links the nodes of its containers.
+  if (Name.starts_with("_Z") && !isKernelStub(Callee))
+    for (Value *Argument : Call.args())
+      Memory.escape(valueOf(Argument));
   return Values.any(Result);
 }

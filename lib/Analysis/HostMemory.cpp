@@ -35,6 +35,7 @@ FillId HostMemory::addFill(Fill New) {
 }
 
 ObjectId HostMemory::allocate(HostState &S, HostObject Object, bool Zeroed) {
+  Object.Volatile = Object.Kind == Target::Device;
   Objects.push_back(Object);
   S.Objects[size() - 1] =
       std::make_shared<Contents>(Contents{addFill({.Zero = Zeroed})});
@@ -53,10 +54,10 @@ ObjectId HostMemory::objectOf(GlobalValue &Global) {
   HostObject Object = {.Global = &Global};
   Fill Start;
   auto *Variable = dyn_cast<GlobalVariable>(&Global);
-  // The host's shadow of a device variable has an undefined initialiser, or a
-  // section if it is managed.
-  if (Variable && Variable->hasInitializer() && !Variable->hasSection() &&
-      !isa<UndefValue>(Variable->getInitializer())) {
+  // A __managed__ variable has a section. Any other device variable has a
+  // shadow on the host, which is no use to a kernel.
+  Object.Volatile = Variable && Variable->hasSection();
+  if (Variable && Variable->hasInitializer() && !Object.Volatile) {
     Object.Kind = Target::Host;
     Object.Size =
         Values.constant(DL.getTypeAllocSize(Variable->getValueType()), 64);
@@ -246,7 +247,7 @@ HostValue HostMemory::load(HostState &S, const HostValue &Pointer, Type *Ty) {
   const int64_t Size = DL.getTypeStoreSize(Ty).getKnownMinValue();
   HostValue V = Values.mapObjects(From.Object, [&](ObjectId Id) {
     const Contents &C = contents(S, Id);
-    if (Offset && Id > Anywhere)
+    if (Offset && Id > Anywhere && !Objects[Id].Volatile)
       return read(C, *Offset, Size,
                   Ty->isPointerTy()   ? Shape::Pointer
                   : Ty->isIntegerTy() ? Shape::Integer
@@ -283,7 +284,8 @@ void HostMemory::update(HostState &S, const HostValue &Pointer,
   for (ObjectId Id : Values.objectsOf(To)) {
     if (Id == NullObject)
       continue;
-    if (!Offset || Id == Anywhere || contents(S, Id).Cells.size() > MaxCells) {
+    if (!Offset || Id == Anywhere || Objects[Id].Volatile ||
+        contents(S, Id).Cells.size() > MaxCells) {
       for (const auto &[At, Part] : Cells)
         escape(Part.Value);
       forget(S, Id);
@@ -303,12 +305,8 @@ void HostMemory::update(HostState &S, const HostValue &Pointer,
       Missed = contents(S, Id);
     Contents &C = edit(S, Id);
     C.Past.Written = true;
-    for (const auto &[At, Part] : Cells) {
+    for (const auto &[At, Part] : Cells)
       write(C, *Offset + At, Part);
-      // A kernel may find it there.
-      if (Objects[Id].Kind == Target::Device)
-        escape(Part.Value);
-    }
     if (Missed)
       mergeInto(C, Hit, *Missed);
   }
@@ -345,7 +343,7 @@ void HostMemory::copy(HostState &S, const HostValue &To,
   const std::optional<int64_t> Offset = Values.asConstant(From.Bits);
   const std::optional<int64_t> Id = Values.asConstant(From.Object);
   const bool IsShort = Size && *Size >= 0 && *Size <= MaxCopy;
-  if (IsShort && Offset && Id > Anywhere)
+  if (IsShort && Offset && Id > Anywhere && !Objects[*Id].Volatile)
     return update(S, To, slice(contents(S, *Id), *Offset, *Size));
 
   for (ObjectId Possible : Values.objectsOf(From))

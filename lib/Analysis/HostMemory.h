@@ -35,6 +35,8 @@ struct HostObject {
   /// Set for an object that exists before any code runs.
   std::optional<FillId> Initial;
   bool Escaped = false;
+  /// A kernel may write it at any time, so no value is kept for it.
+  bool Volatile = false;
 };
 
 struct Cell {

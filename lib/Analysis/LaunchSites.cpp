@@ -229,10 +229,11 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   };
   for (ExprId *Field : Fields)
     *Field = Copy(Copy, *Field);
+  Site.addPointerInputs(Kernel);
   Sites[Index].push_back(std::move(Site));
 }
 
-/// A kernel may write what it is given, and the host may read managed memory.
+/// A kernel may write what it is given.
 void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
                                  const Summary *Kernel) {
   const Contents Table = Memory.contents(
@@ -241,8 +242,10 @@ void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
     for (ObjectId Holder : Values.objectsOf(Address.Value))
       for (const auto &[At, Held] : std::map(Memory.contents(S, Holder).Cells))
         for (ObjectId Id : Values.objectsOf(Held.Value)) {
-          if (Memory[Id].Kind != Target::Device)
+          if (Memory[Id].Kind != Target::Device) {
+            Memory[Id].Volatile |= Memory[Id].Kind == Target::Unknown;
             continue;
+          }
           History Past = Memory.contents(S, Id).Past;
           const int64_t Offset =
               At - Values.asConstant(Address.Value.Bits).value_or(0);
@@ -254,7 +257,6 @@ void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
               Described = true;
             }
           Past.Written |= !Described;
-          Memory.forget(S, Id);
           Memory.edit(S, Id).Past = std::move(Past);
         }
 }

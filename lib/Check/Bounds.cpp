@@ -16,7 +16,27 @@ BoundsCheck::BoundsCheck(Solver &Engine, const Summary &S,
                          const LaunchSite &Site, const Instance &Usual,
                          Report &R)
     : Engine(Engine), S(S), Site(Site), Usual(Usual), R(R), Quick(S) {
-  Quick.start(Usual.Values);
+  Launches.assign(Usual.Values);
+  Least = Usual.Values.Buffers;
+  if (!Site.Inputs.empty()) {
+    Query Q(Engine, S, Site, Arithmetic::Ideal);
+    const auto RangeOf = [](const Term &T) { return Range{T.Low, T.High}; };
+    for (unsigned Axis = 0; Axis != 3; ++Axis) {
+      Launches.Grid[Axis] = RangeOf(Q.gridDim(Axis));
+      Launches.Block[Axis] = RangeOf(Q.blockDim(Axis));
+    }
+    Launches.DynamicShared = RangeOf(Q.dynamicShared());
+    for (size_t I = 0; I != Site.Scalars.size(); ++I)
+      Launches.Scalars[I] = RangeOf(Q.hostValue(Site.Scalars[I]));
+    for (size_t I = 0; I != Least.size(); ++I)
+      if (!isFixed(Site.Buffers[I].Offset) || !isFixed(Site.Buffers[I].Size))
+        Least[I].Begin = Least[I].End = 0;
+  }
+  Quick.start(Launches, Least);
+}
+
+bool BoundsCheck::isFixed(ExprId InSite) const {
+  return InSite != NoId && Site.Values.Exprs[InSite].Kind == Op::Constant;
 }
 
 /// Whether no byte at all may be touched through \p B.
@@ -205,7 +225,8 @@ BoundsVerdict BoundsCheck::checkUnsized(AccessId Id) {
 /// Tries sizes just above a usual block, where a tail guard is sure to matter,
 /// and sizes that differ, where mixing them up does.
 std::optional<BoundsCheck::Witness>
-BoundsCheck::tryUsualSizes(AccessId Id, std::span<const uint32_t> Relied) const {
+BoundsCheck::tryUsualSizes(AccessId Id,
+                           std::span<const uint32_t> Relied) const {
   if (Relied.empty())
     return std::nullopt;
   for (int64_t Size : {257, 1024})
@@ -237,13 +258,13 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
   if (CanFault != Answer::Impossible && MayReport) {
     std::optional<Witness> W = tryUsualSizes(Id, Relied);
     // Making an example small is only worth it for one that is real.
-    if (!W &&
-        Site.worstOf(Relied) != InputKind::Opaque &&
+    if (!W && Site.worstOf(Relied) != InputKind::Opaque &&
         Dependence(S, S.Accesses[Id]).Unknowns.empty()) {
       for (int64_t Limit : {int64_t{1} << 11, int64_t{1} << 24})
         if (!W)
           W = confirm(
-              Ideal.findExample(both(Faults, Ideal.areSizes(Relied, Limit))), Id);
+              Ideal.findExample(both(Faults, Ideal.areSizes(Relied, Limit))),
+              Id);
       if (W && !Relied.empty())
         if (auto Small = confirm(Ideal.findSmallExample(Faults, Relied), Id))
           W = std::move(Small);
@@ -268,11 +289,11 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
   if (CanFault == Answer::Impossible && Reason.empty())
     return explainOverflow(Id, Relied);
   if (Reason.empty())
-    Reason = !Relied.empty() &&
-                     Ideal.check(both(Faults, Ideal.areSizes(Relied))) ==
-                         Answer::Impossible
-                 ? "it is in bounds only if the sizes are positive"
-                 : PastLimits;
+    Reason =
+        !Relied.empty() && Ideal.check(both(Faults, Ideal.areSizes(Relied))) ==
+                               Answer::Impossible
+            ? "it is in bounds only if the sizes are positive"
+            : PastLimits;
   return {Verdict::Checked, Reason, true};
 }
 
@@ -291,7 +312,9 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
 
   const std::vector<uint32_t> Relied = reliedOn(Id);
   const bool IsDead = IsArgument && isDead(Site.Buffers[A.Buffer]);
-  if (Relied.empty() && Quick.proveAccess(Id))
+  // The prover has only the addresses of the usual launch.
+  if ((Relied.empty() || Dependence(S, A).Addresses.empty()) &&
+      Quick.proveAccess(Id))
     return {};
   if (Relied.empty() || IsDead) {
     const Probe Result = probeAccess(S, Usual.Values, Id);

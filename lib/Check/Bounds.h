@@ -1,9 +1,10 @@
 //===- Bounds.h - Is an access in bounds at a launch site? ------*- C++ -*-===//
 //
-// The cheapest method that can decide goes first. Where the site fixes all that
-// an access reads, those are the launch prover and a replay of the corner
-// blocks. The solver then asks in ideal arithmetic whether the access can fault
-// or overflow, and in the machine's only if that leaves a doubt.
+// The cheapest method that can decide goes first. That is the launch prover,
+// on a range for each value, and then, where the site fixes all that an access
+// reads, a replay of the corner blocks. The solver then asks in ideal
+// arithmetic whether the access can fault or overflow, and in the machine's
+// only if that leaves a doubt.
 //
 // Whoever finds a fault, a replay must show it before it is reported. It is an
 // error if it needs no input to have a certain value, or if the solver shows
@@ -50,11 +51,13 @@ private:
   };
 
   Attempt attempt(Query &Q, AccessId Id) const;
+  bool isFixed(ExprId InSite) const;
   std::vector<uint32_t> reliedOn(AccessId Id) const;
   std::optional<Witness> probe(std::optional<Instance> Of, AccessId Id) const;
   std::optional<Witness> confirm(const std::optional<Example> &Candidate,
                                  AccessId Id) const;
-  std::optional<Witness> tryUsualSizes(AccessId Id, std::span<const uint32_t> Relied) const;
+  std::optional<Witness> tryUsualSizes(AccessId Id,
+                                       std::span<const uint32_t> Relied) const;
   bool alwaysFaults(AccessId Id, const Violation &Seen) const;
   BoundsVerdict report(AccessId Id, const Witness &W,
                        std::span<const uint32_t> Relied);
@@ -74,11 +77,15 @@ private:
   const LaunchSite &Site;
   const Instance &Usual;
   Report &R;
+  /// A range for each value of the site, and the bytes that its buffers always
+  /// have.
+  LaunchRange Launches;
+  std::vector<BufferExtent> Least;
   Prover Quick;
   int64_t LeastOverflowing = INT64_MAX;
   std::string OverflowRemark;
   unsigned ThresholdsLeft = 12; ///< Accesses for which one is sought.
-  int ProbesLeft = 16; ///< For accesses that the solver does not see.
+  int ProbesLeft = 16;          ///< For accesses that the solver does not see.
   bool WarnedOfOverflow = false;
 };
 

@@ -37,9 +37,25 @@ private:
   const Summary &S;
   const uint8_t Checks;
   Report R;
+  /// Some site has launches, for all that is known, but none could be found.
+  bool IsUnclear = false;
   std::vector<std::optional<BoundsVerdict>> Verdicts;
   std::vector<std::optional<Traffic>> Patterns;
 };
+
+/// Any launch that has the constant values of \p Site.
+LaunchSite keepConstants(const Summary &S, const LaunchSite &Site) {
+  LaunchSite Any = anyLaunch(S);
+  const auto Keep = [&](std::span<ExprId> To, std::span<const ExprId> From) {
+    for (size_t I = 0; I != To.size(); ++I)
+      if (const Expr &E = Site.Values.Exprs[From[I]]; E.Kind == Op::Constant)
+        To[I] = Any.addConstant(E.Value, E.Width);
+  };
+  Keep(Any.Grid, Site.Grid);
+  Keep(Any.Block, Site.Block);
+  Keep(Any.Scalars, Site.Scalars);
+  return Any;
+}
 
 /// A valid launch of \p Site with as many of the usual inputs as it allows.
 std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
@@ -51,23 +67,29 @@ std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
     if (auto Usual = makeInstance(S, Site, usualInputs(S, Site, Smaller)))
       return Usual;
 
-  Query Q(Engine, S, Site, Arithmetic::Ideal);
-  z3::expr Goal = Engine.context().bool_val(true);
-  for (ExprId Id = 0; Id != Site.Values.Exprs.size(); ++Id) {
-    const Expr &E = Site.Values.Exprs[Id];
-    if (E.Kind != Op::Scalar || E.Width == 1)
-      continue;
-    const z3::expr Input = Q.hostValue(Id).Value;
-    const z3::expr Usual = Q.terms().number(Wanted[E.Value]);
-    for (const z3::expr &Wish : {Input == Usual, Input >= 32 && Input <= 2048,
-                                 Input > 0 && Input < 32})
-      if (Q.check(Goal && Wish) == Answer::Possible) {
-        Goal = Goal && Wish;
+  const z3::expr True = Engine.context().bool_val(true);
+  const auto CanLaunch = [&](const LaunchSite &Of) {
+    return Query(Engine, S, Of, Arithmetic::Ideal).check(True) ==
+           Answer::Possible;
+  };
+  if (IsUnclear || !CanLaunch(Site))
+    return std::nullopt;
+  LaunchSite Narrowed = Site;
+  std::map<uint32_t, int64_t> Chosen;
+  for (uint32_t Input = 0; Input != Wanted.size(); ++Input)
+    for (int64_t Value : {Wanted[Input], int64_t{32}})
+      if (LaunchSite Next = Narrowed.with(Input, Value); CanLaunch(Next)) {
+        Narrowed = std::move(Next);
+        Chosen[Input] = Value;
         break;
       }
-  }
-  const std::optional<Example> Found = Q.findExample(Goal);
-  return Found ? makeInstance(S, Site, Found->Inputs) : std::nullopt;
+  std::optional<Example> Found =
+      Query(Engine, S, Narrowed, Arithmetic::Ideal).findExample(True);
+  if (!Found)
+    return std::nullopt;
+  for (const auto [Input, Value] : Chosen)
+    Found->Inputs[Input] = Value;
+  return makeInstance(S, Site, Found->Inputs);
 }
 
 /// Returns whether no launch of \p Site can start.
@@ -122,7 +144,8 @@ bool KernelCheck::checkGeometry(const LaunchSite &Site) {
       Dependence(Site.Values, Sizes).Scalars;
   const std::vector<uint32_t> OfBlock =
       Dependence(Site.Values, {Site.Block[0]}).Scalars;
-  if (!Site.InSight || Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
+  if (!Site.InSight ||
+      Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
       !std::ranges::includes(OfProblem, OfBlock))
     return false;
   std::vector<int64_t> Large = Usual;
@@ -192,20 +215,25 @@ Report KernelCheck::run() {
   R.Checks = Checks;
   R.Kernels.push_back(makeKernelRecord(S));
   std::set<std::vector<SourceLocation>> Modelled;
-  bool IsUnclear = false;
-  const LaunchSite Any = anyLaunch(S);
-  for (size_t Index = 0; Index != K.Sites.size() + IsUnclear; ++Index) {
-    const LaunchSite &Site = Index == K.Sites.size() ? Any : K.Sites[Index];
-    if (checkGeometry(Site))
+  for (const LaunchSite &Given : K.Sites) {
+    if (checkGeometry(Given))
       continue;
-    const std::optional<Instance> Usual = findLaunch(Site, 1024);
+    std::optional<Instance> Usual = findLaunch(Given, 1024);
+    std::optional<LaunchSite> Relaxed;
     if (!Usual) {
       // A site whose conditions cannot hold is dead code.
-      IsUnclear |= Query(Engine, S, Site, Arithmetic::Ideal)
-                       .check(Engine.context().bool_val(true)) !=
-                   Answer::Impossible;
+      if (Query(Engine, S, Given, Arithmetic::Ideal)
+              .check(Engine.context().bool_val(true)) == Answer::Impossible)
+        continue;
+      IsUnclear = true;
+      Usual = findLaunch(Relaxed.emplace(keepConstants(S, Given)), 1024);
+    }
+    if (!Usual) {
+      std::ranges::fill(Verdicts, BoundsVerdict{Verdict::Checked,
+                                                "no valid launch was found"});
       continue;
     }
+    const LaunchSite &Site = Relaxed ? *Relaxed : Given;
     checkBounds(Site, *Usual);
 
     std::vector<SourceLocation> Place = callers(Site.Values, Site.Loc);

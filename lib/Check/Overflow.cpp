@@ -31,17 +31,14 @@ BoundsCheck::sizesAmong(std::span<const uint32_t> Relied) const {
 LaunchSite BoundsCheck::withSizes(std::span<const uint32_t> Sizes,
                                   int64_t Value) const {
   LaunchSite Fixed = Site;
-  for (ExprId Id = 0; Expr &E : Fixed.Values.Exprs) {
-    const bool IsOpenGrid =
-        !Site.InSight && std::ranges::count(Site.Grid, Id) != 0;
-    if (E.Kind == Op::Scalar && !IsOpenGrid) {
-      const bool IsSize = std::ranges::count(Sizes, E.Value) != 0;
-      E = {.Width = E.Width,
-           .Value =
-               signExtend(IsSize ? Value : Usual.Inputs[E.Value], E.Width)};
-    }
-    ++Id;
-  }
+  const std::vector<uint32_t> OfGrid =
+      Site.InSight ? std::vector<uint32_t>()
+                   : Site.inputsOf({Site.Grid.begin(), Site.Grid.end()});
+  for (uint32_t Input = 0; Input != Site.Inputs.size(); ++Input)
+    if (std::ranges::count(OfGrid, Input) == 0)
+      Fixed = Fixed.with(Input, std::ranges::count(Sizes, Input)
+                                    ? Value
+                                    : Usual.Inputs[Input]);
   return Fixed;
 }
 
@@ -70,7 +67,7 @@ BoundsCheck::findThreshold(AccessId Id, std::span<const uint32_t> Sizes) {
     if (Site.Values.Scalars[Index].Size == 4)
       Largest = INT32_MAX;
   const bool IsUnsized = A.Buffer < Site.Buffers.size() &&
- Site.Buffers[A.Buffer].Kind == Target::Unknown;
+                         Site.Buffers[A.Buffer].Kind == Target::Unknown;
   if (IsUnsized)
     Largest = std::min(Largest, OrdinaryLimit);
   const bool IsFirst = LeastOverflowing == INT64_MAX;

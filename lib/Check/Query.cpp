@@ -15,6 +15,8 @@ static constexpr int64_t StepLimit = 60'000;
 static constexpr int64_t QuestionSteps = 2'000;
 static constexpr int64_t KernelSteps = 400'000;
 static constexpr int64_t AccessSteps = 12'000;
+/// Steps that prove nothing count this many times.
+static constexpr int64_t VainCost = 3;
 
 Solver::Solver() : Core(Context, z3::solver::simple()) {
   z3::params Options(Context);
@@ -52,7 +54,9 @@ Answer Solver::check(const z3::expr &Formula, std::optional<z3::model> *Model) {
   Core.pop();
 
   const int64_t Before = std::exchange(Taken, stepsTaken());
-  StepsLeft -= QuestionSteps + Taken - Before;
+  // A question that ends in a proof tends to be followed by more of its kind.
+  StepsLeft -=
+      (Result == z3::unsat ? 1 : VainCost) * (Taken - Before) + QuestionSteps;
   const Answer Given = Result == z3::sat     ? Answer::Possible
                        : Result == z3::unsat ? Answer::Impossible
                                              : Answer::GaveUp;

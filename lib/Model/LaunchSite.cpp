@@ -85,7 +85,8 @@ std::vector<ExprId> LaunchSite::feeding(const Summary &Kernel,
     Fed.push_back(Scalars[Index]);
   for (BufferId Id : Reads.Addresses)
     if (Id < Buffers.size())
-      Fed.push_back(Buffers[Id].Offset);
+      Fed.insert(Fed.end(), {Buffers[Id].Allocation, Buffers[Id].Offset,
+                             Buffers[Id].Bits});
   for (unsigned Axis = 0; Axis != 3; ++Axis) {
     if (Reads.readsThread(Axis) ||
         Reads.reads(SpecialRegister::BlockDimX, Axis))
@@ -116,6 +117,21 @@ std::string LaunchSite::describeInputs(std::span<const uint32_t> Indices,
   return Text;
 }
 
+LaunchSite LaunchSite::with(uint32_t Input, int64_t Value) const {
+  LaunchSite Fixed = *this;
+  for (Expr &E : Fixed.Values.Exprs)
+    if (E.Kind == Op::Scalar && E.Value == Input)
+      E = {.Width = E.Width, .Value = signExtend(Value, E.Width)};
+  return Fixed;
+}
+
+void LaunchSite::addPointerInputs(const Summary &Kernel) {
+  for (const Expr &E : Kernel.Exprs)
+    if (E.Kind == Op::Address && E.Value < std::ssize(Buffers) &&
+        Buffers[E.Value].Kind == Target::Unknown)
+      Buffers[E.Value].Bits = addInput("", 64, InputKind::Opaque);
+}
+
 ExprId LaunchSite::addConstant(int64_t Value, unsigned Width) {
   Values.Exprs.push_back({.Width = static_cast<uint8_t>(Width),
                           .Value = signExtend(Value, Width)});
@@ -144,6 +160,7 @@ LaunchSite kernproof::anyLaunch(const Summary &Kernel) {
   }
   Site.DynamicShared = Site.addInput("", 32, InputKind::Opaque);
   Site.Buffers.resize(Kernel.argumentBuffers());
+  Site.addPointerInputs(Kernel);
   return Site;
 }
 

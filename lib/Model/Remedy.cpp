@@ -87,13 +87,15 @@ std::string PatternModel::exchangeAxes(AccessId Id) {
   if (!improves(*predict(Id), price(Id, *Exchanged)))
     return {};
 
-  uint64_t Before = 0, After = 0;
+  bool HarmsOthers = false;
   for (AccessId Other = 0; Other != S.Accesses.size(); ++Other)
-    if (!Sampled[Other].empty() && isShared(Other) == isShared(Id)) {
-      Before += price(Other, Sampled).Cost;
-      After += price(Other, *Exchanged).Cost;
+    if (!Sampled[Other].empty()) {
+      const AccessPattern Now = price(Other, Sampled);
+      const AccessPattern Then = price(Other, *Exchanged);
+      HarmsOthers |= Then.Cost * Now.Requests > 2 * Now.Cost * Then.Requests &&
+                     Then.Cost > 2 * Then.Ideal;
     }
-  if (4 * After <= 3 * Before)
+  if (!HarmsOthers)
     return std::string(WalkLastDimension) +
            ": swap the roles of threadIdx.x and threadIdx.y";
   return isShared(Id) ? std::string()

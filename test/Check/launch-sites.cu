@@ -141,3 +141,52 @@ void oneLimitedBlock() {
     exit(1);
   fill<17><<<1, N>>>(allocate(N), N);
 }
+
+// A kernel may have changed what the host wrote to managed memory.
+// TABLE-LABEL: kernel fill<18>
+// TABLE: store out {{.*}} checked it depends on a host value
+__global__ void count(int *total) { *total = 1; }
+void sizedByKernel() {
+  int *Total;
+  cudaMallocManaged(reinterpret_cast<void **>(&Total), sizeof(int));
+  *Total = 0;
+  count<<<1, 1>>>(Total);
+  fill<18><<<*Total, 32>>>(allocate(32), 32);
+}
+
+// Another thread may have set the variable.
+// TABLE-LABEL: kernel fill<19>
+// TABLE: store out {{.*}} checked the size of 'out' is not known
+static float *Shared;
+void inThread(void (*)());
+void setElsewhere() {
+  Shared = nullptr;
+  inThread([] { Shared = allocate(32); });
+  fill<19><<<1, 32>>>(Shared, 32);
+}
+
+// No GPU has so many multiprocessors that the index would overflow.
+// TABLE-LABEL: kernel fill<20>
+// TABLE: store out {{.*}} proved
+void forEachMultiprocessor() {
+  int Count;
+  cudaDeviceGetAttribute(&Count, /*cudaDevAttrMultiProcessorCount*/ 16, 0);
+  fill<20><<<4 * Count, 256>>>(allocate(1000), 1000);
+}
+
+// TABLE-LABEL: kernel fill<21>
+// TABLE: store out {{.*}} violated write to out[0] is in host memory
+__device__ float Table[32];
+void byShadow() { fill<21><<<1, 32>>>(Table, 32); }
+
+// A pointer from elsewhere may be null, or not.
+// TABLE-LABEL: kernel optional<1>
+// TABLE: store out {{.*}} checked it depends on a host value
+// TABLE: store out {{.*}} checked it depends on a host value
+template <int Tag> __global__ void optional(float *out, const float *bias) {
+  if (bias)
+    out[32] = 1;
+  else
+    out[33] = 0;
+}
+void withOptional(const float *Bias) { optional<1><<<1, 1>>>(allocate(32), Bias); }

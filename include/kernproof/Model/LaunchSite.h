@@ -61,6 +61,9 @@ struct SiteBuffer {
   /// False only if nothing but the EarlierUses can have written any of it.
   bool MayBeWritten = true;
   std::vector<KernelUse> EarlierUses;
+  /// If the Kind is Unknown and the kernel reads the pointer's bits, an Opaque
+  /// input that stands for them.
+  ExprId Bits = NoId;
 };
 
 struct LaunchSite {
@@ -98,8 +101,13 @@ struct LaunchSite {
   std::string describeInputs(std::span<const uint32_t> Indices,
                              std::span<const int64_t> Given) const;
 
+  /// The site with a constant in the place of one input.
+  LaunchSite with(uint32_t Input, int64_t Value) const;
+
   ExprId addConstant(int64_t Value, unsigned Width);
   ExprId addInput(std::string Name, unsigned Width, InputKind Kind);
+  /// Sets SiteBuffer::Bits.
+  void addPointerInputs(const Summary &Kernel);
 };
 
 /// A site that is not in sight: everything about it is a Free input.
