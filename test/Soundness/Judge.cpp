@@ -7,8 +7,8 @@
 // if
 //  - the oracle saw a fault, and no error was reported,
 //  - an error was reported, and the oracle saw no fault or none on that line,
-//  or
-//  - the optimised original ran, and touched memory that it was not given.
+//  - the kernel that ran touched memory that it was not given, or
+//  - it went on looping after the oracle had ended.
 //
 //===----------------------------------------------------------------------===//
 
@@ -92,13 +92,13 @@ public:
     for (unsigned Try = 0; Try != 4 * Wanted && Launches < Wanted && !Wrong;
          ++Try) {
       Arguments A = Source.arguments();
-      if (!P.Trace(Kernel, A, Trace))
+      if (!P.Enumerate(Kernel, A, Expected))
         continue;
       if (Source.below(40) == 0) {
         drift(A);
         continue;
       }
-      for (const Layout &L : Source.boundaries(Trace))
+      for (const Layout &L : Source.boundaries(Expected.Accesses))
         judge(A, L, Memory(P, L, A.Salt));
     }
     std::printf("tally k%u %u %u %u\n", Kernel, Launches, Correct, Proved);
@@ -112,22 +112,22 @@ private:
     std::vector<Arguments> Steps(48, A);
     for (size_t I = 1; I != Steps.size(); ++I)
       Source.drift(Steps[I] = Steps[I - 1], Which);
-    if (!P.Trace(Kernel, Steps[20 + Source.below(20)], Trace))
+    if (!P.Enumerate(Kernel, Steps[20 + Source.below(20)], Expected))
       return;
-    std::vector<Access> Late = Trace;
-    P.Trace(Kernel, A, Trace);
-    Late.insert(Late.end(), Trace.begin(), Trace.end());
+    std::vector<Access> Late = Expected.Accesses;
+    P.Enumerate(Kernel, A, Expected);
+    Late.insert(Late.end(), Expected.Accesses.begin(), Expected.Accesses.end());
     Layout L = Source.fit(Late, 0);
     Memory M(P, L, A.Salt);
     for (size_t I = 0; I != Steps.size() && Faulty < 4; ++I)
-      if (P.Trace(Kernel, Steps[I], Trace))
+      if (P.Enumerate(Kernel, Steps[I], Expected))
         Faulty += judge(Steps[I], L, M);
   }
 
   /// Returns whether the launch is faulty.
   bool judge(const Arguments &A, const Layout &L, const Memory &M) {
     std::set<unsigned> FaultyLines;
-    for (const Access &Each : Trace)
+    for (const Access &Each : Expected.Accesses)
       if (L.refuses(Each))
         FaultyLines.insert(Each.Line);
     bool Faulty = !FaultyLines.empty();
@@ -138,6 +138,7 @@ private:
     };
 
     Watch Seen = M.Bounds;
+    Seen.StepsLeft = 1 << 24;
     // The last of these lines tells which launch hung or crashed.
     std::fprintf(stderr, "launch k%u %s\n", Kernel, describe(A, L).c_str());
     alarm(60);
@@ -155,26 +156,34 @@ private:
              });
     };
 
-    if (Faulty && !Reported)
+    // Checks guard the accesses that optimised code makes. After an overflow
+    // those may not be the oracle's, but a proof has to rule that out.
+    bool Comparable = !Expected.Overflowed || Seen.OriginalRan;
+    if (Seen.Faulted)
+      Complain(Seen.OriginalRan ? "proved, but the optimised original faults"
+                                : "a variant made a faulty access");
+    else if (Comparable && Faulty && !Reported)
       Complain((Seen.OriginalRan ? "proved, but faults on line "
                                  : "checks missed line ") +
                std::to_string(*FaultyLines.begin()));
-    else if (Reported && !Faulty)
+    else if (Comparable && Reported && !Faulty)
       Complain("a correct launch was reported");
-    else if (Seen.Faulted)
-      Complain("proved, but the optimised original faults");
+    else if (!Expected.Overflowed && Seen.StepsLeft == 0)
+      Complain("the kernel did not end");
     // A refused load changes what follows it, which the oracle does not model.
-    else if (!std::ranges::all_of(Fresh, IsOnFaultyLine) && !refusesIndex(L))
+    else if (Comparable && !std::ranges::all_of(Fresh, IsOnFaultyLine) &&
+             !refusesIndex(L))
       Complain("reported on a line that has no fault");
 
     ++Launches;
-    Correct += !Faulty;
-    Proved += !Faulty && Seen.OriginalRan;
+    bool IsCorrect = !Faulty && !Expected.Overflowed;
+    Correct += IsCorrect;
+    Proved += IsCorrect && Seen.OriginalRan;
     return Faulty;
   }
 
   bool refusesIndex(const Layout &L) const {
-    return std::ranges::any_of(Trace, [&](const Access &A) {
+    return std::ranges::any_of(Expected.Accesses, [&](const Access &A) {
       return A.In == Indices && L.refuses(A);
     });
   }
@@ -183,7 +192,7 @@ private:
   unsigned Kernel;
   LaunchSource Source;
   NewErrors &Errors;
-  std::vector<Access> Trace;
+  Trace Expected;
   unsigned Launches = 0, Correct = 0, Proved = 0;
   bool Wrong = false;
 };

@@ -58,18 +58,26 @@ struct Access {
   unsigned Barriers;      ///< How many the thread has passed.
 };
 
-/// Memory that the watched original kernels may touch, and what they did.
+struct Trace {
+  std::vector<Access> Accesses;
+  /// Signed arithmetic wrapped, so optimised code need not do as the oracle
+  /// did.
+  bool Overflowed = false;
+};
+
+/// Memory that the watched kernels may touch, and what they did.
 struct Watch {
   std::array<const char *, BufferCount> Begin, End; ///< The last is the table.
   bool OriginalRan;
   bool Faulted;
+  unsigned StepsLeft; ///< At 0, each thread exits at the top of its next loop.
 };
 
 struct Program {
   unsigned Kernels;
   /// Lists every access of a launch. False if the launch runs too long, or if
   /// it divides by zero or shifts too far.
-  bool (*Trace)(unsigned Kernel, const Arguments &A, std::vector<Access> &Out);
+  bool (*Enumerate)(unsigned Kernel, const Arguments &A, Trace &Out);
   char *(*Allocate)(uint64_t Bytes);
   void (*Release)(char *Memory);
   /// Runs a kernel to its end. False if CUDA returned an error.

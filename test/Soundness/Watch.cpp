@@ -1,16 +1,19 @@
-//===- Watch.cpp - Watches the optimised original kernels -----------------===//
+//===- Watch.cpp - Watches the optimised kernels
+//---------------------------===//
 //
 // soundness-watch DEVICE.bc IMAGE
 //
 // A proof is about early IR, but what runs is the optimiser's output. This puts
-// a call to watchAccess() before each access that is left in it, and lowers the
-// module for the CPU runner. Variants stay as they are.
+// a call to watchAccess() before each access that is left in it, and one to
+// watchStep() into each loop. Then it lowers the module for the CPU runner.
+// Variants are watched too, except where they may be at work on their own
+// tables.
 //
 //===----------------------------------------------------------------------===//
 
 #include "kernproof/Emulator/Lowering.h"
 
-#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -35,8 +38,25 @@ static std::optional<uint64_t> sizeOf(const Value *Object,
   return std::nullopt;
 }
 
+static bool isVariant(const Function &F) {
+  return F.getName().contains("kernproof");
+}
+
+/// Whether \p Object is a variable, or a pointer that the kernel was given.
+static bool isProgramData(const Value *Object) {
+  if (const auto *Load = dyn_cast<LoadInst>(Object))
+    Object = getUnderlyingObject(Load->getPointerOperand());
+  else if (isa<GlobalVariable, AllocaInst>(Object))
+    return true;
+  return isa<Argument>(Object) && !Object->getName().contains("kernproof");
+}
+
 static void watch(Instruction &I, Value *Pointer, Value *Bytes,
                   MaybeAlign Alignment) {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(Pointer, Objects);
+  if (isVariant(*I.getFunction()) && !all_of(Objects, isProgramData))
+    return;
   IRBuilder<> B(&I);
   Value *Object = getUnderlyingObject(Pointer, 0);
   std::optional<uint64_t> Size = sizeOf(Object, I.getDataLayout());
@@ -75,22 +95,18 @@ int main(int, char **Arguments) {
 
   // Summaries hold their lines already.
   StripDebugInfo(*M);
-  SetVector<Function *> Originals;
-  for (Function &F : *M)
-    if (F.getCallingConv() == CallingConv::PTX_Kernel &&
-        !F.getName().contains("kernproof"))
-      Originals.insert(&F);
-  size_t Kernels = Originals.size();
-  for (size_t Next = 0; Next != Originals.size(); ++Next) {
-    Function &F = *Originals[Next];
-    for (Instruction *I : to_vector(make_pointer_range(instructions(F)))) {
-      auto *Call = dyn_cast<CallInst>(I);
-      if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-          Callee && !Callee->isDeclaration())
-        Originals.insert(Callee);
+  for (Function &F : *M) {
+    if (F.isDeclaration() || F.getName().starts_with("watch"))
+      continue;
+    for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
       watch(*I);
-    }
-    if (Next < Kernels)
+    SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Loops;
+    FindFunctionBackedges(F, Loops);
+    for (BasicBlock &Block : F)
+      if (is_contained(make_second_range(Loops), &Block))
+        IRBuilder<>(&*Block.getFirstInsertionPt())
+            .CreateCall(M->getFunction("watchStep"));
+    if (F.getCallingConv() == CallingConv::PTX_Kernel && !isVariant(F))
       IRBuilder<>(&*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca())
           .CreateCall(M->getFunction("watchEntry"));
   }

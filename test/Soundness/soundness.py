@@ -12,6 +12,12 @@ from pathlib import Path
 from generate import generate
 
 HERE = Path(__file__).resolve().parent
+WRAP = [
+    "-fwrapv",
+    "-fsanitize=signed-integer-overflow",
+    "-fsanitize-minimal-runtime",
+    "-fno-sanitize-link-runtime",
+]
 
 
 def build(args: argparse.Namespace, seed: int, folder: Path) -> None:
@@ -35,7 +41,7 @@ def build(args: argparse.Namespace, seed: int, folder: Path) -> None:
         [*cuda, "--cuda-device-only", f"-O{2 + seed % 2}", "-emit-llvm", "-o", "device.bc"],
         [args.build / "test/Soundness/soundness-watch", "device.bc", "device.image"],
         [*cuda, "--cuda-host-only", *image, "-o", "host.o"],
-        [*common, "-fwrapv", HERE / "Inputs/Oracle.cpp", *link, "-o", "kernels.so"],
+        [*common, *WRAP, HERE / "Inputs/Oracle.cpp", *link, "-o", "kernels.so"],
     ]:
         subprocess.run(command, cwd=folder, check=True)
 

@@ -53,12 +53,18 @@ extern __shared__ int dynamic[];
 
 #include "kernels.inc"
 
-// Watch.cpp calls these from the optimised original kernels.
+// Watch.cpp calls these from the optimised kernels.
 
 __device__ Watch watch;
 
 extern "C" __device__ __attribute__((used)) void watchEntry() {
   watch.OriginalRan = true;
+}
+
+extern "C" __device__ __attribute__((used)) void watchStep() {
+  if (watch.StepsLeft == 0)
+    __nvvm_exit();
+  --watch.StepsLeft;
 }
 
 /// \p Object is null unless the pointer is known to come from a variable.
@@ -109,10 +115,10 @@ static bool launch(unsigned Kernel, const Arguments &A,
   return !cudaGetLastError() && !cudaMemcpyFromSymbol(&Seen, watch, sizeof Seen);
 }
 
-bool trace(unsigned Kernel, const Arguments &A, std::vector<Access> &Out);
+bool enumerate(unsigned Kernel, const Arguments &A, Trace &Out);
 
 extern "C" const Program *getProgram() {
-  static Program Self = {std::size(Kernels), trace, allocate,
+  static Program Self = {std::size(Kernels), enumerate, allocate,
                          [](char *Memory) { cudaFree(Memory); }, launch};
   return &Self;
 }

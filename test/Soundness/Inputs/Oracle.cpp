@@ -1,4 +1,4 @@
-// The generated kernels as plain C++, compiled with -fwrapv. Threads run one
+// The generated kernels as plain C++, whose arithmetic wraps. Threads run one
 // after another, and pointers record what they would touch.
 
 #include "../Program.h"
@@ -19,7 +19,7 @@ struct Dim {
 constexpr unsigned MaxSteps = 30'000;
 constexpr uint64_t AnySize = ~uint64_t{0};
 
-std::vector<Access> *Trace;
+Trace *Recorded;
 Access Next; ///< The line and thread of the next access.
 unsigned Steps, Salt;
 
@@ -42,7 +42,7 @@ struct Place {
         LeftMember ||
         (Size != AnySize && (Offset > Size || Bytes > Size - Offset));
     if (Bytes)
-      Trace->push_back(Next);
+      Recorded->Accesses.push_back(Next);
   }
 };
 
@@ -152,9 +152,21 @@ Dim split(unsigned Linear, Dim Of) {
 
 } // namespace
 
-bool trace(unsigned Kernel, const Arguments &A, std::vector<Access> &Out) {
-  Out.clear();
-  Trace = &Out;
+// What -fsanitize=signed-integer-overflow calls.
+#define ON_OVERFLOW(OPERATION)                                                 \
+  extern "C" void __ubsan_handle_##OPERATION##_overflow_minimal() {            \
+    Recorded->Overflowed = true;                                               \
+  }
+ON_OVERFLOW(add)
+ON_OVERFLOW(sub)
+ON_OVERFLOW(mul)
+ON_OVERFLOW(negate)
+ON_OVERFLOW(divrem)
+
+bool enumerate(unsigned Kernel, const Arguments &A, Trace &Out) {
+  Out.Accesses.clear();
+  Out.Overflowed = false;
+  Recorded = &Out;
   Steps = 0;
   Salt = A.Salt;
   gridDim = {A.Grid[0], A.Grid[1], A.Grid[2]};
