@@ -166,12 +166,12 @@ FATAL_SCENARIO(failedAssert) {
   EXPECT(cudaDeviceSynchronize() == cudaErrorAssert);
 }
 
-__device__ __noinline__ int descend(volatile int *above) {
-  volatile int here = *above + 1;
-  return descend(&here) + here;
+__device__ __noinline__ int descend(int above) {
+  volatile int here = above + 1;
+  return descend(here) + here;
 }
 
-__global__ void overflow(int *out) { *out = descend(out); }
+__global__ void overflow(int *out) { *out = descend(*out); }
 
 FATAL_SCENARIO(crash) {
   overflow<<<1, 1>>>(managed<int>(1));

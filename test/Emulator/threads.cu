@@ -4,6 +4,8 @@
 // RUN: %t
 // RUN: not %t stuckWarp 2>&1 | FileCheck %s --check-prefix=WARP
 // RUN: not %t stuckBarrier 2>&1 | FileCheck %s --check-prefix=BARRIER
+// RUN: not %t stuckGrid 2>&1 | FileCheck %s --check-prefix=GRID
+// RUN: not %t waitForHost 2>&1 | FileCheck %s --check-prefix=HOST
 // RUN: kernproof-clang++ --kernproof-device=cpu -O0 %s -o %t.O0
 // RUN: %t.O0
 // RUN: %if gpu %{ kernproof-clang++ -O2 %s -o %t.gpu && %t.gpu %}
@@ -69,6 +71,58 @@ __global__ void barriers() {
 SCENARIO(barriers) {
   for (int threads : {4, 64, 1024})
     barriers<<<5, threads, threads * sizeof(int)>>>();
+}
+
+// No warp operation or call, so this kernel and the next are cut into phases.
+__global__ void strides(const int *in, int *sums, int *rounds, int n, int stop) {
+  __shared__ int part[96];
+  int t = threadIdx.y * blockDim.x + threadIdx.x, size = blockDim.x * blockDim.y;
+  int i = blockIdx.x * size + t, sum = 0, kept[3] = {};
+  for (; i < n && in[i] != stop; i += gridDim.x * size) {
+    sum += in[i];
+    ++kept[i % 3];
+  }
+  part[t] = sum;
+  rounds[blockIdx.x * size + t] = (i - t) / size / gridDim.x - kept[0] - kept[1] - kept[2];
+  if (t >= 64)
+    return;
+  __syncthreads();
+  for (int j = t + 8; t < 8 && j < size; j += blockDim.y)
+    sum += part[j];
+  __syncthreads();
+  if (t < 8)
+    atomicAdd(sums, sum);
+}
+
+SCENARIO(stridingLoops) {
+  int n = 5000, *in = managed<int>(n, 1), *sum = managed<int>(1), *rounds = managed<int>(288, 7);
+  in[100] = -1;
+  strides<<<3, dim3(12, 8)>>>(in, sum, rounds, n, -1);
+  finish();
+  EXPECT(*sum == n - (n - 100 + 287) / 288);
+  for (int i = 0; i != 288; ++i)
+    EXPECT(rounds[i] == 0);
+}
+
+__global__ void rotate(int *out, int turns) {
+  __shared__ int ring[50];
+  int t = threadIdx.x, mine = t, other = -t;
+  for (int turn = 0; turn < turns; ++turn) {
+    ring[t] = mine;
+    __syncthreads();
+    mine = other;
+    other = ring[(t + 1) % 50];
+    __syncthreads();
+  }
+  out[t] = mine * 100 + other;
+}
+
+SCENARIO(valuesCrossBarriers) {
+  int *out = managed<int>(50);
+  rotate<<<1, 50>>>(out, 7);
+  finish();
+  for (int t = 0; t != 50; ++t)
+    EXPECT(out[t] == -((t + 3) % 50) * 100 + (t + 4) % 50);
 }
 
 __global__ void warps() {
@@ -239,3 +293,18 @@ __global__ void stuckBarrier() {
 }
 
 FATAL_SCENARIO(stuckBarrier) { stuckBarrier<<<1, 64>>>(); }
+
+__global__ void stuckGrid() {
+  // GRID: threads.cu:[[@LINE+2]]:{{.*}} grid barrier can never complete{{.*}}[barrier-divergence]
+  if (blockIdx.x != 2)
+    cg::this_grid().sync();
+}
+
+FATAL_SCENARIO(stuckGrid) { cudaLaunchCooperativeKernel((void *)stuckGrid, 5, 64, nullptr); }
+
+// HOST: threads.cu:{{.*}} cannot run a kernel that waits for ever, or for the host
+FATAL_SCENARIO(waitForHost) {
+  int *turn = managed<int>(1, -1);
+  relay<<<1, 1>>>(turn);
+  *turn = 0;
+}

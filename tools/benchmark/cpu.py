@@ -82,7 +82,7 @@ def measure(space: Workspace) -> str:
     folder = space.out / "cpu"
     folder.mkdir(parents=True, exist_ok=True)
     program, tools = folder / "main", space.build / "bin"
-    compiler = [tools / "kernproof-clang++", "--kernproof-device=cpu", "-O2"]
+    compiler: list[str | Path] = [tools / "kernproof-clang++", "--kernproof-device=cpu", "-O2"]
     use([*compiler, RUNNER / "main.cu", "-o", program], folder)
     header = ["", "barriers", "ns an element", "over C++, small", "large", "Oclgrind over it"]
     kernels = table(header, [kernel_row(kernel, program) for kernel in FLAT + SQUARE])
@@ -92,7 +92,7 @@ def measure(space: Workspace) -> str:
         for blocks in (32, 1 << 22)
     )
 
-    common = [SMALL_PROGRAM, "-DFIXED", "-O2"]
+    common: list[str | Path] = [SMALL_PROGRAM, "-DFIXED", "-O2"]
     clang = ["clang++-22", f"--cuda-path={space.cuda}", "--cuda-gpu-arch=sm_80", "-w"]
     plain = least_seconds([*clang, *common, f"-L{space.cuda}/lib64", "-lcudart"], folder)
     verdict = least_seconds([tools / "kernproof", "run", "--device=cpu", *common], folder)

@@ -17,7 +17,7 @@
 namespace kernproof::cpu {
 
 /// Changes with this file.
-inline constexpr uint32_t ImageVersion = 1;
+inline constexpr uint32_t ImageVersion = 2;
 inline constexpr char ImageSymbol[] = "__kernproof_image";
 
 inline constexpr uint32_t WarpSize = 32;
@@ -34,6 +34,9 @@ inline constexpr uint64_t MaxStaticShared = 48 << 10;
 /// The alignment of a kernel's block of parameters.
 inline constexpr uint64_t ParameterAlign = 128;
 
+/// Iterations from one Poll to the next: many, since most such loops do work.
+inline constexpr uint64_t PollInterval = 256;
+
 /// What a thread can ask of the runtime, with operands A, B and C.
 enum class Service : uint32_t {
   /// Waits at barrier A for B threads, or for all if B is 0. Gives the number
@@ -48,12 +51,16 @@ enum class Service : uint32_t {
   /// Waits until no lane of the warp can run, and none waits at a site of lower
   /// Order. Gives the lanes at this site.
   Converge,
-  Poll, ///< Lets other threads run, because this one may be spinning.
+  /// Lets other threads run, in iteration A of a loop that may be spinning. If
+  /// the loop does nothing but wait for a change at one address, that is B.
+  Poll,
   Exit,
   Trap,
-  Refuse,      ///< Ends the program; Site::Text names what cannot be run.
-  Print,       ///< Format A with the packed arguments at B.
-  FailAssert,  ///< Expression A in function B, at the Site C.
+  Refuse,     ///< Ends the program; Site::Text names what cannot be run.
+  Print,      ///< Format A with the packed arguments at B.
+  FailAssert, ///< Expression A in function B, at the Site C.
+  Allocate,   ///< A bytes on the device's heap.
+  Free,
   Nanoseconds, ///< Reads a clock.
   /// The operation Site::Text on doubles, rounded in the mode Site::Order.
   Round,

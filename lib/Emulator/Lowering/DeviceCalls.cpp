@@ -185,15 +185,17 @@ static void lowerLibraryCall(CallInst &Call, const Function &Callee) {
   } else if (Name == "llvm.trap" || Name == "llvm.debugtrap" ||
              Name == "llvm.ubsantrap") {
     B.request(Service::Trap);
-  } else if (Callee.isIntrinsic() || Name == "malloc" || Name == "free") {
+  } else if (Name == "malloc" || Name == "free") {
+    Result = B.request(Name == "free" ? Service::Free : Service::Allocate, In);
+  } else if (Callee.isIntrinsic()) {
     return;
   } else {
     B.refuse("a call to '" + demangle(Name) +
              "', which the device code does not define");
   }
   if (Type *Ty = Call.getType(); !Ty->isVoidTy())
-    Call.replaceAllUsesWith(Ty->isIntegerTy() ? B.reinterpret(Result, Ty)
-                                              : Constant::getNullValue(Ty));
+    Call.replaceAllUsesWith(Ty->isIntOrPtrTy() ? B.reinterpret(Result, Ty)
+                                               : Constant::getNullValue(Ty));
   Call.eraseFromParent();
 }
 

@@ -2,7 +2,11 @@
 
 #include "HostCompiler.h"
 
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -12,11 +16,12 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
-static Expected<std::unique_ptr<TargetMachine>> createMachine(const Triple &For,
-                                                              StringRef CPU) {
+static Expected<std::unique_ptr<TargetMachine>>
+createMachine(const Triple &For, StringRef CPU, StringRef Features = "") {
   std::string Problem;
   const Target *T = TargetRegistry::lookupTarget(For, Problem);
   if (!T)
@@ -24,7 +29,7 @@ static Expected<std::unique_ptr<TargetMachine>> createMachine(const Triple &For,
   TargetOptions Options;
   Options.TrapUnreachable = true;
   return std::unique_ptr<TargetMachine>(
-      T->createTargetMachine(For, CPU, "", Options, Reloc::PIC_));
+      T->createTargetMachine(For, CPU, Features, Options, Reloc::PIC_));
 }
 
 static void optimize(Module &M, TargetMachine &Machine, bool Vectorize) {
@@ -72,6 +77,48 @@ static StringRef chooseCPU(const Triple &Host) {
   return sys::getHostCPUFeatures().lookup("avx2") ? "x86-64-v3" : "x86-64";
 }
 
+/// A kernel's guard makes masked vector accesses, which are slow on x86 and
+/// defeat its prefetcher. But the guard holds for all but the last threads.
+static void bypassFullMasks(Function &F) {
+  SmallVector<IntrinsicInst *> Masked;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<IntrinsicInst>(&I))
+      if (is_contained({Intrinsic::masked_load, Intrinsic::masked_store},
+                       Call->getIntrinsicID()))
+        Masked.push_back(Call);
+
+  DenseMap<std::pair<Value *, BasicBlock *>, Value *> Tests;
+  SmallVector<Value *> Full;
+  for (IntrinsicInst *Call : Masked) {
+    Value *Mask = Call->getArgOperand(Call->getType()->isVoidTy() ? 2 : 1);
+    Value *&Test = Tests[{Mask, Call->getParent()}];
+    if (!Test)
+      Test = IRBuilder<>(Call).CreateAndReduce(Mask);
+    Full.push_back(Test);
+  }
+  for (auto [Call, Test] : zip(Masked, Full)) {
+    Instruction *Plain = nullptr, *Partial = nullptr;
+    SplitBlockAndInsertIfThenElse(
+        Test, Call, &Plain, &Partial,
+        MDBuilder(F.getContext()).createLikelyBranchWeights());
+    IRBuilder<> B(Plain);
+    if (Call->getType()->isVoidTy()) {
+      B.CreateAlignedStore(Call->getArgOperand(0), Call->getArgOperand(1),
+                           Call->getParamAlign(1).valueOrOne());
+    } else {
+      PHINode *Loaded =
+          PHINode::Create(Call->getType(), 2, "", Call->getIterator());
+      Call->replaceAllUsesWith(Loaded);
+      Loaded->addIncoming(
+          B.CreateAlignedLoad(Call->getType(), Call->getArgOperand(0),
+                              Call->getParamAlign(0).valueOrOne()),
+          Plain->getParent());
+      Loaded->addIncoming(Call, Partial->getParent());
+    }
+    Call->moveBefore(Partial->getIterator());
+  }
+}
+
 static Error writeObject(Module &M, TargetMachine &Machine, int File) {
   raw_fd_ostream Out(File, /*shouldClose=*/true);
   legacy::PassManager Passes;
@@ -89,12 +136,17 @@ Error kernproof::cpu::compileForHost(Module &M, StringRef Clang,
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
   Triple Host(sys::getProcessTriple());
-  auto Machine = createMachine(Host, chooseCPU(Host));
+  // With these the vectoriser keeps an index that a guard tests in a vector.
+  auto Machine =
+      createMachine(Host, chooseCPU(Host),
+                    Host.isX86() ? "+fast-gather,+prefer-no-gather" : "");
   if (!Machine)
     return Machine.takeError();
   M.setTargetTriple(Host);
   M.setDataLayout((*Machine)->createDataLayout());
   optimize(M, **Machine, /*Vectorize=*/true);
+  for (Function &F : M)
+    bypassFullMasks(F);
 
   int File = -1;
   SmallString<128> Object;

@@ -1,6 +1,7 @@
 //===- ImageTable.cpp - The entry points and their directory --------------===//
 
 #include "ImageTable.h"
+#include "Phases.h"
 #include "ThreadBuilder.h"
 
 #include "kernproof/Analysis/NVVM.h"
@@ -23,14 +24,23 @@ static Constant *defineArray(Module &M, ArrayRef<Constant *> Elements) {
                             ConstantArray::get(Ty, Elements));
 }
 
-static bool requests(const CallTree &Kernel,
-                     function_ref<bool(Service)> Matches) {
-  return any_of(Kernel, [&](Function *F) {
-    return any_of(instructions(*F), [&](Instruction &I) {
-      std::optional<Service> Kind = getRequest(I);
-      return Kind && Matches(*Kind);
+static bool contains(ArrayRef<Function *> Functions,
+                     function_ref<bool(const Instruction &)> Matches) {
+  return any_of(Functions,
+                [&](Function *F) { return any_of(instructions(*F), Matches); });
+}
+
+/// Whether the threads of a loop would share nothing that CUDA keeps apart.
+static bool areIndependent(ArrayRef<Function *> Functions) {
+  auto IsCopied = [](Function *F) {
+    return any_of(F->args(), [](Argument &A) {
+      return A.hasByValAttr() && !A.onlyReadsMemory();
     });
-  });
+  };
+  return none_of(Functions, IsCopied) &&
+         !contains(Functions, [](const Instruction &I) {
+           return isa<AllocaInst>(I) || I.isVolatile() || I.isAtomic();
+         });
 }
 
 /// In the kernel itself an exit is a return, which keeps to the loop of
@@ -49,61 +59,6 @@ static void returnAtExits(Function &Kernel) {
   }
 }
 
-/// Builds the loops over x, y and z around \p Call, whose last three arguments
-/// say where they start. If \p MaySplit, a split block ends them.
-static void loopOverThreads(CallInst &Call, ArrayRef<Value *> Limits,
-                            bool MaySplit) {
-  Function &Entry = *Call.getFunction();
-  auto NewBlock = [&] {
-    return BasicBlock::Create(Entry.getContext(), "", &Entry);
-  };
-  BasicBlock *Previous = Call.getParent();
-  BasicBlock *Done = Previous->splitBasicBlock(Call.getNextNode());
-  Previous->getTerminator()->eraseFromParent();
-
-  // Each pass through the outer loop runs one row.
-  IRBuilder<> B(Previous);
-  BasicBlock *Row = NewBlock(), *Thread = NewBlock(), *NextRow = NewBlock();
-  B.CreateBr(Row);
-  B.SetInsertPoint(Row);
-  unsigned FirstAxis = Call.arg_size() - 3;
-  PHINode *Start[3];
-  for (unsigned Axis = 0; Axis != 3; ++Axis) {
-    Start[Axis] = B.CreatePHI(B.getInt32Ty(), 2);
-    Start[Axis]->addIncoming(Call.getArgOperand(FirstAxis + Axis), Previous);
-    Call.setArgOperand(FirstAxis + Axis, Start[Axis]);
-  }
-  B.CreateBr(Thread);
-
-  B.SetInsertPoint(Thread);
-  PHINode *X = B.CreatePHI(B.getInt32Ty(), 2);
-  X->addIncoming(Start[0], Row);
-  Call.setArgOperand(FirstAxis, X);
-  Call.removeFromParent();
-  B.Insert(&Call);
-  if (MaySplit) {
-    Value *Split =
-        B.CreateLoad(B.getInt32Ty(),
-                     B.CreatePtrAdd(Entry.getArg(0),
-                                    B.getInt64(offsetof(BlockState, Split))));
-    BasicBlock *Whole = NewBlock();
-    B.CreateCondBr(B.CreateIsNull(Split), Whole, Done);
-    B.SetInsertPoint(Whole);
-  }
-  Value *NextX = B.CreateAdd(X, B.getInt32(1), "", true, true);
-  X->addIncoming(NextX, B.GetInsertBlock());
-  B.CreateCondBr(B.CreateICmpULT(NextX, Limits[0]), Thread, NextRow);
-
-  B.SetInsertPoint(NextRow);
-  Value *NextY = B.CreateAdd(Start[1], B.getInt32(1));
-  Value *Wraps = B.CreateICmpEQ(NextY, Limits[1]);
-  Value *NextZ = B.CreateAdd(Start[2], B.CreateZExt(Wraps, B.getInt32Ty()));
-  Start[0]->addIncoming(B.getInt32(0), NextRow);
-  Start[1]->addIncoming(B.CreateSelect(Wraps, B.getInt32(0), NextY), NextRow);
-  Start[2]->addIncoming(NextZ, NextRow);
-  B.CreateCondBr(B.CreateICmpULT(NextZ, Limits[2]), Row, Done);
-}
-
 static Function *createEntry(Module &M) {
   IRBuilder<> B(M.getContext());
   Type *Int = B.getInt32Ty();
@@ -113,6 +68,8 @@ static Function *createEntry(Module &M) {
       GlobalValue::InternalLinkage, "", M);
   Entry->setDoesNotThrow();
   Entry->addDereferenceableParamAttr(0, sizeof(BlockState));
+  Entry->addParamAttr(
+      0, Attribute::getWithAlignment(M.getContext(), Align::Of<BlockState>()));
   Entry->addParamAttr(1, Attribute::NoAlias);
   Entry->addParamAttr(1, Attribute::ReadOnly);
   for (unsigned Axis = 0; Axis != 3; ++Axis)
@@ -120,9 +77,43 @@ static Function *createEntry(Module &M) {
         2 + Axis, Attribute::get(
                       M.getContext(), Attribute::Range,
                       ConstantRange(APInt(32, 0), APInt(32, MaxBlockThreads))));
-  B.SetInsertPoint(BasicBlock::Create(M.getContext(), "", Entry));
-  B.CreateRetVoid();
   return Entry;
+}
+
+/// Emits the rest of an entry point. \p Arguments end with the BlockState.
+static void emitBlock(IRBuilderBase &B, ArrayRef<Function *> Tree,
+                      ArrayRef<Value *> Arguments) {
+  Function &Kernel = *Tree.front(), &Entry = *B.GetInsertBlock()->getParent();
+  Kernel.setCallingConv(CallingConv::C);
+  Kernel.removeFnAttr(Attribute::NoInline);
+  Kernel.addFnAttr(Attribute::AlwaysInline);
+  auto Field = [&](size_t Offset) {
+    return B.CreateLoad(B.getInt32Ty(),
+                        B.CreatePtrAdd(Arguments.back(), B.getInt64(Offset)));
+  };
+  Axes Start, Size;
+  for (unsigned Axis = 0; Axis != 3; ++Axis) {
+    Start[Axis] = Entry.getArg(2 + Axis);
+    Size[Axis] =
+        Field(offsetof(BlockState, BlockDim) + Axis * sizeof(uint32_t));
+  }
+
+  bool Independent = areIndependent(Tree), MaySplit = contains(Tree, mayWait);
+  if (auto Cut = contains(Tree.drop_front(), mayWait) ? std::nullopt
+                                                      : Phases::cut(Kernel)) {
+    Cut->emitBlock(B, Arguments, Size, Independent);
+  } else {
+    if (!MaySplit)
+      Start.fill(B.getInt32(0));
+    emitThreadLoop(B, Start, Size, Independent && !MaySplit, [&](Axes Thread) {
+      SmallVector<Value *> All(Arguments);
+      append_range(All, Thread);
+      B.CreateCall(&Kernel, All);
+      return MaySplit ? B.CreateIsNotNull(Field(offsetof(BlockState, Split)))
+                      : nullptr;
+    });
+  }
+  B.CreateRetVoid();
 }
 
 static uint64_t localSize(const CallTree &Kernel) {
@@ -152,8 +143,8 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
 
   Function *Entry = createEntry(M);
   Entry->setName(Kernel.getName() + ".block");
-  IRBuilder<> B(Entry->getEntryBlock().getTerminator());
-  SmallVector<Value *> Arguments, Limits;
+  IRBuilder<> B(BasicBlock::Create(M.getContext(), "", Entry));
+  SmallVector<Value *> Arguments;
   SmallVector<Constant *> Parameters;
   uint64_t End = 0;
   for (Argument &A : drop_end(Kernel.args(), ThreadParameters)) {
@@ -173,37 +164,26 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
   Entry->addParamAttr(
       1, Attribute::getWithAlignment(M.getContext(), Align(ParameterAlign)));
   Arguments.push_back(Entry->getArg(0));
-  for (unsigned Axis = 0; Axis != 3; ++Axis) {
-    Arguments.push_back(Entry->getArg(2 + Axis));
-    Limits.push_back(B.CreateLoad(
-        B.getInt32Ty(),
-        B.CreatePtrAdd(Entry->getArg(0),
-                       B.getInt64(offsetof(BlockState, BlockDim) + 4 * Axis))));
-  }
   uint32_t MaxThreads = kernproof::getMaxThreads(Kernel);
-  Kernel.setCallingConv(CallingConv::C);
-  Kernel.removeFnAttr(Attribute::NoInline);
-  Kernel.addFnAttr(Attribute::AlwaysInline);
-  loopOverThreads(
-      *B.CreateCall(&Kernel, Arguments), Limits,
-      requests(Tree, [](Service Kind) { return Kind <= Service::Exit; }));
+  bool MayPoll = contains(Tree.getArrayRef(), [](const Instruction &I) {
+    return getRequest(I) == Service::Poll;
+  });
+  emitBlock(B, Tree.getArrayRef(), Arguments);
 
   return ConstantStruct::getAnon(
       {B.CreateGlobalString(Kernel.getName()), Entry,
        defineArray(M, Parameters), B.getInt32(Parameters.size()),
        B.getInt32(alignTo(StaticShared, DynamicSharedAlign)),
-       B.getInt32(MaxThreads), B.getInt32(requests(Tree, [](Service Kind) {
-         return Kind == Service::Poll;
-       }))});
+       B.getInt32(MaxThreads), B.getInt32(MayPoll)});
 }
 
 void kernproof::cpu::defineImage(Module &M, ArrayRef<Constant *> Kernels,
+                                 ArrayRef<GlobalVariable *> Globals,
                                  uint32_t Architecture) {
   IRBuilder<> B(M.getContext());
   SmallVector<Constant *> Variables;
-  for (GlobalVariable *GV : to_vector(make_pointer_range(M.globals()))) {
-    if (GV->isDeclaration() || GV->hasPrivateLinkage())
-      continue;
+  for (GlobalVariable *GV : Globals) {
+    GV->setUnnamedAddr(GlobalValue::UnnamedAddr::None);
     if (GV->isExternallyInitialized())
       GV->setConstant(false);
     Variables.push_back(ConstantStruct::getAnon(

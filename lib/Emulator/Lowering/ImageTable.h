@@ -21,6 +21,7 @@ llvm::Expected<llvm::Constant *> describeKernel(const CallTree &Kernel,
 
 /// Defines the Image, as the only symbol that \p M exports.
 void defineImage(llvm::Module &M, llvm::ArrayRef<llvm::Constant *> Kernels,
+                 llvm::ArrayRef<llvm::GlobalVariable *> Globals,
                  uint32_t Architecture);
 
 } // namespace kernproof::cpu

@@ -7,8 +7,11 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/CallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -20,8 +23,8 @@
 using namespace llvm;
 using namespace kernproof::cpu;
 
-/// Iterations from one poll to the next: many, since most such loops do work.
-static constexpr unsigned PollInterval = 256;
+/// A loop that ends within so many iterations needs no poll.
+static constexpr unsigned MaxUnpolledIterations = 1 << 24;
 /// A function stops growing here, and its lanes converge less exactly.
 static constexpr unsigned MaxInlinedInstructions = 500'000;
 
@@ -116,27 +119,77 @@ static void findSpinningLoops(Instruction &Read, const LoopInfo &Loops,
   }
 }
 
-static void addPolls(Function &F, const LoopInfo &Loops,
+/// The one address that \p L reads, if it has no other effect than to try a
+/// lock.
+static Value *getAwaitedAddress(const Loop &L) {
+  Value *Awaited = nullptr;
+  for (BasicBlock *Block : L.blocks()) {
+    for (Instruction &I : *Block) {
+      if (!I.mayReadOrWriteMemory() || isa<FenceInst>(I) || getBlockField(I) ||
+          converges(I))
+        continue;
+      auto *Swap = dyn_cast<AtomicRMWInst>(&I);
+      if (!isa<LoadInst, AtomicCmpXchgInst>(I) &&
+          !(Swap && Swap->getOperation() == AtomicRMWInst::Xchg))
+        return nullptr;
+      Value *Address = I.getOperand(0);
+      bool Hoisted = false;
+      if (!L.makeLoopInvariant(Address, Hoisted) ||
+          (Awaited && Awaited != Address))
+        return nullptr;
+      Awaited = Address;
+    }
+  }
+  return Awaited;
+}
+
+/// The first source location from \p From to the end of its block.
+static DebugLoc findLocation(const Instruction &From) {
+  const Instruction *I = &From;
+  while (!I->isTerminator() &&
+         !(I->getDebugLoc() && I->getDebugLoc().getLine()))
+    I = I->getNextNode();
+  return I->getDebugLoc();
+}
+
+static void addPolls(Function &F, DominatorTree &Dominators, LoopInfo &Loops,
                      const FunctionSet &Observers) {
   SetVector<Loop *> Spinning;
   for (Instruction &I : instructions(F))
     if (observes(I, Observers))
       findSpinningLoops(I, Loops, Spinning);
 
-  SmallVector<Instruction *> Tests;
+  if (Spinning.empty())
+    return;
+  TargetLibraryInfoImpl NoLibrary(F.getParent()->getTargetTriple());
+  TargetLibraryInfo Library(NoLibrary);
+  AssumptionCache Assumptions(F);
+  ScalarEvolution Evolution(F, Library, Assumptions, Dominators, Loops);
+  Spinning.remove_if([&](Loop *L) {
+    unsigned Most = Evolution.getSmallConstantMaxTripCount(L);
+    return Most && Most <= MaxUnpolledIterations;
+  });
+
+  SmallVector<std::pair<Instruction *, Value *>> Polls;
   for (Loop *L : Spinning) {
+    Value *Awaited = getAwaitedAddress(*L);
     BasicBlock *Header = L->getHeader();
     IRBuilder<> B(Header, Header->getFirstInsertionPt());
-    PHINode *Before = PHINode::Create(B.getInt32Ty(), 2, "", Header->begin());
-    Value *Count = B.CreateAdd(Before, B.getInt32(1));
+    PHINode *Before = PHINode::Create(B.getInt64Ty(), 2, "", Header->begin());
+    Value *Count = B.CreateAdd(Before, B.getInt64(1));
     for (BasicBlock *From : predecessors(Header))
-      Before->addIncoming(L->contains(From) ? Count : B.getInt32(0), From);
-    Tests.push_back(cast<Instruction>(
-        B.CreateIsNull(B.CreateAnd(Count, PollInterval - 1))));
+      Before->addIncoming(L->contains(From) ? Count : B.getInt64(0), From);
+    Polls.emplace_back(cast<Instruction>(Count),
+                       Awaited ? Awaited : B.getInt64(0));
   }
-  for (Instruction *Test : Tests)
-    ThreadBuilder(SplitBlockAndInsertIfThen(Test, Test->getNextNode(), false))
-        .request(Service::Poll);
+  for (auto [Count, Awaited] : Polls) {
+    Instruction *Rest = Count->getNextNode();
+    ThreadBuilder B(Rest);
+    B.SetInsertPoint(SplitBlockAndInsertIfThen(
+        B.CreateIsNull(B.CreateAnd(Count, PollInterval - 1)), Rest, false));
+    B.SetCurrentDebugLocation(findLocation(*Rest));
+    B.request(Service::Poll, {Count, Awaited});
+  }
 }
 
 static SmallVector<Function *> calleesFirst(Module &M) {
@@ -151,22 +204,24 @@ static SmallVector<Function *> calleesFirst(Module &M) {
 
 void kernproof::cpu::addInterleaving(Module &M) {
   SmallVector<Function *> Functions = calleesFirst(M);
-  FunctionSet Converging, Observers;
+  FunctionSet Inlined, Observers;
   for (Function *F : Functions) {
     convergeAtVolatileAccesses(*F);
-    inlineCallsTo(Converging, *F);
-    if (any_of(instructions(*F), converges))
-      Converging.insert(F);
+    inlineCallsTo(Inlined, *F);
+    if (any_of(instructions(*F), [](Instruction &I) {
+          return converges(I) || getRequest(I) == Service::Barrier;
+        }))
+      Inlined.insert(F);
     if (any_of(instructions(*F),
                [&](Instruction &I) { return observes(I, Observers); }))
       Observers.insert(F);
   }
   for (Function *F : Functions) {
-    if (!Converging.contains(F) && !Observers.contains(F))
+    if (!Inlined.contains(F) && !Observers.contains(F))
       continue;
     DominatorTree Dominators(*F);
     LoopInfo Loops(Dominators);
     numberSites(*F, Loops);
-    addPolls(*F, Loops, Observers);
+    addPolls(*F, Dominators, Loops, Observers);
   }
 }

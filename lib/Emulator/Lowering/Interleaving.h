@@ -11,7 +11,7 @@
 // point, and at the top of each loop around one. These sites are numbered in
 // control-flow order, with each loop's top after its body, as the Scheduler
 // expects. Functions that have any are inlined, so that one order covers a
-// whole kernel.
+// whole kernel. So are those with barriers, for the sake of Phases.
 //
 //===----------------------------------------------------------------------===//
 

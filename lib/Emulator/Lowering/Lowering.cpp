@@ -76,6 +76,10 @@ static Error lower(Module &M) {
     Alias.eraseFromParent();
   }
   M.setModuleInlineAsm("");
+  SmallVector<GlobalVariable *> Globals;
+  for (GlobalVariable &GV : M.globals())
+    if (!GV.isDeclaration() && GV.getAddressSpace() != SharedSpace)
+      Globals.push_back(&GV);
 
   addThreadParameters(M);
   lowerDeviceCalls(M);
@@ -92,7 +96,7 @@ static Error lower(Module &M) {
   }
   finishRequests(M);
   StripDebugInfo(M);
-  defineImage(M, Kernels, Architecture);
+  defineImage(M, Kernels, Globals, Architecture);
   defineBFloatConversion(M);
   return Error::success();
 }

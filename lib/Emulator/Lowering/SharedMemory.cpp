@@ -43,8 +43,13 @@ static void lowerUse(Instruction &I) {
                                     I.getType());
   } else if (auto *Atomic = dyn_cast<AtomicRMWInst>(&I)) {
     // The threads of a block take turns on one core.
-    if (all_of(objectsOf(Atomic->getPointerOperand()), isShared))
-      lowerAtomicRMWInst(Atomic);
+    if (all_of(objectsOf(Atomic->getPointerOperand()), isShared)) {
+      // Volatile, so that they do take turns when their loop is vectorised.
+      Lowered = B.CreateLoad(I.getType(), Atomic->getPointerOperand(), true);
+      B.CreateStore(buildAtomicRMWValue(Atomic->getOperation(), B, Lowered,
+                                        Atomic->getValOperand()),
+                    Atomic->getPointerOperand(), true);
+    }
   }
   if (Lowered) {
     I.replaceAllUsesWith(Lowered);

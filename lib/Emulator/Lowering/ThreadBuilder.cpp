@@ -1,6 +1,7 @@
 //===- ThreadBuilder.cpp - IR that knows which thread runs it -------------===//
 
 #include "ThreadBuilder.h"
+#include "ThreadLoop.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -105,12 +106,9 @@ Value *ThreadBuilder::sharedWindow() {
 }
 
 Value *ThreadBuilder::linearThread() {
-  Value *Index = threadIdx(2);
-  for (unsigned Axis : {1, 0})
-    Index =
-        CreateAdd(CreateMul(Index, axis(offsetof(BlockState, BlockDim), Axis)),
-                  threadIdx(Axis));
-  return Index;
+  constexpr size_t Size = offsetof(BlockState, BlockDim);
+  return linearize(*this, {threadIdx(0), threadIdx(1), threadIdx(2)},
+                   {axis(Size, 0), axis(Size, 1)});
 }
 
 Value *ThreadBuilder::lane() { return CreateAnd(linearThread(), WarpSize - 1); }
@@ -153,6 +151,30 @@ std::optional<Service> kernproof::cpu::getRequest(const Instruction &I) {
     return std::nullopt;
   return static_cast<Service>(
       cast<ConstantInt>(Call->getArgOperand(KindOperand))->getZExtValue());
+}
+
+User::const_op_range
+kernproof::cpu::getRequestOperands(const Instruction &Request) {
+  return drop_begin(cast<CallInst>(Request).args(), ThreadOperand + 1);
+}
+
+bool kernproof::cpu::mayWait(const Instruction &I) {
+  std::optional<Service> Kind = getRequest(I);
+  return Kind && *Kind <= Service::Exit;
+}
+
+std::optional<size_t> kernproof::cpu::getBlockField(const Instruction &I) {
+  const auto *Load = dyn_cast<LoadInst>(&I);
+  if (!Load || !Load->hasMetadata(LLVMContext::MD_invariant_load))
+    return std::nullopt;
+  APInt Offset(64, 0);
+  const Value *Base =
+      Load->getPointerOperand()->stripAndAccumulateInBoundsConstantOffsets(
+          I.getDataLayout(), Offset);
+  const Function &F = *I.getFunction();
+  if (Base != F.getArg(F.arg_size() - ThreadParameters))
+    return std::nullopt;
+  return Offset.getZExtValue();
 }
 
 void kernproof::cpu::setOrder(Instruction &Request, uint32_t Order) {

@@ -46,8 +46,15 @@ public:
   llvm::Value *reinterpret(llvm::Value *V, llvm::Type *To, bool Signed = false);
 };
 
+/// The offset that \p I loads, if it came from ThreadBuilder::field().
+std::optional<size_t> getBlockField(const llvm::Instruction &I);
+
 /// Until finishRequests(), a request is a call that can be copied and moved.
 std::optional<Service> getRequest(const llvm::Instruction &I);
+/// Its A, B and C.
+llvm::User::const_op_range getRequestOperands(const llvm::Instruction &Request);
+/// Whether \p I is a request that lets other threads run.
+bool mayWait(const llvm::Instruction &I);
 void setOrder(llvm::Instruction &Request, uint32_t Order);
 
 /// Gives each request its Site, and makes it call BlockState::Request.

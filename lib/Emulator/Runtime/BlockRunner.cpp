@@ -4,6 +4,7 @@
 #include "Console.h"
 #include "Failure.h"
 #include "FaultHandler.h"
+#include "Memory.h"
 #include "Rounding.h"
 
 #include <sys/mman.h>
@@ -15,6 +16,7 @@
 #include <utility>
 
 using namespace kernproof::cpu;
+using namespace std::chrono_literals;
 using boost::context::detail::jump_fcontext;
 using boost::context::detail::make_fcontext;
 
@@ -30,6 +32,11 @@ static char *reserve(uint64_t Size) {
   if (Start == MAP_FAILED || mprotect(Usable, Size, PROT_READ | PROT_WRITE))
     refuse("kernels with so little virtual memory (see ulimit -v)");
   return Usable;
+}
+
+static std::string join(const uint32_t *Index) {
+  return std::to_string(Index[0]) + "," + std::to_string(Index[1]) + "," +
+         std::to_string(Index[2]);
 }
 
 BlockRunner::BlockRunner(unsigned Worker) : BlockState{} {
@@ -132,6 +139,7 @@ void BlockRunner::runThreads() {
 }
 
 void BlockRunner::retire() {
+  Stalled.Progressed = true;
   Threads.exit(Running);
   if (Threads.finished()) {
     Split = 0;
@@ -164,13 +172,35 @@ uint32_t BlockRunner::pickThread() {
                          " waits here",
                      G->Kernel->Symbol, *Stuck.Where);
     }
-    noteStalledBlock();
+    spin();
   }
+}
+
+void BlockRunner::spin() {
+  // Only a kernel's own blocks can complete its barrier. Other memory may yet
+  // be written by another thread of the host.
+  bool AtGridBarrier =
+      GridWorkspace &&
+      LastPoll.B - std::bit_cast<uint64_t>(GridWorkspace) < GridWorkspaceSize;
+  if (!waitForOtherBlocks(Stalled, AtGridBarrier ? 100ms : 5000ms))
+    return;
+  if (AtGridBarrier)
+    reportDeadlock("grid barrier can never complete: block (" + join(BlockIdx) +
+                       ") waits here, and others have ended without it",
+                   G->Kernel->Symbol, *LastPoll.Where);
+  refuse("a kernel that waits for ever, or for the host or another kernel: "
+         "every thread has been spinning for 5 seconds",
+         G->Kernel->Symbol, LastPoll.Where);
 }
 
 uint64_t BlockRunner::wait(uint32_t Thread, const Scheduler::Request &R) {
   if (!Split)
     split(Thread);
+  if (R.Where->Kind == Service::Poll)
+    LastPoll = R;
+  if (R.Where->Kind != Service::Converge &&
+      (R.Where->Kind != Service::Poll || R.A == PollInterval || !R.B))
+    Stalled.Progressed = true;
   Threads.wait(Thread, R);
   Running = pickThread();
   if (Running != Thread) {
@@ -180,11 +210,6 @@ uint64_t BlockRunner::wait(uint32_t Thread, const Scheduler::Request &R) {
     CurrentStack = Stack;
   }
   return Threads.result(Thread);
-}
-
-static std::string join(const uint32_t *Index) {
-  return std::to_string(Index[0]) + "," + std::to_string(Index[1]) + "," +
-         std::to_string(Index[2]);
 }
 
 std::string BlockRunner::describeThread(uint32_t Thread) const {
@@ -227,6 +252,11 @@ uint64_t BlockRunner::serve(BlockState *Block, const Site *Where,
     Self.printAssertion(Thread, *std::bit_cast<const Site *>(C), Text(A),
                         Text(B));
     Self.leave(cudaErrorAssert);
+  case Service::Allocate:
+    return std::bit_cast<uint64_t>(allocateOnHeap(A, *Self.G->Owner));
+  case Service::Free:
+    freeOnHeap(Text(A));
+    return 0;
   case Service::Nanoseconds:
     return std::chrono::steady_clock::now().time_since_epoch() /
            std::chrono::nanoseconds(1);

@@ -45,6 +45,7 @@ private:
   uint64_t wait(uint32_t Thread, const Scheduler::Request &R);
   void split(uint32_t Thread);
   uint32_t pickThread();
+  void spin();
   Context makeFiber();
   void switchTo(Context Target, Context *Saved);
   [[noreturn]] void leave(cudaError_t Error);
@@ -57,6 +58,8 @@ private:
   uint64_t NextBlock = 0, EndBlock = 0; ///< The batch that was claimed.
   Scheduler Threads;
   uint32_t Running = 0;
+  Stall Stalled;
+  Scheduler::Request LastPoll{};
   /// Where each thread waits; null if it has not started.
   std::array<Context, MaxBlockThreads> Contexts{};
   Context Host = nullptr;

@@ -22,7 +22,8 @@ __kernproof_device_failure(const char *Kind, const char *Message,
   Once.lock();
   flushConsole();
   std::fflush(nullptr);
-  if (__kernproof_device_failure)
+  // Outside a kernel, the caller may be that runtime itself, holding its locks.
+  if (__kernproof_device_failure && *Kernel)
     __kernproof_device_failure(Kind, Message.c_str(), Kernel, Where.File,
                                Where.Line, Where.Column);
   else if (Where.Line)

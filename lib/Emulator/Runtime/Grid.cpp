@@ -9,8 +9,10 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 using namespace kernproof::cpu;
+using namespace std::chrono_literals;
 
 namespace {
 
@@ -33,16 +35,29 @@ public:
 
     Guard.lock();
     Current = nullptr;
+    noteProgress();
     Finished.wait(Guard, [this] { return Active == 1; });
     return G.Error;
   }
 
-  void widen() {
-    std::scoped_lock Guard(Lock);
+  bool stall(Stall &Seen, std::chrono::milliseconds Patience) {
+    std::unique_lock Guard(Lock);
     if (Active >= Wanted && Wanted < MaxResidentBlocks) {
       ++Wanted;
       recruit();
     }
+    if (std::exchange(Seen.Progressed, false) || needsWorker())
+      noteProgress();
+    auto Quiet = std::chrono::steady_clock::now() - LastProgress;
+    if (Quiet > Patience && std::exchange(Seen.Confirmed, Epoch) != Epoch)
+      ++Stuck;
+    bool AllStuck = Stuck == Active - (Current ? 0 : 1);
+    Guard.unlock();
+    if (Quiet > 20ms)
+      std::this_thread::sleep_for(1ms);
+    else
+      std::this_thread::yield();
+    return AllStuck;
   }
 
 private:
@@ -51,6 +66,12 @@ private:
     if (sched_getaffinity(0, sizeof Allowed, &Allowed) != 0)
       return std::max(1U, std::thread::hardware_concurrency());
     return CPU_COUNT(&Allowed);
+  }
+
+  void noteProgress() {
+    LastProgress = std::chrono::steady_clock::now();
+    ++Epoch;
+    Stuck = 0;
   }
 
   bool needsWorker() const {
@@ -78,6 +99,7 @@ private:
       Guard.unlock();
       Runner.run(G);
       Guard.lock();
+      noteProgress();
       if (--Active == 1)
         Finished.notify_one();
     }
@@ -90,6 +112,10 @@ private:
   Grid *Current = nullptr;
   unsigned Workers = 0;            ///< Threads of the pool.
   unsigned Active = 0, Wanted = 0; ///< These count the caller too.
+  /// How many workers have still been waiting long after the last progress.
+  unsigned Stuck = 0;
+  uint64_t Epoch = 1;
+  std::chrono::steady_clock::time_point LastProgress;
 };
 
 } // namespace
@@ -98,7 +124,7 @@ cudaError_t kernproof::cpu::runGrid(Grid &G) {
   return immortal<WorkerPool>().run(G);
 }
 
-void kernproof::cpu::noteStalledBlock() {
-  immortal<WorkerPool>().widen();
-  std::this_thread::yield();
+bool kernproof::cpu::waitForOtherBlocks(Stall &Seen,
+                                        std::chrono::milliseconds Patience) {
+  return immortal<WorkerPool>().stall(Seen, Patience);
 }

@@ -10,11 +10,12 @@
 #ifndef KERNPROOF_EMULATOR_RUNTIME_GRID_H
 #define KERNPROOF_EMULATOR_RUNTIME_GRID_H
 
-#include "API.h"
+#include "Device.h"
 
 #include "kernproof/Emulator/ImageABI.h"
 
 #include <atomic>
+#include <chrono>
 
 namespace kernproof::cpu {
 
@@ -22,7 +23,10 @@ inline constexpr uint32_t MaxBlocksPerMultiprocessor = 32;
 inline constexpr uint32_t MaxResidentBlocks =
     Multiprocessors * MaxBlocksPerMultiprocessor;
 
+inline constexpr uint32_t GridWorkspaceSize = 8;
+
 struct Grid {
+  Device *Owner = nullptr;
   const KernelInfo *Kernel = nullptr;
   const void *Parameters = nullptr;
   dim3 GridDim, BlockDim;
@@ -43,8 +47,16 @@ struct Grid {
 /// Grids run one at a time.
 cudaError_t runGrid(Grid &G);
 
-/// Says that every thread of a block of the running grid is spinning.
-void noteStalledBlock();
+/// What one worker has seen of a block in which no thread can run but to spin.
+struct Stall {
+  bool Progressed =
+      true; ///< The block has done more than wait since last time.
+  uint64_t Confirmed = 0; ///< For the pool's use.
+};
+
+/// Gives other blocks a chance. Returns true once every block that can be
+/// resident has only waited for \p Patience, so that no wait will ever end.
+bool waitForOtherBlocks(Stall &Seen, std::chrono::milliseconds Patience);
 
 } // namespace kernproof::cpu
 

@@ -29,7 +29,7 @@ public:
   }
 
 private:
-  uint32_t Size = sizeof(GridWorkspace);
+  uint32_t Size = GridWorkspaceSize;
   uint32_t Barrier = 0;
 };
 
@@ -52,7 +52,8 @@ KernelLaunch::KernelLaunch(const cudaKernelNodeParams &Launch,
 
 cudaError_t KernelLaunch::run() const {
   flushConsole();
-  Grid G = {.Kernel = &Kernel,
+  Grid G = {.Owner = &currentDevice(),
+            .Kernel = &Kernel,
             .Parameters = Parameters.data(),
             .GridDim = Description.gridDim,
             .BlockDim = Description.blockDim,

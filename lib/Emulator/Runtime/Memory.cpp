@@ -3,6 +3,8 @@
 #include "Memory.h"
 #include "Stream.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -33,6 +35,7 @@ struct AllocationTable {
 } // namespace
 
 static constexpr size_t Alignment = 512;
+static constexpr size_t HugePage = 2 << 20;
 
 cudaMemoryType Allocation::type() const {
   if (From == Origin::Pinned || From == Origin::Registered)
@@ -90,6 +93,10 @@ static cudaError_t allocate(void **Out, size_t Size, Origin From) {
   if (!Block)
     return record(cudaErrorMemoryAllocation);
   *Out = Block;
+  // Kernels stride across many pages at once.
+  size_t Huge = Room;
+  if (void *First = Block; std::align(HugePage, HugePage, First, Huge))
+    madvise(First, Huge / HugePage * HugePage, MADV_HUGEPAGE);
   std::align(Alignment, Size, *Out, Room);
   track({static_cast<char *>(*Out), Size, From, &currentDevice(), 0, Block});
   return cudaSuccess;
@@ -98,6 +105,19 @@ static cudaError_t allocate(void **Out, size_t Size, Origin From) {
 static bool isStartOf(const void *Pointer, std::initializer_list<Origin> From) {
   std::optional<Allocation> A = findAllocation(Pointer);
   return A && A->Start == Pointer && std::ranges::count(From, A->From);
+}
+
+void *kernproof::cpu::allocateOnHeap(size_t Size, Device &Owner) {
+  auto *Block = static_cast<char *>(
+      Size && Size <= freeMemory() ? std::malloc(Size) : nullptr);
+  if (Block)
+    track({Block, Size, Origin::Heap, &Owner, 0, Block});
+  return Block;
+}
+
+void kernproof::cpu::freeOnHeap(const void *Start) {
+  if (isStartOf(Start, {Origin::Heap}))
+    untrack(Start);
 }
 
 static cudaError_t release(void *Pointer, std::initializer_list<Origin> From) {

@@ -9,7 +9,7 @@
 
 namespace kernproof::cpu {
 
-enum class Origin { Device, Managed, Pinned, Registered, Variable };
+enum class Origin { Device, Managed, Pinned, Registered, Variable, Heap };
 
 struct Allocation {
   char *Start = nullptr;
@@ -32,6 +32,10 @@ std::optional<Allocation> findAllocation(const void *Pointer);
 /// Adds memory that somebody else owns, or takes it out again.
 void track(Allocation A);
 void untrack(const void *Start);
+
+/// The malloc and free of device code.
+void *allocateOnHeap(size_t Size, Device &Owner);
+void freeOnHeap(const void *Start);
 
 /// Frees all that was allocated on \p D.
 void releaseMemory(Device &D);

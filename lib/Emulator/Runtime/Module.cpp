@@ -104,8 +104,7 @@ static CUkern_st &handleFor(CUlib_st &Library, std::string_view Symbol) {
 const KernelInfo *CUkern_st::info() {
   std::scoped_lock Guard(immortal<Registry>().Lock);
   if (Library->HasManagedVariables && currentDevice().Ordinal != 0)
-    refuse("a file with __managed__ variables on any device but the first",
-           Symbol.c_str());
+    refuse("a file with __managed__ variables on any device but the first");
   return lookup(instance(*Library).Kernels, Symbol);
 }
 
@@ -160,7 +159,8 @@ void kernproof::cpu::unloadModules(Device &D) {
 
 // What the compiler's registration code calls.
 
-/// Objects for the CPU refer to this, so they cannot be linked with cudart alone.
+/// Objects for the CPU refer to this, so they cannot be linked with cudart
+/// alone.
 KERNPROOF_CPU_EXPORT void kernproof_cpu_is_linked() {}
 
 KERNPROOF_CPU_EXPORT CUlib_st *

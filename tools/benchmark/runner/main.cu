@@ -8,6 +8,7 @@
 #include <ctime>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #define KERNEL __global__ void
@@ -74,7 +75,8 @@ template <typename F> static double bestTime(F run) {
 
 int main(int, char **argv) {
   using Function = void (*)(PARAMETERS);
-  auto [kernel, loop] = std::map<std::string, std::pair<Function, Function>>{
+  Function kernel, loop;
+  std::tie(kernel, loop) = std::map<std::string, std::pair<Function, Function>>{
       {"saxpy", {saxpy, saxpyLoop}},       {"stencil", {stencil, stencilLoop}},
       {"gather", {gather, gatherLoop}},    {"stride", {stride, saxpyLoop}},
       {"softplus", {softplus, softplusLoop}}, {"product", {product, productLoop}},
