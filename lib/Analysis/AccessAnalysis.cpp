@@ -36,7 +36,8 @@ private:
   Access startAccess(Instruction &I, Operation Kind);
   void addUnchecked(Instruction &I, Operation Kind, std::string Reason);
   void addOperand(Instruction &I, const MemoryOperand &Operand);
-  void addMembers(Instruction &I, const MemoryOperand &Operand, Access Whole);
+  void addMembers(Instruction &I, const MemoryOperand &Operand,
+                  const Access &Whole);
   bool isVariableUse(const Access &A) const;
   void collectAssumptions(Instruction &I);
   void addAssumption(Instruction &I, ExprId Guard, ExprId Holds);
@@ -148,14 +149,14 @@ void SummaryBuilder::addOperand(Instruction &I, const MemoryOperand &Operand) {
   }
   if (A.Kind != Operation::Reference && !Buffers.empty()) {
     A.Buffer = Buffers.front();
-    addMembers(I, Operand, std::move(A));
+    addMembers(I, Operand, A);
   }
 }
 
 /// Only the subscript must stay inside the array: a wide copy that starts at an
 /// element may mean to cover the fields behind it.
 void SummaryBuilder::addMembers(Instruction &I, const MemoryOperand &Operand,
-                                Access Whole) {
+                                const Access &Whole) {
   for (MemberPath &Member : findMembers(Operand.Address->get())) {
     Access A = Whole;
     A.Offset = Exprs.constant(0, 64);
