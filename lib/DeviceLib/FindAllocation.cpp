@@ -6,14 +6,54 @@ using namespace kernproof;
 
 void __kernproof_note_unknown(FaultLog *Log, uint32_t LaunchId, uint32_t Buffer,
                               uint64_t Address) {
+  bool IsGlobal = __nvvm_isspacep_global(reinterpret_cast<void *>(Address));
   postOnce(Log, LaunchId, UnknownPointerSite | (Buffer & ~ToolSite), 0,
-           Address);
+           IsGlobal ? Address : 0);
 }
 
-void __kernproof_find(const AllocationTable *Table, uint64_t Address,
+/// Once for each kernel and buffer.
+[[gnu::always_inline]] static void noteSuspect(FaultLog *Log, uint32_t LaunchId,
+                                               uint32_t Buffer,
+                                               uint64_t Address) {
+  uint32_t Index =
+      ((LaunchId >> LaunchSerialBits) * 11 + Buffer) % SuspectSlots;
+  if (*global(&Log->HasSuspect[Index]) != 0)
+    return;
+  auto *Note = global(&(*global(&Log->Mailbox))->Suspects[Index]);
+  Note->Address = Address;
+  Note->LaunchId = LaunchId;
+  Note->Buffer = Buffer;
+  __nvvm_membar_sys();
+  *global(&Log->HasSuspect[Index]) = 1;
+}
+
+void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
+                      uint32_t LaunchId, uint32_t Buffer, uint64_t Address,
                       PointerBounds *Found) {
   using Tree = AllocationTable;
   const auto *Words = reinterpret_cast<const uint32_t *>(Table);
+  // Each is read as one vector, and neither waits for the other.
+  auto Read = [&](ShortcutArray Array) {
+    using Pair = uint64_t __attribute__((vector_size(sizeof(Shortcut))));
+    const auto *Place =
+        reinterpret_cast<const Pair *>(Words + Array.wordOf(Address));
+    return __builtin_bit_cast(Shortcut, Pair(*global(Place)));
+  };
+  auto Holds = [&](const Shortcut &S) -> int {
+    uint64_t Offset = Address - S.Start;
+    // The last bytes of an allocation may be a seam.
+    return (Offset == 0) |
+           ((Offset < S.Size) & (Offset + Tree::SeamBytes < S.Size));
+  };
+  Shortcut Fine = Read(Tree::Fine), Coarse = Read(Tree::Coarse);
+  if (Holds(Fine) | Holds(Coarse)) [[likely]] {
+    Shortcut Quick = Holds(Fine) ? Fine : Coarse;
+    uint64_t Below = Address == Quick.Start ? Quick.Below * Tree::Granule : 0;
+    *Found = {static_cast<int64_t>(Address - Quick.Start + Below),
+              Below + Quick.Size};
+    return;
+  }
+
   uint32_t Slot = *global(Words + Tree::slotOf(Address, 0));
 #pragma unroll
   for (unsigned Level = 1; Level < Tree::Levels; ++Level)
@@ -30,9 +70,11 @@ void __kernproof_find(const AllocationTable *Table, uint64_t Address,
   bool Freed = Entry->Freed != 0;
 
   if (Slot == 0 || Offset >= Limit) [[unlikely]] {
-    *Found = Address < Tree::NullPage
-                 ? PointerBounds{static_cast<int64_t>(Address), 0}
-                 : Unbounded;
+    *Found = {static_cast<int64_t>(Address), 0};
+    if (Address >= Tree::NullPage) {
+      noteSuspect(Log, LaunchId, Buffer, Address);
+      *Found = Unbounded;
+    }
     return;
   }
   Above = Size - Offset <= Tree::SeamBytes ? Above * Tree::Granule : 0;

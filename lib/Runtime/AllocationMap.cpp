@@ -135,8 +135,10 @@ AllocationMap::Record *AllocationMap::mappedRun(uint64_t Address) {
   bool IsIntact = Known && Known->Kind == AllocationKind::Mapped &&
                   !Known->Freed && mappingAt(Known->Start).Size != 0 &&
                   mappingAt(Known->end() - 1).Size != 0;
-  if (IsIntact)
-    Begin = Known->Start, End = Known->end();
+  if (IsIntact) {
+    Begin = Known->Start;
+    End = Known->end();
+  }
   while ((Piece = mappingAt(Begin - 1)).Size != 0)
     Begin = Piece.Start;
   while ((Piece = mappingAt(End)).Size != 0)

@@ -13,7 +13,7 @@ static constexpr size_t MaxChanges = 4096;
 /// One more copy costs about as much as copying this many more words.
 static constexpr uint32_t WordsPerCopy = 8192;
 
-AllocationTree::AllocationTree() : Words(Table::slots(0)) {}
+AllocationTree::AllocationTree() : Words(Table::fixedWords()) {}
 
 uint32_t AllocationTree::append(uint32_t Count) {
   Words.resize(Words.size() + Count);
@@ -37,6 +37,54 @@ TableEntry AllocationTree::entry(EntryId Id) const {
 void AllocationTree::store(EntryId Id, const TableEntry &Entry) {
   std::memcpy(&Words[Id], &Entry, sizeof Entry);
   changed({Id, Id + EntryWords});
+  // Only a pointer to the start uses what is below.
+  for (const ShortcutArray &Array : {Table::Fine, Table::Coarse})
+    if (Shortcut Quick = shortcut(Array, Entry.Start);
+        Quick.Start == Entry.Start && Quick.Below != Entry.Below)
+      replaceShortcuts(Array, Entry.Start, 1, Entry.Start,
+                       {Quick.Start, Quick.Size, Entry.Below});
+}
+
+Shortcut AllocationTree::shortcut(const ShortcutArray &Array,
+                                  uint64_t Address) const {
+  Shortcut Quick{};
+  std::memcpy(&Quick, &Words[Array.wordOf(Address)], sizeof Quick);
+  return Quick;
+}
+
+/// Among the shortcuts for \p Bytes from \p Begin, sets those that start at \p
+/// Old.
+void AllocationTree::replaceShortcuts(const ShortcutArray &Array,
+                                      uint64_t Begin, uint64_t Bytes,
+                                      uint64_t Old, const Shortcut &New) {
+  Range Changed{UINT32_MAX, 0};
+  for (uint64_t Unit = Begin >> Array.Shift;
+       Unit << Array.Shift < Begin + Bytes; ++Unit) {
+    if (shortcut(Array, Unit << Array.Shift).Start != Old)
+      continue;
+    uint32_t Word = Array.wordOf(Unit << Array.Shift);
+    std::memcpy(&Words[Word], &New, sizeof New);
+    Changed = {std::min(Changed.Begin, Word),
+               std::max(Changed.End, Word + ShortcutArray::EntryWords)};
+  }
+  if (Changed.End != 0)
+    changed(Changed);
+}
+
+/// The same, for all that may stand for \p Entry.
+void AllocationTree::replaceShortcuts(const TableEntry &Entry, uint64_t Old,
+                                      const Shortcut &New) {
+  bool IsSmall = Entry.Size <= Table::Fine.LargestAllocation;
+  if (Entry.Size <= UINT32_MAX)
+    replaceShortcuts(Table::Fine, Entry.Start, IsSmall ? Entry.Size : 1, Old,
+                     New);
+  if (!IsSmall && Entry.Size <= Table::Coarse.LargestAllocation)
+    replaceShortcuts(Table::Coarse, Entry.Start, Entry.Size, Old, New);
+}
+
+void AllocationTree::dropShortcuts(EntryId Id) {
+  TableEntry Entry = entry(Id);
+  replaceShortcuts(Entry, Entry.Start, {});
 }
 
 AllocationTree::EntryId AllocationTree::entryAt(uint64_t Address) const {
@@ -108,11 +156,15 @@ AllocationTree::EntryId AllocationTree::insert(uint64_t Start, uint64_t Size,
                    .OwnsEnd = Padded || Size % Table::Granule != 0};
   store(Id, Entry);
   claim(Entry, Id);
+  // A kernel may be reading the shortcut of a live allocation, so that one
+  // stays.
+  replaceShortcuts(Entry, 0, {Start, static_cast<uint32_t>(Size)});
   setSeams(Id, true);
   return Id;
 }
 
 void AllocationTree::markFreed(EntryId Id) {
+  dropShortcuts(Id);
   TableEntry Entry = entry(Id);
   Entry.Freed = 1;
   store(Id, Entry);
@@ -120,6 +172,7 @@ void AllocationTree::markFreed(EntryId Id) {
 }
 
 void AllocationTree::erase(EntryId Id) {
+  dropShortcuts(Id);
   setSeams(Id, false);
   claim(entry(Id), 0);
 }

@@ -4,6 +4,7 @@
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/HostCall.h"
 
+#include <algorithm>
 #include <cstring>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -38,10 +39,12 @@ std::optional<Allocation> liveAt(uint64_t Address) {
 
 /// The first allocation that starts at or after \p Address, as far as is known.
 std::optional<Allocation> nextAfter(uint64_t Address) {
-  for (uint64_t Start :
-       {alignUp(Address, AllocationTable::Granule),
-        alignUp(Address, SmallAlignment), alignUp(Address, LargeAlignment),
-        allocations().startAfter(Address)})
+  std::array Places{Address, alignUp(Address, AllocationTable::Granule),
+                    alignUp(Address, SmallAlignment),
+                    alignUp(Address, LargeAlignment),
+                    allocations().startAfter(Address)};
+  std::ranges::sort(Places);
+  for (uint64_t Start : Places)
     if (std::optional<Allocation> A = liveAt(Start); A && A->Start == Start)
       return A;
   return std::nullopt;
@@ -108,7 +111,9 @@ void widenAtSeam(Kernel &K, BufferId Id, uint64_t Base, LaunchRecord &Record) {
 bool tryNextAllocation(Kernel &K, BufferId Id, LaunchRecord &Record) {
   BufferExtent &Extent = Record.Values.Buffers[Id];
   Pointee &P = Record.Buffers[Id];
-  std::optional<Allocation> Next = nextAfter(Extent.Address + 1);
+  std::optional<Allocation> Next =
+      nextAfter(P.Is == State::Allocated ? P.Memory.Start + P.Memory.Reserved
+                                         : Extent.Address);
   if (!Next)
     return false;
   BufferExtent Own = std::exchange(Extent, extentOf(Extent.Address, *Next));

@@ -78,6 +78,7 @@ Device::Device(unsigned long long Id)
 
   std::array<char, 256> Name{"GPU"};
   driver().cuDeviceGetName(Name.data(), Name.size(), Ordinal);
+  IsGPU = !std::string_view(Name.data()).starts_with("Kernproof");
   std::string &Names = history().Names;
   if (Names.find(Name.data()) == std::string::npos)
     Names.append(Names.empty() ? "" : ", ").append(Name.data());
@@ -93,7 +94,8 @@ void Device::createLog() {
   Mailbox = static_cast<FaultMailbox *>(Pages);
   Mailbox->MayFinish = options().HaltOnError ? 0 : 1;
 
-  constexpr size_t TableBytes = AllocationTable::slots(0) * sizeof(uint32_t);
+  constexpr size_t TableBytes =
+      AllocationTable::fixedWords() * sizeof(uint32_t);
   CUdeviceptr Mapped = 0, Memory = allocate(TableBytes + sizeof(FaultLog));
   CUdeviceptr Start = Memory + TableBytes;
   if (Memory &&
@@ -148,6 +150,28 @@ void Device::release(CUdeviceptr Memory) {
   ContextScope Scope(Context);
   RelaxedCapture Relaxed;
   driver().cuMemFree(Memory);
+}
+
+bool Device::enlargeStacks(bool MayWait) {
+  constexpr size_t Factor = 3;
+  static std::mutex Lock;
+  std::lock_guard Guard(Lock);
+  size_t Size = 0, Free = 0, Total = 0;
+  driver().cuCtxGetLimit(&Size, CU_LIMIT_STACK_SIZE);
+  if (!IsGPU || Size == EnlargedStack)
+    return true;
+  // Each thread that the GPU can hold gets a stack, and the program may need
+  // the memory.
+  size_t Growth = (Factor - 1) * Size *
+                  attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                  attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  if (!MayWait || driver().cuMemGetInfo(&Free, &Total) != CUDA_SUCCESS ||
+      Growth > Free / 4 ||
+      driver().cuCtxSetLimit(CU_LIMIT_STACK_SIZE, Factor * Size) !=
+          CUDA_SUCCESS)
+    return false;
+  driver().cuCtxGetLimit(&EnlargedStack, CU_LIMIT_STACK_SIZE);
+  return true;
 }
 
 /// Runs \p Enqueue, which puts work into the own stream of \p D, and waits.

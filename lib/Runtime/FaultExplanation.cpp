@@ -254,33 +254,37 @@ Finding kernproof::explainFault(Kernel &K, const LaunchRecord *Record,
   return F;
 }
 
-std::optional<Finding> kernproof::explainUnknownPointer(Kernel &K, BufferId Id,
-                                                        uint64_t Address,
-                                                        const Device &Where) {
-  const Summary &S = *K.summary();
-  K.setUnchecked(Id, "a loaded pointer is not from an allocation that "
-                     "Kernproof saw made");
-  auto Use = std::ranges::find(S.Accesses, Id, &Access::Buffer);
-  Pointee Target = resolvePointer(Address, Where);
+std::optional<Finding> kernproof::explainSuspect(const Suspect &Noted,
+                                                 const Device &Where) {
+  Kernel *K = Kernel::ofLaunch(Noted.LaunchId);
+  if (!K || !K->summary())
+    return std::nullopt;
+  const Summary &S = *K->summary();
+  auto Use = std::ranges::find(S.Accesses, Noted.Buffer, &Access::Buffer);
   if (Use == S.Accesses.end())
     return std::nullopt;
 
-  std::string Text = "the pointer used here, " + hex(Address) + ", points to ";
-  Finding F;
-  if (Target.Is == State::Host) {
-    F = makeFinding(S, Use->Loc, FindingKind::HostPointer,
-                    Text + "host memory, which the GPU cannot reach");
-  } else if (Target.Is == State::Wild) {
-    F = makeFinding(S, Use->Loc, FindingKind::OutOfBounds,
-                    Text + "no allocation");
-  } else if (Target.Memory.Freed &&
-             Target.Memory.Kind < AllocationKind::Async) {
-    F = makeFinding(S, Use->Loc, FindingKind::UseAfterFree,
-                    Text + "a buffer that has been freed");
-    noteHistory(F, "the buffer", Target.Memory);
-  } else {
-    return std::nullopt;
-  }
-  F.Level = Severity::Warning;
-  return F;
+  Pointee Target = resolvePointer(Noted.Address, Where);
+  std::string Name = quotedBufferName(S, Noted.Buffer);
+  auto Blame = [&](FindingKind Kind, const char *What) {
+    Finding F = makeFinding(S, Use->Loc, Kind,
+                            Name + " is " + hex(Noted.Address) +
+                                ", which points to " + What);
+    if (std::optional<LaunchRecord> Record = K->recall(Noted.LaunchId))
+      F.Notes.push_back(launchNote(S, *Record));
+    if (Target.Is == State::Allocated)
+      noteHistory(F, Name, Target.Memory);
+    K->setVerdict(Use - S.Accesses.begin(), Verdict::Violated, F.Message);
+    return F;
+  };
+  if (Target.Is == State::Host)
+    return Blame(FindingKind::HostPointer,
+                 "host memory that the GPU cannot reach");
+  if (Target.Is == State::Wild)
+    return Blame(FindingKind::OutOfBounds, "no allocation");
+  // The table forgets a buffer that is freed in a stream before its kernels
+  // have run.
+  if (Target.Memory.FreedAt && Target.Memory.Kind < AllocationKind::Async)
+    return Blame(FindingKind::UseAfterFree, "a buffer that has been freed");
+  return std::nullopt;
 }

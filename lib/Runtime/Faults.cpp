@@ -30,8 +30,6 @@ struct Inboxes {
   std::mutex Lock;
   std::map<Device *, Inbox> OfDevice;
   bool HasFatal = false;
-  /// The last loaded pointer that looked bad, in case the GPU agrees.
-  std::optional<Finding> Suspect;
 };
 
 /// Set from when a mailbox's flag is cleared until its findings are reported.
@@ -62,14 +60,15 @@ public:
       ForTools.push_back({*S, Record, Posted});
       ToolSlots.push_back(Slot);
     } else if (Site & UnknownPointerSite) {
-      std::optional<Finding> F = explainUnknownPointer(
-          *K, Site & ~UnknownPointerSite, Posted.What.Object, Where);
-      if (F && Record)
-        F->Notes.push_back(launchNote(*S, *Record));
-      if (F) {
-        inboxes().Suspect = F;
-        add(Slot, std::move(*F));
-      }
+      BufferId Id = Site & ~UnknownPointerSite;
+      K->setUnchecked(
+          Id,
+          "a loaded pointer is not from an allocation that Kernproof saw made");
+      // A GPU has shown the pointer to be good by letting the thread finish.
+      if (!Where.isGPU())
+        if (std::optional<Finding> F = explainSuspect(
+                {Posted.What.Object, Posted.LaunchId, Id}, Where))
+          add(Slot, std::move(*F));
     } else if (Site < S->Sites.size()) {
       add(Slot, explainFault(*K, Record, Posted));
     }
@@ -178,11 +177,14 @@ void kernproof::reportHardwareFault(int Status,
   static std::atomic<bool> Reported = false;
   if (Reported.exchange(true))
     return;
-  takeFaults();
-  Inboxes &All = inboxes();
-  std::unique_lock Guard(All.Lock);
-  if (All.HasFatal)
+  if (takeFaults())
     return;
+  for (Device *D = Device::newest(); D; D = D->older())
+    for (const Suspect &Noted : D->mailbox().Suspects)
+      if (Noted.Address != 0 && Status == cudaErrorIllegalAddress)
+        if (std::optional<Finding> F = explainSuspect(Noted, *D))
+          return report(std::move(*F));
+
   Finding F{.Kind = Status == cudaErrorIllegalAddress ? FindingKind::OutOfBounds
                                                       : FindingKind::Misaligned,
             .Message = "the GPU stopped a kernel for a bad address, in an "
@@ -190,10 +192,5 @@ void kernproof::reportHardwareFault(int Status,
             .Loc = NoticedAt};
   if (NoticedAt.Line != 0)
     F.Message += "; the program learnt of it here";
-  if (All.Suspect && Status == cudaErrorIllegalAddress) {
-    F = *All.Suspect;
-    F.Level = Severity::Error;
-  }
-  Guard.unlock();
   report(std::move(F));
 }

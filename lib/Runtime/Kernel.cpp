@@ -1,6 +1,7 @@
 //===- Kernel.cpp - A kernel that the program launches --------------------===//
 
 #include "kernproof/Runtime/Kernel.h"
+#include "kernproof/Model/CheckedCallee.h"
 #include "kernproof/Model/Encoding.h"
 #include "kernproof/Model/Prover.h"
 #include "kernproof/Model/Replay.h"
@@ -178,6 +179,7 @@ void Kernel::readSummary(const char *Symbol, const Device &Where) {
   HasUnchecked = std::ranges::count(S->Accesses, Coverage::Unchecked,
                                     &Access::Covered) != 0;
   ArgumentBuffers = S->argumentBuffers();
+  NeedsLargerStack = hasCheckedCallees(*S);
   Directions = std::vector<std::atomic<Direction>>(ArgumentBuffers);
   Decider.emplace(*S);
 }
@@ -388,11 +390,15 @@ void Kernel::addTo(Report &R) {
       continue;
     AccessRecord Entry = makeAccessRecord(*S, Id);
     auto Worsen = [&](Verdict Bounds, const std::string &Reason) {
-      if (Bounds > Entry.Bounds)
-        Entry.Bounds = Bounds, Entry.Reason = Reason;
+      if (Bounds > Entry.Bounds) {
+        Entry.Bounds = Bounds;
+        Entry.Reason = Reason;
+      }
     };
-    if (Entry.Bounds == Verdict::Checked && Decider->alwaysProved(Id))
-      Entry.Bounds = Verdict::Proved, Entry.Reason.clear();
+    if (Entry.Bounds == Verdict::Checked && Decider->alwaysProved(Id)) {
+      Entry.Bounds = Verdict::Proved;
+      Entry.Reason.clear();
+    }
     if (auto It = UncheckedBuffers.find(A.Buffer); It != UncheckedBuffers.end())
       Worsen(Verdict::Unchecked, It->second);
     if (auto It = UncheckedBuffers.find(NoId);

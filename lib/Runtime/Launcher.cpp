@@ -127,7 +127,9 @@ bool LaunchRequest::runTool(Kernel &K, Scratch &Room) {
 
 bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
   const LoadedKernel &Code = K.loadedIn(*Where);
-  if (!Where->log() || Block.volume() > Code.MaxThreads)
+  bool MayWait = !captureInProgress() && !(InGraph && Stream);
+  if (!Where->log() || Block.volume() > Code.MaxThreads ||
+      (K.needsLargerStack() && !Where->enlargeStacks(MayWait)))
     return false;
 
   LaunchContext &Context = Room.Context;

@@ -29,6 +29,7 @@ void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
     return;
   if (!Stream)
     return Tree.markFreed(It->second);
+  Tree.dropShortcuts(It->second);
   // The entry must be on the device before its mark is.
   if (Copies.contains(A.Owner))
     if (const AllocationTable *Table = update(*A.Owner))
@@ -76,7 +77,7 @@ bool PublishedTable::makeRoom(Device &Where, Copy &C) const {
   // Graphs may hold the old copy's address. To them, all is unknown from now
   // on.
   if (C.Memory)
-    Where.fill(C.Memory, 0, AllocationTable::slots(0) * sizeof(uint32_t));
+    Where.fill(C.Memory, 0, AllocationTable::fixedWords() * sizeof(uint32_t));
   size_t Capacity =
       Words.size() <= FirstWords ? FirstWords : Words.size() / 2 * 3;
   CUdeviceptr Memory = Where.allocate(Capacity * sizeof(uint32_t));

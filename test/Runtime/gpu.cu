@@ -186,6 +186,24 @@ SCENARIO(nothing_waits) {
   EXPECT(fetch(gaveUp) == 0);
 }
 
+// CHECK-LABEL: == recursion_near_the_stack_limit
+// CHECK-NEXT: no errors; {{.*}} 1 launch: 0 proved, 1 checked, 0 unchecked
+// CHECK-NEXT: status 0
+__device__ __noinline__ int depth(const int *next, int at) {
+  return at < 0 ? 0 : depth(next, next[at]) * 3 % 1000 + at;
+}
+__global__ void descend(const int *next, int *out) { *out = depth(next, 0); }
+SCENARIO(recursion_near_the_stack_limit, "summary=1") {
+  int list[200];
+  for (int i = 0; i < 200; ++i)
+    list[i] = i < 199 ? i + 1 : -1;
+  ZEROED(int, next, 200);
+  OK(cudaMemcpy(next, list, sizeof list, cudaMemcpyHostToDevice));
+  OK(cudaDeviceSetLimit(cudaLimitStackSize, 200 * 40));
+  descend<<<1, 1>>>(next, next);
+  OK(cudaDeviceSynchronize());
+}
+
 // CHECK-LABEL: == device_malloc
 // CHECK-NEXT: passed back
 // CHECK-NEXT: error: write to {{.*}}[10] lies outside its buffer [out-of-bounds]

@@ -192,7 +192,7 @@ static int **tableOf(std::initializer_list<int *> pointers) {
 }
 
 // CHECK-LABEL: == loaded_pointers
-// CHECK-NEXT: kernproof: no errors; {{.*}} 0 unchecked; 300 launches
+// CHECK-NEXT: kernproof: no errors; {{.*}} 0 unchecked; 400 launches
 // CHECK-NEXT: status 0
 SCENARIO(loaded_pointers, "summary=1:quarantine_size_mb=1") {
   for (int n = 1; n < 100000; n += 1000) {
@@ -203,6 +203,7 @@ SCENARIO(loaded_pointers, "summary=1:quarantine_size_mb=1") {
     viaTable<<<2, 1>>>(starts, n - 1);
     viaTable<<<2, 1>>>(ends, -n);
     viaTable<<<2, 1>>>(ends, -1);
+    viaTable<<<2, 1>>>(tableOf({a + n / 2, b + n / 3}), -n / 3);
     OK(cudaFreeAsync(b, 0));
     EXPECT(fetch(a + n - 1) >= 2);
     OK(cudaFree(a));
@@ -220,6 +221,14 @@ SCENARIO(loaded_past_the_end) {
   viaTable<<<2, 1>>>(tableOf({a, b}), 70);
 }
 
+// CHECK-LABEL: == loaded_from_the_middle
+// CHECK-NEXT: error: read of {{.*}}[100000] is 1 element past the end of a buffer of 100000 ints
+// CHECK: status 1
+SCENARIO(loaded_from_the_middle) {
+  ZEROED(int, rows, 100000);
+  viaTable<<<2, 1>>>(tableOf({rows + 1000, rows + 50000}), 50000);
+}
+
 // CHECK-LABEL: == loaded_after_free
 // CHECK-NEXT: first launch done
 // CHECK-NEXT: [use-after-free]
@@ -234,11 +243,29 @@ SCENARIO(loaded_after_free) {
   viaTable<<<1, 1>>>(table, 0);
 }
 
-// A GPU stops at the access, which turns this warning into an error.
+// Good pointers that the table does not know.
+// CHECK-LABEL: == loaded_unknown_pointers
+// CHECK-NEXT: kernproof: no errors; {{.*}} {{[1-9]}} unchecked;
+// CHECK-NEXT: status 0
+__global__ void hide(int **table, const char **text) {
+  static __device__ int own[4];
+  table[0] = (int *)malloc(16), table[1] = own, text[0] = "literal";
+}
+__global__ void readText(const char **text, int *out) { *out = text[0][1]; }
+SCENARIO(loaded_unknown_pointers) {
+  ZEROED(int *, table, 2);
+  ZEROED(const char *, text, 1);
+  ZEROED(int, out, 1);
+  hide<<<1, 1>>>(table, text);
+  viaTable<<<2, 1>>>(table, 3);
+  readText<<<1, 1>>>(text, out);
+  EXPECT(fetch(out) == 'i');
+}
+
 // CHECK-LABEL: == loaded_host_pointer
-// CHECK: points to host memory, which the GPU cannot reach [host-pointer]
+// CHECK-NEXT: memory.cu:26:{{.*}} error: {{.*}} points to host memory that the GPU cannot reach [host-pointer]
 // CHECK: status 1
-SCENARIO(loaded_host_pointer, "fail_on=warning") {
+SCENARIO(loaded_host_pointer) {
   viaTable<<<1, 1>>>(tableOf({new int}), 0);
   cudaDeviceSynchronize();
 }
@@ -316,6 +343,7 @@ SCENARIO(pool_parts_that_touch) {
   fill<<<2, 256>>>(c, 512);
   fromEnd<<<1, 32>>>(b, back, out);
   shifted<<<1, 32>>>(opaque(b) - 1, out, 1, 32);
+  shifted<<<1, 32>>>(opaque(b - 200), out, 200, 32);
 }
 
 // CHECK-LABEL: == two_devices

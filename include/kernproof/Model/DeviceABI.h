@@ -73,7 +73,10 @@ void __kernproof_report(kernproof::FaultLog *Log, uint32_t LaunchId,
 
 /// Finds the allocation that a pointer in global memory came from. A null or
 /// freed pointer has Size 0, and one that the table does not know is Unbounded.
-void __kernproof_find(const kernproof::AllocationTable *Table, uint64_t Address,
+/// \p Buffer is the Loaded buffer that it is for.
+void __kernproof_find(const kernproof::AllocationTable *Table,
+                      kernproof::FaultLog *Log, uint32_t LaunchId,
+                      uint32_t Buffer, uint64_t Address,
                       kernproof::PointerBounds *Found);
 
 /// Records that an Unbounded pointer of the Loaded buffer \p Buffer was used.

@@ -29,7 +29,15 @@ struct FaultRecord {
   uint32_t Ready; ///< Written last.
 };
 
-inline constexpr uint32_t FaultSlots = 4096;
+/// A loaded pointer with no known bounds, noted before it is used. It explains
+/// the error if the GPU then stops the kernel.
+struct alignas(16) Suspect {
+  uint64_t Address;
+  uint32_t LaunchId;
+  uint32_t Buffer;
+};
+
+inline constexpr uint32_t FaultSlots = 4096, SuspectSlots = 256;
 
 /// The part of the log that is in host memory. The host reads it without a call
 /// into CUDA, even after the context has died.
@@ -40,6 +48,7 @@ struct FaultMailbox {
   /// finishing, so that the program cannot go on to use the results.
   uint32_t MayFinish;
   FaultRecord Records[FaultSlots];
+  Suspect Suspects[SuspectSlots];
 };
 
 /// A hash table in device memory, with a slot for each kernel and check site
@@ -52,6 +61,7 @@ struct FaultLog {
 
   uint32_t Counts[FaultSlots];
   uint64_t Keys[FaultSlots];
+  uint32_t HasSuspect[SuspectSlots];
   FaultMailbox *Mailbox;
 };
 
@@ -66,10 +76,36 @@ struct alignas(16) TableEntry {
   uint32_t Freed;
 };
 
+/// A copy of a live allocation's entry, which answers in one load.
+struct alignas(16) Shortcut {
+  uint64_t Start;
+  uint32_t Size;
+  uint32_t Below;
+};
+
+/// A direct-mapped array of shortcuts, one for each 2^Shift bytes.
+struct ShortcutArray {
+  static constexpr uint32_t EntryWords = sizeof(Shortcut) / sizeof(uint32_t);
+
+  uint32_t FirstWord, Entries;
+  unsigned Shift;
+  uint64_t LargestAllocation; ///< Of those that it covers throughout.
+
+  constexpr uint32_t endWord() const {
+    return FirstWord + Entries * EntryWords;
+  }
+  /// Neighbours do not collide.
+  constexpr uint32_t wordOf(uint64_t Address) const {
+    auto Unit = static_cast<uint32_t>(Address >> Shift);
+    return FirstWord + (Unit + Unit / Entries * 12539) % Entries * EntryWords;
+  }
+};
+
 /// A radix tree over addresses, in one array of words. A slot is 0, or the
 /// index of a TableEntry, or the index of a node with NodeFlag set. An
 /// allocation fills the largest slots that it does not share, so a look-up
-/// takes at most Levels + 1 loads, however many allocations there are.
+/// takes at most Levels + 1 loads, however many allocations there are. The root
+/// is followed by a direct-mapped array of shortcuts.
 ///
 /// The host changes the table while kernels read it. That is safe because nodes
 /// are never reused, unused words are 0, and an entry is believed only if it
@@ -90,11 +126,22 @@ struct AllocationTable {
   static constexpr uint32_t slotOf(uint64_t Address, unsigned Level) {
     return static_cast<uint32_t>(Address >> shift(Level)) & (slots(Level) - 1);
   }
+  static constexpr ShortcutArray Fine{1U << 14, 1U << 15, 9, 32 << 10};
+  static constexpr ShortcutArray Coarse{
+      (1U << 14) + (1U << 15) * ShortcutArray::EntryWords, 1U << 14, 15,
+      128 << 20};
+  /// The size of a table that is empty.
+  static constexpr uint32_t fixedWords() { return Coarse.endWord(); }
+
   /// Allocations start at multiples of this.
   static constexpr uint64_t Granule = 256;
   /// Lower addresses are null, or members of a null object.
   static constexpr uint64_t NullPage = 4096;
 };
+
+static_assert(AllocationTable::Fine.FirstWord == AllocationTable::slots(0) &&
+              AllocationTable::Coarse.FirstWord ==
+                  AllocationTable::Fine.endWord());
 
 } // namespace kernproof
 

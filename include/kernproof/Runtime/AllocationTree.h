@@ -26,6 +26,8 @@ public:
   /// other. It is \p Padded if nothing can start at its end.
   EntryId insert(uint64_t Start, uint64_t Size, bool Padded);
   void markFreed(EntryId Id);
+  /// Makes each look-up of the allocation read its entry.
+  void dropShortcuts(EntryId Id);
   /// Makes the allocation's addresses unknown. The entry stays taken.
   void erase(EntryId Id);
   void recycle(EntryId Id) { FreeEntries.push_back(Id); }
@@ -33,6 +35,7 @@ public:
   /// 0 if no allocation has a claim on \p Address.
   EntryId entryAt(uint64_t Address) const;
   TableEntry entry(EntryId Id) const;
+  Shortcut shortcut(const ShortcutArray &Array, uint64_t Address) const;
 
   std::span<const uint32_t> words() const { return Words; }
   /// Grows with each change.
@@ -43,6 +46,10 @@ public:
 private:
   uint32_t append(uint32_t Count);
   void store(EntryId Id, const TableEntry &Entry);
+  void replaceShortcuts(const ShortcutArray &Array, uint64_t Begin,
+                        uint64_t Bytes, uint64_t Old, const Shortcut &New);
+  void replaceShortcuts(const TableEntry &Entry, uint64_t Old,
+                        const Shortcut &New);
   void changed(Range Changed);
   void claim(const TableEntry &Entry, uint32_t Value);
   void fill(uint32_t Node, unsigned Level, uint64_t Begin, uint64_t End,

@@ -34,6 +34,9 @@ public:
   int attribute(CUdevice_attribute Which) const;
   /// Of all devices so far: "NVIDIA H100".
   static std::string names();
+  /// False for the CPU runner, where a kernel can reach all of the host's
+  /// memory.
+  bool isGPU() const { return IsGPU; }
   bool readsPageableMemory() const { return ReadsPageable; }
 
   /// Zeroed memory, or 0 if there is none.
@@ -44,6 +47,11 @@ public:
   bool write(CUdeviceptr To, const void *From, size_t Bytes) const;
   bool fill(CUdeviceptr To, uint8_t Byte, size_t Bytes) const;
   CUstream ownStream() const { return Stream; }
+
+  /// Makes room for the larger frames of checked recursive functions. The first
+  /// call after the program has set the limit waits for the device, which is
+  /// ruled out unless it \p MayWait.
+  bool enlargeStacks(bool MayWait);
 
   /// In device memory; null if there was no room, and then no variant can run.
   FaultLog *log() const { return Log; }
@@ -66,8 +74,9 @@ private:
   CUcontext Context = nullptr;
   CUdevice Ordinal = 0;
   CUstream Stream = nullptr;
-  bool ReadsPageable = false;
+  bool IsGPU = true, ReadsPageable = false;
   std::atomic<bool> Dead = false;
+  size_t EnlargedStack = 0;
   FaultMailbox *Mailbox;
   Quarantine *Freed;
   FaultLog *Log = nullptr;

@@ -15,7 +15,7 @@
 // clang-format off
 #define KERNPROOF_DRIVER_FUNCTIONS(X)                                          \
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent)        \
-  X(cuCtxPushCurrent) X(cuCtxSynchronize)                                      \
+  X(cuCtxPushCurrent) X(cuCtxSynchronize) X(cuCtxGetLimit) X(cuCtxSetLimit)    \
   X(cuDeviceGetAttribute) X(cuDeviceGetName)                                   \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventQuery) X(cuEventRecord)          \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncSetCacheConfig)          \

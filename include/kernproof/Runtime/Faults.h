@@ -11,10 +11,10 @@ namespace kernproof {
 Finding explainFault(Kernel &K, const LaunchRecord *Record,
                      const FaultRecord &Posted);
 
-/// For a loaded pointer that had no known bounds: a warning if it looks bad.
-std::optional<Finding> explainUnknownPointer(Kernel &K, BufferId Id,
-                                             uint64_t Address,
-                                             const Device &Where);
+/// What is wrong with a loaded pointer that had no known bounds, if anything
+/// is.
+std::optional<Finding> explainSuspect(const Suspect &Noted,
+                                      const Device &Where);
 
 /// "launched here with <<<4, 256>>> and n = 1000"
 Note launchNote(const Summary &S, const LaunchRecord &Record,

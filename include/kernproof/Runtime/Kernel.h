@@ -54,6 +54,7 @@ public:
   const Summary *summary() const { return S ? &*S : nullptr; }
   CUlibrary library() const { return Library; }
   uint32_t argumentBuffers() const { return ArgumentBuffers; }
+  bool needsLargerStack() const { return NeedsLargerStack; }
   bool loadsPointers() const { return LoadsPointers; }
 
   /// \p Where must be current.
@@ -113,7 +114,7 @@ private:
   std::string Name = "an unknown kernel";
   std::optional<Summary> S;
   uint32_t ArgumentBuffers = 0;
-  bool LoadsPointers = false, HasUnchecked = false;
+  bool NeedsLargerStack = false, LoadsPointers = false, HasUnchecked = false;
 
   // These spare a launch the lock.
   std::atomic<const LoadedKernel *> LastLoaded = nullptr;

@@ -34,6 +34,10 @@ TEST(AllocationTree, AgreesWithAnOrderedMap) {
       Tree.erase(It->second);
       ASSERT_EQ(Tree.entryAt(It->first), 0U);
       ASSERT_EQ(Tree.entryAt(EndOf(It)), 0U);
+      for (const ShortcutArray &Array :
+           {AllocationTable::Fine, AllocationTable::Coarse})
+        for (uint64_t Address : {It->first, EndOf(It) - 1})
+          ASSERT_NE(Tree.shortcut(Array, Address).Start, It->first);
       Tree.recycle(It->second);
       It = Live.erase(It);
     }
@@ -58,7 +62,10 @@ TEST(AllocationTree, NeighboursShareASeamWhileTheyLive) {
   auto Upper = Tree.insert(Base + MiB, 2 * MiB, /*Padded=*/false);
   EXPECT_EQ(Tree.entry(Upper).Below, MiB / 256);
   EXPECT_EQ(Tree.entry(Lower).Above, 2 * MiB / 256);
+  EXPECT_EQ(Tree.shortcut(AllocationTable::Fine, Base + MiB).Below, MiB / 256);
   Tree.markFreed(Lower);
+  EXPECT_EQ(Tree.shortcut(AllocationTable::Coarse, Base).Start, 0U);
+  EXPECT_EQ(Tree.shortcut(AllocationTable::Coarse, Base + MiB).Below, 0U);
   EXPECT_EQ(Tree.entry(Upper).Below, 0U);
 }
 
