@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 
@@ -246,18 +247,27 @@ void SummaryBuilder::findEscapedVariables() {
   constexpr size_t MaxVariables = 8;
   if (none_of(S.Buffers, [](auto &B) { return B.Kind == BufferKind::Loaded; }))
     return;
-  SmallSetVector<Value *, MaxVariables> Escaped;
-  for (BasicBlock *BB : Paths.blocks())
-    for (Instruction &I : *BB)
-      if (isa<StoreInst>(I) && I.getOperand(0)->getType()->isPointerTy())
-        for (Value *Root : findRoots(I.getOperand(0)))
-          if (auto *Local = dyn_cast<AllocaInst>(Root);
-              Local ? Local->isStaticAlloca() : isa<GlobalVariable>(Root))
-            if (Escaped.size() < MaxVariables &&
-                S.Buffers[Values.Inputs.getBuffer(Root)].Kind !=
-                    BufferKind::Loaded)
-              Escaped.insert(Root);
-  Result.Escaped.assign(Escaped.begin(), Escaped.end());
+  SmallSetVector<Value *, 16> Kept;
+  for (BasicBlock *BB : Paths.blocks()) {
+    for (Instruction &I : *BB) {
+      Value *Stored = isa<StoreInst>(I) ? I.getOperand(0) : nullptr;
+      if (Stored && Stored->getType()->isPointerTy())
+        Kept.insert_range(findRoots(Stored));
+      if (isa<LoadInst>(I) && I.getType()->isPointerTy())
+        if (auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(I.getOperand(0))))
+          Kept.insert_range(Table->operand_values());
+    }
+  }
+  // A variable may start out with the addresses of others.
+  for (size_t I = 0; I < Kept.size(); ++I)
+    if (auto *Part = dyn_cast<Constant>(Kept[I]); Part && !isa<GlobalValue>(Part))
+      Kept.insert_range(Part->operand_values());
+
+  for (Value *Root : Kept)
+    if (Result.Escaped.size() < MaxVariables && 
+(isa<GlobalVariable>(Root) || (isa<AllocaInst>(Root) && cast<AllocaInst>(Root)->isStaticAlloca())) &&
+        S.Buffers[Values.Inputs.getBuffer(Root)].Kind != BufferKind::Loaded)
+      Result.Escaped.push_back(Root);
 }
 
 void SummaryBuilder::linkLoadedValues() {

@@ -18,13 +18,13 @@ using namespace kernproof;
 void kernproof::nameLoadedPointers(Function &F) {
   for (Instruction &I : instructions(F)) {
     auto *Store = dyn_cast<StoreInst>(&I);
-    auto *Load = Store ? dyn_cast<LoadInst>(Store->getValueOperand()) : nullptr;
-    if (!Load || !Load->getType()->isPointerTy() || Load->hasName() ||
-        !isa<AllocaInst>(Store->getPointerOperand()))
+    auto *Found = Store ? dyn_cast<Instruction>(Store->getValueOperand()) : nullptr;
+    if (!isa_and_present<LoadInst, CallInst>(Found) || !Found->getType()->isPointerTy() ||
+        Found->getName().contains('.') || !isa<AllocaInst>(Store->getPointerOperand()))
       continue;
     StringRef Variable = Store->getPointerOperand()->getName();
     if (!Variable.empty() && Variable != "retval")
-      Load->setName(Variable + ".loaded");
+      Found->setName(Variable + ".loaded");
   }
 }
 

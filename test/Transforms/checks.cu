@@ -77,6 +77,14 @@ __global__ void throughMemory(const int *at, int *out) {
   *out = first[3];
 }
 
+__device__ int scratch[4];
+__device__ int *current = scratch;
+
+__global__ void throughVariable(const int *at) {
+  current[*at] = 1;
+  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write to {{.*}}[4] is 1 element past the end of an array of 4 ints
+}
+
 __device__ int low(const int *a, int i) { return a[i]; }
 __device__ int high(const int *a, int i) { return a[60 + i]; }
 // CHECK: checks.cu:[[#@LINE-1]]:51: error: read of a[64] is 1 element past the end
@@ -141,6 +149,8 @@ int main(int, char **argv) {
   show("either", &small[4]);
   throughMemory<<<1, 1>>>(at, out);
   show("throughMemory", out);
+  throughVariable<<<1, 1>>>(at);
+  cudaDeviceSynchronize();
   indirect<<<1, 1>>>(a, at, out);
   show("indirect", out);
   recursive<<<1, 1>>>(a, 64 + over, out);
