@@ -128,8 +128,7 @@ private:
     const Access &Made = S.Accesses[Part.Access];
     // A loaded pointer may turn out to point to one of the kernel's variables.
     bool IsVariable = bufferOf(Part).Kind == BufferKind::Loaded &&
-                      What.Object < S.Buffers.size() &&
-                      S.Buffers[What.Object].Memory != Space::Global;
+                      What.Object < S.Buffers.size();
     const Buffer &B = IsVariable ? S.Buffers[What.Object] : bufferOf(Part);
     bool IsIndexed = Site.Indexed.Scale != 0;
     Attempt A{Part.Access,

@@ -2,7 +2,7 @@
 
 #include "kernproof/Transforms/AddressBounds.h"
 
-#include "kernproof/Model/DeviceABI.h"
+#include "kernproof/Model/DeviceState.h"
 
 #include "llvm/Analysis/InstSimplifyFolder.h"
 #include "llvm/Analysis/Utils/Local.h"
@@ -68,8 +68,11 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
   };
   Value *Offset = Read(offsetof(PointerBounds, Offset));
   Value *Start = B.CreateSub(Address, Offset);
+  // A null pointer's object must not be mistaken for buffer 0.
+  Value *Object = B.CreateBinaryIntrinsic(
+      Intrinsic::umax, Start, B.getInt64(AllocationTable::NullPage - 1));
   Bounds Result{Offset, B.getInt64(0), Read(offsetof(PointerBounds, Size)),
-                Start, Start};
+                Start, Object};
   for (auto &[IsInside, Inside] : Candidates)
     for (auto Part : Parts)
       Result.*Part = B.CreateSelect(IsInside, Inside.*Part, Result.*Part);

@@ -82,7 +82,7 @@ __device__ int *current = scratch;
 
 __global__ void throughVariable(const int *at) {
   current[*at] = 1;
-  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write to {{.*}}[4] is 1 element past the end of an array of 4 ints
+  // CHECK: checks.cu:[[#@LINE-1]]:16: error: write to current[4] is 1 element past the end
 }
 
 __device__ int low(const int *a, int i) { return a[i]; }
