@@ -144,7 +144,7 @@ std::string PatternModel::splitFields(AccessId Id) const {
   if (Stride == A.ElementSize)
     return "keep each field of " + Name + " in an array of its own";
   if (Stride <= LargestStruct)
-    return "store " + Name + " so that neighbouring threads' elements adjoin";
+    return "lay out " + Name + " so that neighbouring threads' elements adjoin";
   return std::string(WalkLastDimension) + ": transpose " + Name;
 }
 

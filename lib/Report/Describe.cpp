@@ -1,10 +1,10 @@
 //===- Describe.cpp - A summary in the programmer's terms -----------------===//
 
 #include "kernproof/Report/Describe.h"
+#include "kernproof/Model/Dependence.h"
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 using namespace kernproof;
 using std::to_string;
@@ -294,40 +294,15 @@ std::string kernproof::describeGeometry(Dim3 Grid, Dim3 Block,
          (DynamicShared ? ", " + to_string(DynamicShared) : "") + ">>>";
 }
 
-/// The scalars that decide where, and whether, \p A happens.
-static std::set<uint32_t> scalarsBehind(const Summary &S, const Access &A) {
-  std::vector<ExprId> Work{A.Offset, A.Bytes, A.Guard};
-  for (LoopId L = A.Loop; L != NoId; L = S.Loops[L].Parent)
-    Work.push_back(S.Loops[L].Continue);
-  std::set<uint32_t> Scalars;
-  std::vector<bool> Seen(S.Exprs.size());
-  while (!Work.empty()) {
-    ExprId Id = Work.back();
-    Work.pop_back();
-    if (Id == NoId || Seen[Id])
-      continue;
-    Seen[Id] = true;
-    const Expr &E = S.Exprs[Id];
-    if (E.Kind == Op::Scalar)
-      Scalars.insert(E.Value);
-    else if (E.Kind == Op::Recurrence)
-      Work.insert(Work.end(),
-                  {S.Recurrences[E.Value].Init, S.Recurrences[E.Value].Next});
-    else
-      Work.insert(Work.end(), {E.A, E.B, E.C});
-  }
-  return Scalars;
-}
-
 std::string kernproof::describeLaunch(const Summary &S, const Launch &L,
                                       AccessId Id) {
-  std::set<uint32_t> Wanted;
+  std::vector<uint32_t> Wanted;
   if (Id != NoId)
-    Wanted = scalarsBehind(S, S.Accesses[Id]);
+    Wanted = Dependence(S, S.Accesses[Id]).Scalars;
   std::string Text = describeGeometry(L.Grid, L.Block, L.DynamicShared);
   size_t Shown = 0;
   for (uint32_t I = 0; I < L.Scalars.size() && Shown < ShownScalars; ++I)
-    if (Id == NoId || Wanted.contains(I))
+    if (Id == NoId || std::ranges::binary_search(Wanted, I))
       Text += (Shown++ ? ", " : " and ") + scalarName(S, I) + " = " +
               to_string(L.Scalars[I]);
   return Text;

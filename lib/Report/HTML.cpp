@@ -110,8 +110,13 @@ static void addExampleCost(const AccessRecord &A, JSON &Access) {
 std::string kernproof::toHTML(const Report &R) {
   JSON Page = valueOf(R);
   addListings(R, Page);
-  for (size_t I = 0; I < R.Accesses.size(); ++I)
-    addExampleCost(R.Accesses[I], Page["accesses"][I]);
+  for (size_t I = 0; I < R.Accesses.size(); ++I) {
+    JSON &Access = Page["accesses"][I];
+    addExampleCost(R.Accesses[I], Access);
+    for (const char *Unused :
+         {"bytes", "sectors_per_request", "wavefronts_per_request"})
+      Access.erase(Unused);
+  }
 
   size_t Mark = Frame.find(DataMark);
   std::string Out(Frame.substr(0, Mark));

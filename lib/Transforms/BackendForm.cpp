@@ -1,6 +1,7 @@
 //===- BackendForm.cpp - A kernel as instruction selection sees it --------===//
 
 #include "BackendForm.h"
+#include "QuietVariants.h"
 #include "kernproof/Analysis/NVVM.h"
 #include "kernproof/Analysis/Provenance.h"
 
@@ -34,6 +35,11 @@ constexpr unsigned DeepestCall = 32;
 /// The backend turns a copy or a fill of this many bytes into a loop.
 constexpr uint64_t ShortestLoopedCopy = 128;
 
+bool kernproof::isCheckRoutine(const Value &Callee) {
+  StringRef Name = Callee.getName();
+  return Name.consume_front(VariantPrefix) && !Name.starts_with("callee_");
+}
+
 static void inlineCallees(Function &Kernel) {
   SmallVector<std::pair<CallBase *, unsigned>> Calls;
   for (Instruction &I : instructions(Kernel))
@@ -44,9 +50,8 @@ static void inlineCallees(Function &Kernel) {
     auto [Call, Depth] = Calls[Next];
     Function *Callee = Call->getCalledFunction();
     if (!Callee || Callee->isDeclaration() || Callee->isInterposable() ||
-        isDeviceLibrary(*Callee) ||
-        Callee->getName().starts_with("__kernproof") || Depth == DeepestCall ||
-        !isInlineViable(*Callee).isSuccess())
+        isDeviceLibrary(*Callee) || isCheckRoutine(*Callee) ||
+        Depth == DeepestCall || !isInlineViable(*Callee).isSuccess())
       continue;
     InlineFunctionInfo Info;
     if (!InlineFunction(*Call, Info).isSuccess())

@@ -9,8 +9,12 @@
 #define KERNPROOF_LIB_TRANSFORMS_BACKENDFORM_H
 
 #include "llvm/IR/PassManager.h"
+#include "llvm/IR/Value.h"
 
 namespace kernproof {
+
+/// Whether \p Callee is of our device library, and no copy of the user's code.
+bool isCheckRoutine(const llvm::Value &Callee);
 
 /// Inlines what \p Kernel calls, so that all its accesses are in it, and takes
 /// the backend's steps that bear on them.

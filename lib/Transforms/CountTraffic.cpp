@@ -91,8 +91,7 @@ Function *ProfileBuilder::copy(Function &Source) const {
 static bool isPartOfCheck(const MachineAccess &A) {
   if (!A.Base) {
     auto *Call = dyn_cast<CallBase>(A.Inst);
-    return Call &&
-           Call->getCalledOperand()->getName().starts_with("__kernproof");
+    return Call && isCheckRoutine(*Call->getCalledOperand());
   }
   SmallSetVector<Value *, 4> Roots(from_range, findRoots(A.Base));
   for (size_t I = 0; I < Roots.size(); ++I)

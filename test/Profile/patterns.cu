@@ -117,6 +117,14 @@ __global__ void stride(float *out, int n, float value) {
     out[i] = value;
 }
 
+// What cannot be measured is counted.
+// RUN: %{profile} -- recursive 2>&1 | FileCheck --check-prefix=RECURSIVE %s
+// RECURSIVE: note: the profile of recursive leaves out {{[1-9]}} request
+__device__ float tree(const float *p, int depth) {
+  return depth ? tree(p, depth - 1) * tree(p + 1, depth - 1) : *p;
+}
+__global__ void recursive(float *out, int depth) { out[9] = tree(out, depth); }
+
 // Counts add up over launches, and outlive the device.
 // RUN: %{profile} -- reset 2>&1 | FileCheck --check-prefix=RESET %s
 // RESET: store out  3  32
@@ -150,6 +158,8 @@ int main(int, char **argv) {
     large<<<1024, 256>>>(out);
   for (int i = 0; is("repeat") && i < 600; ++i)
     stride<<<1, 32>>>(out + i % 2, i % 3 ? 100 : 200, i);
+  if (is("recursive"))
+    recursive<<<1, 1>>>(out, 3);
   if (is("reset")) {
     large<<<2, 32>>>(out);
     cudaDeviceReset();

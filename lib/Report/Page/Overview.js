@@ -132,7 +132,7 @@ fill(document.body, {}, [
       .filter(Boolean).join(" · "))),
   tiles(),
   report.notices.length && card("Notes", report.notices.map((notice) => html("p", {}, notice))),
-  html("div.columns", {}, findingsCard(), kernelsCard()),
+  html("div.columns.even", {}, findingsCard(), kernelsCard()),
   changesCard(),
   stage,
 ]);
