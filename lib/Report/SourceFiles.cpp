@@ -7,11 +7,14 @@
 
 using namespace kernproof;
 
+constexpr uintmax_t LargestFile = uintmax_t{256} << 20;
+
 const std::vector<std::string> &SourceFiles::lines(const std::string &Path) {
   auto [It, IsNew] = Files.try_emplace(Path);
   std::vector<std::string> &Lines = It->second;
   std::error_code Ignored;
-  if (!IsNew || !std::filesystem::is_regular_file(Path, Ignored))
+  if (!IsNew || !std::filesystem::is_regular_file(Path, Ignored) ||
+      std::filesystem::file_size(Path, Ignored) > LargestFile)
     return Lines;
 
   // As in clang, LF, CRLF and a lone CR each end a line.

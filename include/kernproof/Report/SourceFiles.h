@@ -17,7 +17,7 @@ std::string shortPath(const std::string &Path);
 /// Reads each file once. Line ends and a byte-order mark are left out.
 class SourceFiles {
 public:
-  /// Empty if \p Path is no regular file, or cannot be read.
+  /// Empty if \p Path is no regular file, is huge, or cannot be read.
   const std::vector<std::string> &lines(const std::string &Path);
 
   /// Null if there is no such line.
