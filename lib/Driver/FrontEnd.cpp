@@ -36,7 +36,7 @@ Error kernproof::writeIR(const Toolchain &Tools, const CompileOptions &Given,
               Output.ends_with(".ll") ? "-S" : "-c",
               "-o",
               Output.str()};
-  return runWithSourceRepairs(Command + inputWords(Source), Options, Source,
+  return runWithSourceRepairs(Tools, Command + inputWords(Source), Options, Source,
                               Steps, Messages);
 }
 

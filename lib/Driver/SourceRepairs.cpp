@@ -6,8 +6,10 @@
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/VirtualFileSystem.h"
 
 #include <map>
 
@@ -24,6 +26,7 @@ using Mend = bool (*)(std::string &Text, size_t At);
 constexpr std::pair<StringLiteral, Mend> MendsByError[] = {
     {"initialization is not supported for __shared__", skipSharedConstructor},
     {"expected ')'", separateAsmOperands},
+    {"invalid % escape in inline assembly", escapeAsmRegisters},
     {"expected a for, while, or do-while loop", dropStrayUnroll}};
 
 /// The files that clang is shown in place of the user's.
@@ -35,6 +38,7 @@ public:
   /// Returns whether \p Messages led to any change.
   bool mendErrors(StringRef Messages);
   Expected<Arguments> flags(StepRunner &Steps) const;
+  const Arguments &includeFolders() const { return IncludeFolders; }
 
 private:
   struct File {
@@ -180,7 +184,27 @@ Expected<Arguments> MendedFiles::flags(StepRunner &Steps) const {
   return Flags;
 }
 
-Error kernproof::withSourceRepairs(const CompileOptions &Options,
+/// Clang's own CUDA header includes "cuda.h", and would take a program's file of
+/// that name. This puts the toolkit's where it looks first: beside itself.
+static Expected<Arguments> preferToolkitHeader(const Toolchain &Tools, const Arguments &Folders,
+                                               StepRunner &Steps) {
+  std::string Header = Tools.Cuda.include() + "/cuda.h";
+  if (none_of(Folders, [&](const std::string &Folder) {
+        return sys::fs::exists(Folder + "/cuda.h") && !sys::fs::equivalent(Folder + "/cuda.h", Header);
+      }))
+    return Arguments();
+  vfs::YAMLVFSWriter Overlay;
+  Overlay.addFileMapping(Tools.llvmFile("lib/clang/" + utostr(LLVM_VERSION_MAJOR) + "/include/cuda.h"), Header);
+  std::string Text;
+  raw_string_ostream OS(Text);
+  Overlay.write(OS);
+  Expected<std::string> File = Steps.temporary("yaml", Text);
+  if (!File)
+    return File.takeError();
+  return Arguments{"-ivfsoverlay", *File};
+}
+
+Error kernproof::withSourceRepairs(const Toolchain &Tools, const CompileOptions &Options,
                                    const Input &Source, StepRunner &Steps,
                                    std::string *Messages,
                                    ClangAttempt Attempt) {
@@ -188,6 +212,9 @@ Error kernproof::withSourceRepairs(const CompileOptions &Options,
     return Attempt({}, Messages);
   MendedFiles Files(Options);
   Files.joinBrackets(Source.Text);
+  Expected<Arguments> Overlay = preferToolkitHeader(Tools, Files.includeFolders(), Steps);
+  if (!Overlay)
+    return Overlay.takeError();
   for (unsigned Round = 1;; ++Round) {
     Expected<Arguments> Flags = Files.flags(Steps);
     if (!Flags)
@@ -195,7 +222,7 @@ Error kernproof::withSourceRepairs(const CompileOptions &Options,
     if (!Messages && errs().has_colors())
       Flags->push_back("-fcolor-diagnostics");
     std::string Said;
-    Error E = Attempt(*Flags, &Said);
+    Error E = Attempt(*Flags + *Overlay, &Said);
     if (E.isA<StepFailure>() && Round < MaxRounds && Files.mendErrors(Said)) {
       consumeError(std::move(E));
       continue;
@@ -208,11 +235,11 @@ Error kernproof::withSourceRepairs(const CompileOptions &Options,
   }
 }
 
-Error kernproof::runWithSourceRepairs(const Arguments &Command,
+Error kernproof::runWithSourceRepairs(const Toolchain &Tools, const Arguments &Command,
                                       const CompileOptions &Options,
                                       const Input &Source, StepRunner &Steps,
                                       std::string *Messages) {
-  return withSourceRepairs(Options, Source, Steps, Messages,
+  return withSourceRepairs(Tools, Options, Source, Steps, Messages,
                            [&](const Arguments &Flags, std::string *Said) {
                              return Steps.run(Command + Flags, Said);
                            });

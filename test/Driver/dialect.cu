@@ -1,9 +1,13 @@
 // What nvcc takes and a plain clang refuses, or compiles to something else.
 
-// RUN: kernproof run %s --device=%{device} --checks=memory --extended-lambda 2>&1 | FileCheck %s
+// A header of the program may share the name of one of the toolkit's.
+// RUN: mkdir -p %t && echo "#define OWN_HEADER 1" > %t/cuda.h
+// RUN: kernproof run %s -I%t --device=%{device} --checks=memory --extended-lambda 2>&1 | FileCheck %s
 
-#if !defined(__NVCC__) || __CUDACC_VER_MAJOR__ < 12
-#error "a guard on nvcc's version takes the old branch"
+#include "cuda.h"
+
+#if !OWN_HEADER || !defined(__NVCC__) || __CUDACC_VER_MAJOR__ < 12
+#error "a header or a guard on nvcc's version took the wrong branch"
 #endif
 
 // These need no include of their own.
@@ -35,6 +39,8 @@ __global__ void kernel(int4 *Vectors, float *Root) {
     return;
   int *Heap = new int(Points[1].X);
   asm("add.s32 %0, %1, %2;" : "=r"(Managed[0]) : "r"(*Heap) "r"(Managed[2]));
+  asm("mov.u32 %0, %laneid;" : "=r"(*Heap));
+  Managed[0] += *Heap;
   delete Heap;
   noReturn(&Managed[1]);
   __stcs(Vectors + 1, __ldca(Vectors));

@@ -33,6 +33,12 @@ TEST(SourceMends, LeavesASharedVariableThatItCannotMend) {
     EXPECT_FALSE(skipSharedConstructor(Text, Text.find('x'))) << Text;
 }
 
+TEST(SourceMends, EscapesOnlyBareRegisters) {
+  std::string Text = R"(asm("add %0, %smid, %%tid.x;" : "=r"(a[i %n]));)";
+  EXPECT_TRUE(escapeAsmRegisters(Text, 14));
+  EXPECT_EQ(Text, R"(asm("add %0, %%smid, %%tid.x;" : "=r"(a[i %n]));)");
+}
+
 TEST(KernelStubs, NamesTheKernel) {
   EXPECT_EQ(kernelOfStub("__device_stub__add"), "add");
   EXPECT_EQ(kernelOfStub("_Z18__device_stub__addPf"), "_Z3addPf");
