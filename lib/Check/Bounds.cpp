@@ -168,7 +168,12 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
   if (Needs == InputKind::Opaque && F.Kind != FindingKind::HostPointer)
     return {Verdict::Checked, whyOpen(Id, Relied), true};
 
-  const std::string Need = describeNeed(Site, W.Failing, Relied);
+  std::string Need = describeNeed(Site, W.Failing, Relied);
+  // A default value, say, which the program uses unless it is told another.
+  if (Need.empty())
+    for (uint32_t Index : Dependence(S, S.Accesses[Id]).Scalars)
+      Need += (Need.empty() ? "; fails for " : ", ") + scalarName(S, Index) +
+              " = " + std::to_string(W.Failing.Values.Scalars[Index]);
   F.Level = Severity::Warning;
   F.Message += Need;
   R.add(std::move(F));
@@ -344,9 +349,11 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   if (UseSolver && !Engine.exhausted())
     return solve(Id, Relied);
   if (Site.InSight && Site.worstOf(Relied) != InputKind::Opaque &&
-      ProbesLeft-- > 0)
+      ProbesLeft > 0) {
+    --ProbesLeft;
     if (const std::optional<Witness> W = tryUsualSizes(Id, Relied))
       return report(Id, *W, Relied);
+  }
   const std::string Reason = whyOpen(Id, Relied);
   return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true};
 }
