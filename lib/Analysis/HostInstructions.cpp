@@ -135,7 +135,7 @@ HostValue HostInterpreter::compare(ICmpInst &I) {
 }
 
 HostValue HostInterpreter::convert(CastInst &I) {
-  const HostValue V = valueOf(I.getOperand(0));
+  HostValue V = valueOf(I.getOperand(0));
   Type *From = I.getSrcTy(), *To = I.getDestTy();
   const auto Number = [&](int64_t N) { return Values.constant(N, 64); };
   switch (I.getOpcode()) {

@@ -119,7 +119,7 @@ HostValue HostMemory::readFill(FillId Id, int64_t Offset, int64_t Size,
                    : Type::getIntNTy(Context, 8 * Size);
     if (Constant *C = ConstantFoldLoadFromConst(
             From.Initializer, Ty, APInt(64, Offset, /*isSigned=*/true), DL))
-      if (const HostValue V = valueOf(C); V != HostValue())
+      if (HostValue V = valueOf(C); V != HostValue())
         return V;
   }
   if (As == Shape::Other)
@@ -178,8 +178,7 @@ HostValue HostMemory::read(const Contents &C, int64_t Offset, int64_t Size,
     return {};
   SmallVector<ExprId> Parts;
   for (const auto &[At, Part] : slice(C, Offset, Size)) {
-    const HostValue V = Part.Fill
-                            ? readFill(*Part.Fill, Part.Start, Part.Size,
+    HostValue V = Part.Fill ? readFill(*Part.Fill, Part.Start, Part.Size,
                                        Part.Size == Size ? As : Shape::Integer)
                             : Part.Value;
     if (Part.Size == Size)

@@ -132,7 +132,7 @@ private:
   void update(HostState &S, const HostValue &To,
               const std::map<int64_t, Cell> &Cells);
   void mergeInto(Contents &Then, ExprId Condition, const Contents &Else);
-  void mergeInto(HostState &Then, HostState Else);
+  void mergeInto(HostState &Then, const HostState &Else);
 
   HostValues &Values;
   const llvm::DataLayout &DL;

@@ -52,7 +52,7 @@ static size_t commonLength(const HostPath &A, const HostPath &B) {
          A.begin();
 }
 
-void HostMemory::mergeInto(HostState &Then, HostState Else) {
+void HostMemory::mergeInto(HostState &Then, const HostState &Else) {
   const size_t Common = commonLength(Then.Path, Else.Path);
   const ExprId Ours =
       Values.conjunction(ArrayRef(Then.Path).drop_front(Common));
@@ -91,7 +91,7 @@ HostState HostMemory::merge(std::vector<HostState> States) {
       if (commonLength(States[I].Path, States[I + 1].Path) >
           commonLength(States[Closest].Path, States[Closest + 1].Path))
         Closest = I;
-    mergeInto(States[Closest], std::move(States[Closest + 1]));
+    mergeInto(States[Closest], States[Closest + 1]);
     States.erase(States.begin() + Closest + 1);
   }
   return std::move(States.front());

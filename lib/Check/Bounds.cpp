@@ -39,6 +39,17 @@ bool BoundsCheck::isFixed(ExprId InSite) const {
   return InSite != NoId && Site.Values.Exprs[InSite].Kind == Op::Constant;
 }
 
+/// Whether the offset of \p A needs the distance between two allocations.
+bool BoundsCheck::spansAllocations(const Access &A) const {
+  const std::vector<BufferId> Read = Dependence(S, {A.Offset}).Addresses;
+  return Read.size() > 1 && std::ranges::any_of(Read, [&](BufferId Id) {
+           return Id >= Site.Buffers.size() ||
+                  !isFixed(Site.Buffers[Id].Allocation) ||
+                  Site.Buffers[Id].Allocation !=
+                      Site.Buffers[Read[0]].Allocation;
+         });
+}
+
 /// Whether no byte at all may be touched through \p B.
 static bool isDead(const SiteBuffer &B) {
   return B.Kind == Target::Host || B.Kind == Target::Null || B.Freed != NoId;
@@ -311,6 +322,8 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   const Buffer &B = S.Buffers[A.Buffer];
   if (B.Kind == BufferKind::Loaded)
     return {Verdict::Checked, A.Reason};
+  if (spansAllocations(A))
+    return {Verdict::Checked, "the index depends on where its buffers lie"};
   const bool IsArgument = B.Kind == BufferKind::Argument;
   if (IsArgument && Site.Buffers[A.Buffer].Kind == Target::Unknown)
     return checkUnsized(Id);
@@ -330,9 +343,9 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   }
   if (!Site.InSight)
     if (std::optional<Finding> F = findUnconditionalFault(S, Site, Usual, Id)) {
-      const BoundsVerdict Result = {
-          F->Level == Severity::Error ? Verdict::Violated : Verdict::Checked,
-          F->Message};
+      BoundsVerdict Result = {F->Level == Severity::Error ? Verdict::Violated
+                                                          : Verdict::Checked,
+                              F->Message};
       R.add(std::move(*F));
       return Result;
     }

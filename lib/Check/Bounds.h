@@ -51,6 +51,7 @@ private:
   };
 
   Attempt attempt(Query &Q, AccessId Id) const;
+  bool spansAllocations(const Access &A) const;
   bool isFixed(ExprId InSite) const;
   std::vector<uint32_t> reliedOn(AccessId Id) const;
   std::optional<Witness> probe(std::optional<Instance> Of, AccessId Id) const;

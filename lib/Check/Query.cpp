@@ -103,7 +103,7 @@ const Term &Query::hostTerm(ExprId Id) {
   const Expr &E = Site.Values.Exprs[Id];
   const Term Result = [&] {
     if (E.isLeaf()) {
-      const Term Leaf =
+      Term Leaf =
           E.Kind == Op::Scalar ? Inputs[E.Value] : Terms.constant(E.Value);
       if (E.Width != 1)
         return Leaf;

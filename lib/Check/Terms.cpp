@@ -94,7 +94,7 @@ Term TermBuilder::wrap(const Term &T, Wide Low, unsigned Width) {
   const Wide Modulus = power(Width);
   const Wide First = floorDivide(T.Low - Low, Modulus);
   const Wide Last = floorDivide(T.High - Low, Modulus);
-  const Term Lowest = subtract(T, constant(First * Modulus));
+  Term Lowest = subtract(T, constant(First * Modulus));
   if (First == Last)
     return Lowest;
   const z3::expr Value =

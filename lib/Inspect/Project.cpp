@@ -103,7 +103,8 @@ Expected<Project> Project::fromDatabase(StringRef Given, const Build &Job) {
   if (!Entries)
     return createStringError("'" + Path + "' is not a compilation database: " +
                              toString(Entries.takeError()));
-  sys::fs::make_absolute(Path);
+  if (const std::error_code EC = sys::fs::make_absolute(Path))
+    return createFileError(Path, EC);
 
   Project Files;
   StringSet<> Seen;

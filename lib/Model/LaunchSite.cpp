@@ -170,8 +170,8 @@ std::optional<std::string> kernproof::findBadGeometry(const Launch &L,
     const bool IsGrid = Axis >= 3;
     const uint32_t Size = (IsGrid ? L.Grid : L.Block)[Axis % 3];
     const uint32_t Limit = (IsGrid ? MaxGrid : MaxBlock)[Axis % 3];
-    const std::string Name = std::string(IsGrid ? "gridDim." : "blockDim.") +
-                             "xyz"[Axis % 3] + " is " + std::to_string(Size);
+    std::string Name = std::string(IsGrid ? "gridDim." : "blockDim.") +
+                       "xyz"[Axis % 3] + " is " + std::to_string(Size);
     if (Size == 0)
       return Name;
     if (Size > Limit)

@@ -190,3 +190,8 @@ template <int Tag> __global__ void optional(float *out, const float *bias) {
     out[33] = 0;
 }
 void withOptional(const float *Bias) { optional<1><<<1, 1>>>(allocate(32), Bias); }
+
+// TABLE-LABEL: kernel rebased<1>
+// TABLE: store a {{.*}} checked the index depends on where its buffers lie
+template <int Tag> __global__ void rebased(float *a, float *b) { a[b - a] = 0; }
+void apart() { rebased<1><<<1, 1>>>(allocate(1), allocate(1)); }

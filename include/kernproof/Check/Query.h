@@ -5,8 +5,9 @@
 //
 // Each loop of a thread has an iteration number k. That k is reached is
 // weakened to "the loop continued at k - 1", which is the same thing for loops
-// that count towards a bound. So "impossible" is a proof, while an example is a
-// candidate for a Replay to confirm.
+// that count towards a bound. Products of variables are weakened too. So
+// "impossible" is a proof, while an example is a candidate for a Replay to
+// confirm.
 //
 // The solver's limit counts its own steps, not time, so answers repeat.
 //
