@@ -193,7 +193,8 @@ Error Nvcc::writeDeviceCode(const CompileOptions &Given, const Input &Source,
                      const std::string &File) {
     CompileOptions One = Given;
     One.Architectures = {Architecture};
-    return runWithSourceRepairs(Tools, checkedCommand(Tools, One, Language::Cuda) +
+    return runWithSourceRepairs(Tools,
+                                checkedCommand(Tools, One, Language::Cuda) +
                                     One.DependencyFlags + inputWords(Source) +
                                     Arguments{"-Qunused-arguments",
                                               "--cuda-device-only", GoalFlag,

@@ -176,8 +176,8 @@ Error kernproof::compileObject(const Toolchain &Tools,
   bool MayFallBack = Options.Fallback && Source.Kind == Language::Cuda &&
                      Options.Target == Device::GPU;
   std::string Messages;
-  Error E = withSourceRepairs(Tools, 
-      Options, Source, Steps, MayFallBack ? &Messages : nullptr,
+  Error E = withSourceRepairs(
+      Tools, Options, Source, Steps, MayFallBack ? &Messages : nullptr,
       [&](const Arguments &Flags, std::string *Said) {
         return Compilation(Tools, Options, Source, Steps, Flags, Said)
             .writeObject(Object);

@@ -36,8 +36,8 @@ Error kernproof::writeIR(const Toolchain &Tools, const CompileOptions &Given,
               Output.ends_with(".ll") ? "-S" : "-c",
               "-o",
               Output.str()};
-  return runWithSourceRepairs(Tools, Command + inputWords(Source), Options, Source,
-                              Steps, Messages);
+  return runWithSourceRepairs(Tools, Command + inputWords(Source), Options,
+                              Source, Steps, Messages);
 }
 
 Expected<std::unique_ptr<Module>>

@@ -212,8 +212,9 @@ Error kernproof::writePTX(const Toolchain &Tools, CompileOptions Options,
   Expected<std::string> Ptx = Steps.temporary("ptx");
   if (!Ptx)
     return Ptx.takeError();
-  if (Error E = runWithSourceRepairs(Tools, *Command + Arguments{"-S", "-o", *Ptx},
-                                     Options, Source, Steps))
+  if (Error E =
+          runWithSourceRepairs(Tools, *Command + Arguments{"-S", "-o", *Ptx},
+                               Options, Source, Steps))
     return E;
   std::string Text = readFile(*Ptx);
   if (Options.Relocatable)

@@ -113,7 +113,8 @@ bool kernproof::separateAsmOperands(std::string &Text, size_t At) {
 bool kernproof::escapeAsmRegisters(std::string &Text, size_t At) {
   size_t Size = Text.size();
   bool InString = false;
-  for (size_t I = StringRef(Text).take_front(At).rfind('\n') + 1; I + 1 < Text.size() && Text[I] != '\n'; ++I) {
+  for (size_t I = StringRef(Text).take_front(At).rfind('\n') + 1;
+       I + 1 < Text.size() && Text[I] != '\n'; ++I) {
     InString ^= Text[I] == '"';
     if (InString && Text[I] == '%' && isAlpha(Text[I + 1]))
       Text.insert(I, "%");

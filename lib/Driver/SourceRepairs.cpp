@@ -184,17 +184,22 @@ Expected<Arguments> MendedFiles::flags(StepRunner &Steps) const {
   return Flags;
 }
 
-/// Clang's own CUDA header includes "cuda.h", and would take a program's file of
-/// that name. This puts the toolkit's where it looks first: beside itself.
-static Expected<Arguments> preferToolkitHeader(const Toolchain &Tools, const Arguments &Folders,
+/// Clang's own CUDA header includes "cuda.h", and would take a program's file
+/// of that name. This puts the toolkit's where it looks first: beside itself.
+static Expected<Arguments> preferToolkitHeader(const Toolchain &Tools,
+                                               const Arguments &Folders,
                                                StepRunner &Steps) {
   std::string Header = Tools.Cuda.include() + "/cuda.h";
   if (none_of(Folders, [&](const std::string &Folder) {
-        return sys::fs::exists(Folder + "/cuda.h") && !sys::fs::equivalent(Folder + "/cuda.h", Header);
+        return sys::fs::exists(Folder + "/cuda.h") &&
+               !sys::fs::equivalent(Folder + "/cuda.h", Header);
       }))
     return Arguments();
   vfs::YAMLVFSWriter Overlay;
-  Overlay.addFileMapping(Tools.llvmFile("lib/clang/" + utostr(LLVM_VERSION_MAJOR) + "/include/cuda.h"), Header);
+  Overlay.addFileMapping(Tools.llvmFile("lib/clang/" +
+                                        utostr(LLVM_VERSION_MAJOR) +
+                                        "/include/cuda.h"),
+                         Header);
   std::string Text;
   raw_string_ostream OS(Text);
   Overlay.write(OS);
@@ -204,7 +209,8 @@ static Expected<Arguments> preferToolkitHeader(const Toolchain &Tools, const Arg
   return Arguments{"-ivfsoverlay", *File};
 }
 
-Error kernproof::withSourceRepairs(const Toolchain &Tools, const CompileOptions &Options,
+Error kernproof::withSourceRepairs(const Toolchain &Tools,
+                                   const CompileOptions &Options,
                                    const Input &Source, StepRunner &Steps,
                                    std::string *Messages,
                                    ClangAttempt Attempt) {
@@ -212,7 +218,8 @@ Error kernproof::withSourceRepairs(const Toolchain &Tools, const CompileOptions 
     return Attempt({}, Messages);
   MendedFiles Files(Options);
   Files.joinBrackets(Source.Text);
-  Expected<Arguments> Overlay = preferToolkitHeader(Tools, Files.includeFolders(), Steps);
+  Expected<Arguments> Overlay =
+      preferToolkitHeader(Tools, Files.includeFolders(), Steps);
   if (!Overlay)
     return Overlay.takeError();
   for (unsigned Round = 1;; ++Round) {
@@ -235,7 +242,8 @@ Error kernproof::withSourceRepairs(const Toolchain &Tools, const CompileOptions 
   }
 }
 
-Error kernproof::runWithSourceRepairs(const Toolchain &Tools, const Arguments &Command,
+Error kernproof::runWithSourceRepairs(const Toolchain &Tools,
+                                      const Arguments &Command,
                                       const CompileOptions &Options,
                                       const Input &Source, StepRunner &Steps,
                                       std::string *Messages) {

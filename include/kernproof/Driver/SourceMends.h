@@ -23,7 +23,8 @@ bool skipSharedConstructor(std::string &Text, size_t At);
 /// nvcc needs no comma before the operand of an `asm` that starts at \p At.
 bool separateAsmOperands(std::string &Text, size_t At);
 
-/// In an `asm`, nvcc reads `%laneid` as `%%laneid`. This mends the line of \p At.
+/// In an `asm`, nvcc reads `%laneid` as `%%laneid`. This mends the line of \p
+/// At.
 bool escapeAsmRegisters(std::string &Text, size_t At);
 
 /// nvcc ignores a `#pragma unroll` before what starts at \p At and is no loop.

@@ -22,12 +22,14 @@ using ClangAttempt =
 
 /// Calls \p Attempt until \p Source compiles or nothing more can be mended.
 /// What the last attempt said is added to \p Messages, or else printed.
-llvm::Error withSourceRepairs(const Toolchain &Tools, const CompileOptions &Options,
+llvm::Error withSourceRepairs(const Toolchain &Tools,
+                              const CompileOptions &Options,
                               const Input &Source, StepRunner &Steps,
                               std::string *Messages, ClangAttempt Attempt);
 
 /// The same for one \p Command, which has \p Source among its words.
-llvm::Error runWithSourceRepairs(const Toolchain &Tools, const Arguments &Command,
+llvm::Error runWithSourceRepairs(const Toolchain &Tools,
+                                 const Arguments &Command,
                                  const CompileOptions &Options,
                                  const Input &Source, StepRunner &Steps,
                                  std::string *Messages = nullptr);
