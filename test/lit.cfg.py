@@ -39,3 +39,7 @@ config.substitutions += [
     ("%{build}", shlex.quote(config.kernproof_build_dir)),
     ("%{cuda}", shlex.quote(config.cuda_root)),
 ]
+
+# lit leaves its own paths bare, which fails in a checkout whose path has a space.
+outside_quotes = r"""(?=(?:[^"']|"[^"]*"|'[^']*')*$)"""
+config.substitutions += [(rf"{path}\b{outside_quotes}", f"'{path}'") for path in ("%s", "%S", "%t")]
