@@ -1,1 +1,1 @@
-kernproof_unittest(CheckTests KernproofCheck)
+kernproof_unittest(CheckTests KernproofCheck LLVMSupport)
