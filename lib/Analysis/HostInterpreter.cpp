@@ -19,7 +19,7 @@ static constexpr uint64_t HelperSteps = 8'000;
 static constexpr size_t MaxCallDepth = 64;
 
 bool kernproof::isKernelStub(const Function &F) {
-  return F.getName().contains("__device_stub__");
+  return F.getName().contains(StubMark);
 }
 
 /// Adds to \p Functions all that call them.
@@ -117,6 +117,8 @@ const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
 
 const DILocation *HostInterpreter::locationOf(const Instruction &I) const {
   const DILocation *Here = I.getDebugLoc().get();
+  if (Here && Here->getScope()->getSubprogram()->getName().contains(StubMark))
+    Here = Here->getInlinedAt();
   if (!Here || isKernelStub(*I.getFunction()))
     return Top->CalledAt;
   return DILocation::get(M.getContext(), Here->getLine(), Here->getColumn(),

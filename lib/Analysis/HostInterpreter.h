@@ -17,6 +17,8 @@
 
 namespace kernproof {
 
+inline constexpr llvm::StringLiteral StubMark = "__device_stub__";
+
 /// Whether \p F is the host function that launches a kernel.
 bool isKernelStub(const llvm::Function &F);
 

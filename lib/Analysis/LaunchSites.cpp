@@ -23,12 +23,11 @@ constexpr int64_t MaxBytes = int64_t{1} << 40;
 
 /// What a kernel's symbol and its stub's have in common.
 std::string signatureOf(StringRef Symbol) {
-  constexpr StringLiteral StubPrefix = "__device_stub__";
   for (StringRef UniqueSuffix : {".", "__intern__", "__static__"})
     Symbol = Symbol.split(UniqueSuffix).first;
   std::string Signature = demangle(Symbol);
-  if (size_t At = Signature.find(StubPrefix); At != std::string::npos)
-    Signature.erase(At, StubPrefix.size());
+  if (size_t At = Signature.find(StubMark); At != std::string::npos)
+    Signature.erase(At, StubMark.size());
   return Signature;
 }
 

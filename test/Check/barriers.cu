@@ -56,6 +56,43 @@ __global__ void halfMask(float *out) {
   out[globalId()] = 0;
 }
 
+// The others have no more work, but they have not returned either.
+__global__ void inReduction(float *out) {
+  for (int half = 64; half > 0; half /= 2)
+    if (threadIdx.x < half)
+      // CHECK: [[@LINE+1]]:{{.*}} error: {{.*}} thread (1,0,0) passes it 6 times, not 7
+      __syncthreads();
+}
+
+__global__ void beforeLeader(float *out) {
+  if (threadIdx.x < 64)
+    // CHECK: [[@LINE+1]]:{{.*}} error: {{.*}} thread (64,0,0) goes past it
+    __syncthreads();
+  if (threadIdx.x == 0)
+    out[blockIdx.x] = 0;
+}
+
+__global__ void afterNestedReturn(float *out) {
+  if (blockIdx.x == 0) {
+    if (threadIdx.x >= 64)
+      return;
+    // CHECK: [[@LINE+1]]:{{.*}} warning: {{.*}} has returned by then
+    __syncthreads();
+  }
+  out[globalId()] = 0;
+}
+
+__global__ void returnInLoop(float *out, int n) {
+  for (int i = threadIdx.x; i < 4096; i += blockDim.x) {
+    if (i >= n)
+      return;
+    if (i / blockDim.x % 2 == 1)
+      // CHECK: [[@LINE+1]]:{{.*}} warning: {{.*}} has returned by then
+      __syncthreads();
+  }
+  out[globalId()] = 0;
+}
+
 void launch() {
   float *Out = allocate(256);
   inBranch<<<2, 128>>>(Out);
@@ -66,4 +103,8 @@ void launch() {
   onData<<<2, 128>>>(Out, allocate<int>(256));
   wholeMask<<<2, 128>>>(Out);
   halfMask<<<2, 128>>>(Out);
+  inReduction<<<2, 128>>>(Out);
+  beforeLeader<<<2, 128>>>(Out);
+  afterNestedReturn<<<2, 128>>>(Out);
+  returnInLoop<<<2, 128>>>(Out, 200);
 }

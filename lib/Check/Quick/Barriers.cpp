@@ -11,6 +11,7 @@
 #include "kernproof/Report/Describe.h"
 
 #include <algorithm>
+#include <set>
 
 using namespace kernproof;
 
@@ -42,6 +43,38 @@ std::optional<uint64_t> countPasses(Replay &Thread, ExprId Guard, LoopId In) {
   return Count;
 }
 
+/// The conditions of the branches that lead to a place, outermost first.
+std::vector<ExprId> branchesOf(const Summary &S, ExprId Guard) {
+  std::vector<ExprId> Branches;
+  for (; S.Exprs[Guard].Kind == Op::And; Guard = S.Exprs[Guard].A)
+    Branches.push_back(S.Exprs[Guard].B);
+  if (S.Exprs[Guard].Kind != Op::Constant)
+    Branches.push_back(Guard);
+  std::ranges::reverse(Branches);
+  return Branches;
+}
+
+/// What \p Conditions test, whichever way round.
+std::set<std::pair<ExprId, ExprId>> testsIn(const Summary &S,
+                                            std::vector<ExprId> Conditions) {
+  std::set<std::pair<ExprId, ExprId>> Tests;
+  std::set<ExprId> Seen;
+  while (!Conditions.empty()) {
+    const ExprId Id = Conditions.back();
+    Conditions.pop_back();
+    const Expr &E = S.Exprs[Id];
+    if (E.Kind == Op::Constant || !Seen.insert(Id).second)
+      continue;
+    if (E.isComparison())
+      Tests.insert(std::minmax(E.A, E.B));
+    else if (E.Kind >= Op::And && E.Kind <= Op::Xor)
+      Conditions.insert(Conditions.end(), {E.A, E.B});
+    else
+      Tests.insert({Id, Id});
+  }
+  return Tests;
+}
+
 struct Divergence {
   ThreadId Passing, Missing;
   uint64_t Passes = 0, Fewer = 0;
@@ -52,12 +85,15 @@ class BarrierCheck {
 public:
   BarrierCheck(const Summary &S, const Launch &L, const Sync &Barrier)
       : S(S), L(L), Barrier(Barrier), Nest(loopNest(S, Barrier.Loop)),
-        Thread(S, L, ThreadBudget) {}
+        Thread(S, L, ThreadBudget), Other(S, L, ThreadBudget) {}
 
   std::optional<Divergence> find(Dim3 Block);
 
 private:
   bool worksLater(const ThreadId &Id, ExprId Guard, LoopId In, uint32_t Order);
+  bool missesHere();
+  bool rejoins(const ThreadId &Id, ExprId Guard);
+  bool loopsOn(const ThreadId &Id);
   bool goesOn(const ThreadId &Id);
   bool mustMeet(uint64_t Passing, uint64_t Missing, Dim3 Block);
 
@@ -65,8 +101,48 @@ private:
   const Launch &L;
   const Sync &Barrier;
   const std::vector<LoopId> Nest;
-  Replay Thread;
+  Replay Thread, Other;
+  ThreadId Busiest; ///< The one that passes most often.
 };
+
+/// Whether the thread leaves the barrier out in iterations in which the busiest
+/// one passes it.
+bool BarrierCheck::missesHere() {
+  if (Thread.holds(Barrier.Guard) != false)
+    return false;
+  ThreadExample Same = {Busiest};
+  for (LoopId Around : Nest)
+    Same.Iterations.push_back(Thread.iteration(Around));
+  return Same.replay(Other, Barrier.Loop) && Other.holds(Barrier.Guard) == true;
+}
+
+/// Whether the thread gets as far as testing a later \p Guard: the branches
+/// that it shares with the barrier are taken, and the barrier's others have
+/// closed.
+bool BarrierCheck::rejoins(const ThreadId &Id, ExprId Guard) {
+  const std::vector<ExprId> Ours = branchesOf(S, Barrier.Guard);
+  const std::vector<ExprId> Later = branchesOf(S, Guard);
+  const auto [OursRest, LaterRest] = std::ranges::mismatch(Ours, Later);
+  const auto Skipping = testsIn(S, {OursRest, Ours.end()});
+  Thread.setThread(Id);
+  return std::all_of(Ours.begin(), OursRest,
+                     [&](ExprId Both) { return Thread.holds(Both) == true; }) &&
+         std::ranges::none_of(
+             testsIn(S, {LaterRest, Later.end()}),
+             [&](auto Test) { return Skipping.contains(Test); });
+}
+
+/// Whether the thread leaves the barrier out, and starts another iteration.
+bool BarrierCheck::loopsOn(const ThreadId &Id) {
+  Thread.setThread(Id);
+  return !Nest.empty() && Thread.search(Barrier.Loop, [&]() -> uint64_t {
+    if (Thread.holds(Barrier.Guard) != false)
+      return Thread.trend(Barrier.Guard, Barrier.Loop).Span;
+    return Thread.holds(S.Loops[Barrier.Loop].Continue) == true && missesHere()
+               ? Replay::Found
+               : 0;
+  }) && !Thread.guessed();
+}
 
 /// Whether the thread certainly gets to a place after it has left out the
 /// barrier.
@@ -77,17 +153,19 @@ bool BarrierCheck::worksLater(const ThreadId &Id, ExprId Guard, LoopId In,
   const bool IsBeside = std::ranges::find(Own, Barrier.Loop) != Own.end();
   if (Order <= Barrier.Order || (!IsAfter && !IsBeside))
     return false;
+  if (IsAfter && rejoins(Id, Guard))
+    return true;
   Thread.setThread(Id);
   return Thread.search(In, [&]() -> uint64_t {
-    if (Thread.holds(Guard) == true &&
-        (IsAfter || Thread.holds(Barrier.Guard) == false))
+    if (Thread.holds(Guard) == true && (IsAfter || missesHere()))
       return Replay::Found;
     return IsAfter ? Thread.trend(Guard, In).Span : 0;
   }) && !Thread.guessed();
 }
 
 bool BarrierCheck::goesOn(const ThreadId &Id) {
-  return std::ranges::any_of(S.Syncs,
+  return loopsOn(Id) ||
+         std::ranges::any_of(S.Syncs,
                              [&](const Sync &Later) {
                                return worksLater(Id, Later.Guard, Later.Loop,
                                                  Later.Order);
@@ -139,6 +217,7 @@ std::optional<Divergence> BarrierCheck::find(Dim3 Block) {
           !mustMeet(Most, Index, Block))
         continue;
       --Tries;
+      Busiest = IdOf(Most);
       const Divergence Here = {IdOf(Most), IdOf(Index), *Counts[Most],
                                *Counts[Index], goesOn(IdOf(Index))};
       if (Here.GoesOn)
@@ -182,7 +261,8 @@ const Unknown *findDivergentData(const Summary &S, const Sync &Barrier) {
 } // namespace
 
 void kernproof::checkBarriers(const Summary &S, const LaunchSite &Site,
-                              const Instance &Sample, Report &R, bool Doubtful) {
+                              const Instance &Sample, Report &R,
+                              bool Doubtful) {
   const Launch &L = Sample.Values;
   for (const Sync &Barrier : S.Syncs) {
     const bool IsBlockWide = Barrier.Kind == SyncKind::BlockBarrier;
@@ -217,7 +297,7 @@ void kernproof::checkBarriers(const Summary &S, const LaunchSite &Site,
              Other.Guard != Barrier.Guard;
     });
     if (!Found || (!Found->GoesOn && !(Doubtful && IsBlockWide)) ||
- (!IsBlockWide && HasTwin))
+        (!IsBlockWide && HasTwin))
       continue;
 
     Finding F = describe(S, Barrier, *Found);
