@@ -63,18 +63,17 @@ static Arguments leniency(Language Kind) {
             "-Wno-error=incompatible-pointer-types",
             "-Wno-error=incompatible-function-pointer-types",
             "-Wno-error=return-mismatch"};
-  return {"-Wno-unknown-warning-option",
-          "-Wno-c++11-narrowing",
-          "-Wno-register",
-          "-Wno-reserved-user-defined-literal",
-          "-Wno-missing-template-arg-list-after-template-kw",
-          "-Wno-vla-cxx-extension",
+  return {
+      "-Wno-unknown-warning-option", "-Wno-c++11-narrowing", "-Wno-register",
+      "-Wno-reserved-user-defined-literal",
+      "-Wno-missing-template-arg-list-after-template-kw",
+      "-Wno-vla-cxx-extension",
 
-          "-Wno-error=return-mismatch",
-          "-Wno-error=address-of-temporary",
-          "-Wno-error=non-pod-varargs",
-          "-Wno-dynamic-exception-spec",
-          "-fno-strict-return"};
+      "-Wno-error=return-mismatch", "-Wno-error=address-of-temporary",
+      "-Wno-error=non-pod-varargs", "-Wno-dynamic-exception-spec",
+      "-fno-strict-return",
+      // Later clangs mangle a template with an enable_if parameter unlike gcc.
+      "-fclang-abi-compat=17"};
 }
 
 /// Whether clang is better off without a flag that was meant for gcc. These
