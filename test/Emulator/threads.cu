@@ -282,6 +282,7 @@ __global__ void stuckWarp(int *out) {
   // WARP: threads.cu:[[@LINE+2]]:{{.*}} warp operation can never complete{{.*}}[barrier-divergence]
   if (threadIdx.x < 16)
     *out = __shfl_sync(All, 1, 0);
+  // WARP: in kernel stuckWarp{{$}}
   __syncthreads();
 }
 

@@ -17,7 +17,7 @@
 namespace kernproof::cpu {
 
 /// Changes with this file.
-inline constexpr uint32_t ImageVersion = 2;
+inline constexpr uint32_t ImageVersion = 3;
 inline constexpr char ImageSymbol[] = "__kernproof_image";
 
 inline constexpr uint32_t WarpSize = 32;
@@ -102,6 +102,7 @@ struct ParameterInfo {
 
 struct KernelInfo {
   const char *Symbol;
+  const char *Name; ///< For people; a variant has that of its original.
   /// Runs the threads from (X, Y, Z) on.
   void (*Entry)(BlockState *Block, const void *Parameters, uint32_t X,
                 uint32_t Y, uint32_t Z);

@@ -7,6 +7,7 @@
 #include "kernproof/Analysis/NVVM.h"
 
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -139,6 +140,8 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
         "kernel '" + demangle(Kernel.getName()) + "' needs more than CUDA's " +
         Twine(MaxLocalSize >> 10) + " KiB of local or " +
         Twine(MaxStaticShared >> 10) + " KiB of static shared memory");
+  const DISubprogram *Source = Kernel.getSubprogram();
+  StringRef Name = Source ? Source->getName() : Kernel.getName();
   returnAtExits(Kernel);
 
   Function *Entry = createEntry(M);
@@ -171,8 +174,8 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
   emitBlock(B, Tree.getArrayRef(), Arguments);
 
   return ConstantStruct::getAnon(
-      {B.CreateGlobalString(Kernel.getName()), Entry,
-       defineArray(M, Parameters), B.getInt32(Parameters.size()),
+      {B.CreateGlobalString(Kernel.getName()), B.CreateGlobalString(Name),
+       Entry, defineArray(M, Parameters), B.getInt32(Parameters.size()),
        B.getInt32(alignTo(StaticShared, DynamicSharedAlign)),
        B.getInt32(MaxThreads), B.getInt32(MayPoll)});
 }

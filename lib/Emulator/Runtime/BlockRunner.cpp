@@ -170,7 +170,7 @@ uint32_t BlockRunner::pickThread() {
       Scheduler::Deadlock Stuck = Threads.describeDeadlock();
       reportDeadlock(Stuck.Message + "; " + describeThread(Stuck.Thread) +
                          " waits here",
-                     G->Kernel->Symbol, *Stuck.Where);
+                     G->Kernel->Name, *Stuck.Where);
     }
     spin();
   }
@@ -187,10 +187,10 @@ void BlockRunner::spin() {
   if (AtGridBarrier)
     reportDeadlock("grid barrier can never complete: block (" + join(BlockIdx) +
                        ") waits here, and others have ended without it",
-                   G->Kernel->Symbol, *LastPoll.Where);
+                   G->Kernel->Name, *LastPoll.Where);
   refuse("a kernel that waits for ever, or for the host or another kernel: "
          "every thread has been spinning for 5 seconds",
-         G->Kernel->Symbol, LastPoll.Where);
+         G->Kernel->Name, LastPoll.Where);
 }
 
 uint64_t BlockRunner::wait(uint32_t Thread, const Scheduler::Request &R) {
@@ -245,7 +245,7 @@ uint64_t BlockRunner::serve(BlockState *Block, const Site *Where,
   case Service::Trap:
     Self.leave(cudaErrorLaunchFailure);
   case Service::Refuse:
-    refuse(Where->Text, Self.G->Kernel->Symbol, Where);
+    refuse(Where->Text, Self.G->Kernel->Name, Where);
   case Service::Print:
     return printFromDevice(Text(A), Text(B));
   case Service::FailAssert:
