@@ -159,6 +159,10 @@ private:
     // Checks guard the accesses that optimised code makes. After an overflow
     // those may not be the oracle's, but a proof has to rule that out.
     bool Comparable = !Expected.Overflowed || Seen.OriginalRan;
+    // A refused load changes what follows it, which the oracle does not model.
+    bool Diverged = refusesIndex(L);
+    if (Diverged && Seen.StepsLeft == 0 && !Seen.Faulted)
+      return Faulty;
     if (Seen.Faulted)
       Complain(Seen.OriginalRan ? "proved, but the optimised original faults"
                                 : "a variant made a faulty access");
@@ -170,9 +174,8 @@ private:
       Complain("a correct launch was reported");
     else if (!Expected.Overflowed && Seen.StepsLeft == 0)
       Complain("the kernel did not end");
-    // A refused load changes what follows it, which the oracle does not model.
     else if (Comparable && !std::ranges::all_of(Fresh, IsOnFaultyLine) &&
-             !refusesIndex(L))
+             !Diverged)
       Complain("reported on a line that has no fault");
 
     ++Launches;

@@ -114,6 +114,9 @@ class Kernel:
             (0.5, f"({x} < 0 ? -{x} : {x})"),
             (0.5, f"({x} + {self.comparison(0)})"),
             (0.5, f"wrapAround({x}, {y})"),
+            (0.4, f"{self.pick('__builtin_popcount', '__builtin_clz', '__builtin_ctz')}({x} | 64)"),
+            (0.2, f"(int)(({x} & 255) * 1.5f)"),
+            (0.3, f"oneOf({x}, {y}, {self.varying()})"),
         ]
         weights, texts = zip(*forms, strict=True)
         return str(self.random.choices(texts, weights)[0])
@@ -162,6 +165,8 @@ class Kernel:
             (1, lambda: self.emit(f"AT atomicAdd({p} + {i}, 1);")),
             (1, lambda: self.emit(f"acc += readAt({p}, {i});")),
             (0.5, lambda: self.emit(f"writeAt({p}, {i});")),
+            (0.3, lambda: self.emit(f"acc += readDown({p}, {i}, {self.varying()} & 3);")),
+            (0.4, lambda: self.touch(f"*VIA_INTEGER({p}, {i})")),
             (0.5, lambda: self.emit(f"AT acc += __ldg(b + {i});")),
             (0.5, lambda: self.touch(f"cast<{wide}>({p})[{i}]")),
             (0.4, lambda: self.touch(f"*cast<int>(cast<char>({p}) + {i})")),
@@ -302,6 +307,39 @@ class Kernel:
             self.emit("STEP")
             self.touch(f"*{p}")
 
+    def change_view(self) -> None:
+        """Changes the thread's copy of a parameter."""
+        field = self.pick("v.rows", "v.data", "n")
+        self.emit(f"if {self.condition()} {field} += {self.pick(1, -1, self.expression(1))};")
+
+    def jump(self) -> None:
+        """Leaves two loops at once, or enters one in the middle."""
+        label, i, j = self.name("label"), self.define("0"), self.define("0")
+        if self.chance(0.3):
+            self.emit(f"if {self.condition()} goto {label};")
+            with self.block(f"for (; {i} < {self.uniform()}; ++{i})"):
+                self.emit(f"STEP ++{j}; {label}:;")
+                self.access()
+            return
+        with self.block(f"for (; {i} < {self.uniform()}; ++{i})"):
+            self.emit("STEP")
+            with self.block(f"for ({j} = {self.pick(0, i, j)};; ++{j})"):
+                self.emit(f"STEP if ({j} >= {self.uniform()}) break;")
+                self.emit(f"if {self.condition()} goto {label};")
+                if self.chance(0.5):
+                    self.access()
+        self.emit(f"{label}:;")
+        self.access()
+
+    def rotation(self) -> None:
+        """Variables that take each other's values from one iteration to the next."""
+        x, y, i = self.define(), self.define(), self.name("i")
+        with self.block(f"for (int {i} = 0; {i} < {self.uniform()}; ++{i})"):
+            self.emit("STEP")
+            self.access()
+            new = self.pick(x, f"{x} + {y}", f"{x} + 1", f"{x} + {i}", f"{y} - {x}")
+            self.emit(f"auto next = {new}; {x} = {y}; {y} = next;")
+
     def statements(self, budget: int) -> None:
         """Some preparations, then an access or at most `budget` levels around one."""
         for _ in range(self.random.choice([0, 0, 1, 1, 2])):
@@ -312,6 +350,7 @@ class Kernel:
                 (1.5, self.assign),
                 (1, self.define_pointer),
                 (0.3, self.switch),
+                (0.3, self.change_view),
                 (0.2, lambda: self.emit(f"ASSUME({self.comparison(0)});")),
                 (self.depth == 1, lambda: self.emit("__syncthreads();")),
             )
@@ -321,6 +360,8 @@ class Kernel:
             (4 * nested, lambda: self.branch(budget - 1)),
             (4 * nested, lambda: self.loop(budget - 1)),
             (0.3 * nested, self.pointer_loop),
+            (0.5 * nested, self.jump),
+            (0.4 * nested, self.rotation),
         )
 
     def write(self, name: str) -> str:

@@ -43,6 +43,7 @@ extern __shared__ int dynamic[];
 #define CELL(NAME, COLUMNS, I, J) NAME[I][J]
 #define FIELD(POINTER, I, J) cast<Record>(POINTER)[I].values[J]
 #define FILL(POINTER, BYTES) __builtin_memset(POINTER, 0, BYTES)
+#define VIA_INTEGER(POINTER, I) (int *)(uintptr_t(POINTER) + uint64_t(I) * 4)
 #define DIV(A, B) ((A) / (B))
 #define REM(A, B) ((A) % (B))
 #define SHL(A, B) ((A) << (B))

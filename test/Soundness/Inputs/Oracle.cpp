@@ -59,7 +59,7 @@ template <typename T> struct P : Place {
   P operator+(int64_t Count) const { return P(*this) += Count; }
   P operator-(int64_t Count) const { return *this + -Count; }
   P &operator+=(int64_t Count) {
-    Offset += Count * sizeof(T);
+    Offset += Count * int64_t{sizeof(T)}; // This may overflow too.
     return *this;
   }
   P &operator++() { return *this += 1; }
@@ -136,6 +136,7 @@ template <typename T> unsigned amount(uint64_t By) {
 #define CELL(NAME, COLUMNS, I, J) NAME[int64_t(I) * COLUMNS + int64_t(J)]
 #define FIELD(POINTER, I, J) field(POINTER, I, J)
 #define FILL(POINTER, BYTES) (POINTER).touch(Operation::Store, BYTES, 4)
+#define VIA_INTEGER(POINTER, I) (POINTER + int64_t(I))
 #define DIV(A, B) ((A) / divisor<decltype((A) / (B))>(A, B))
 #define REM(A, B) ((A) % divisor<decltype((A) % (B))>(A, B))
 #define SHL(A, B) ((A) << amount<decltype(+(A))>(B))
