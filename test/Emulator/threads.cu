@@ -125,6 +125,21 @@ SCENARIO(valuesCrossBarriers) {
     EXPECT(out[t] == -((t + 3) % 50) * 100 + (t + 4) % 50);
 }
 
+// Both kernels use `common`, and each has most of the 48 KiB to itself.
+template <int Id> __global__ void crowded() {
+  __shared__ int own[10'000];
+  own[threadIdx.x * 300] = Id;
+  if (threadIdx.x == 0)
+    common = Id;
+  __syncthreads();
+  EXPECT(own[(31 - threadIdx.x) * 300] == common);
+}
+
+SCENARIO(sharedLayout) {
+  crowded<1><<<1, 32, 8000>>>();
+  crowded<2><<<1, 32, 8000>>>();
+}
+
 __global__ void warps() {
   int lane = threadIdx.x % 32;
   EXPECT(__shfl_sync(All, lane * 3, 7) == 21);

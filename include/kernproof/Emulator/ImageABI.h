@@ -109,6 +109,7 @@ struct KernelInfo {
   const ParameterInfo *Parameters;
   uint32_t ParameterCount;
   uint32_t StaticShared;
+  uint32_t DynamicShared; ///< Where it starts in the window.
   uint32_t MaxThreads;
   uint32_t MayPoll; ///< Whether a block may wait for another.
 };

@@ -1,1 +1,1 @@
-kernproof_library(KernproofLowering STATIC KernproofAnalysis LLVM)
+kernproof_library(KernproofLowering STATIC KernproofAnalysis KernproofReport LLVM)

@@ -15,7 +15,7 @@ using namespace llvm;
 using namespace kernproof::cpu;
 
 /// Dynamic shared memory follows the static, and suits any type.
-static constexpr uint64_t DynamicSharedAlign = 16;
+static constexpr uint64_t DynamicSharedAlign = 128;
 
 static Constant *defineArray(Module &M, ArrayRef<Constant *> Elements) {
   if (Elements.empty())
@@ -131,11 +131,11 @@ static uint64_t localSize(const CallTree &Kernel) {
 }
 
 Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
-                                                    uint64_t StaticShared) {
+                                                    SharedUse Shared) {
   Function &Kernel = *Tree.front();
   Module &M = *Kernel.getParent();
   const DataLayout &Layout = M.getDataLayout();
-  if (localSize(Tree) > MaxLocalSize || StaticShared > MaxStaticShared)
+  if (localSize(Tree) > MaxLocalSize || Shared.Bytes > MaxStaticShared || Shared.End > SharedWindowSize / 2)
     return createStringError(
         "kernel '" + demangle(Kernel.getName()) + "' needs more than CUDA's " +
         Twine(MaxLocalSize >> 10) + " KiB of local or " +
@@ -176,7 +176,7 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
   return ConstantStruct::getAnon(
       {B.CreateGlobalString(Kernel.getName()), B.CreateGlobalString(Name),
        Entry, defineArray(M, Parameters), B.getInt32(Parameters.size()),
-       B.getInt32(alignTo(StaticShared, DynamicSharedAlign)),
+       B.getInt32(Shared.Bytes), B.getInt32(alignTo(ReservedShared + Shared.End, DynamicSharedAlign)),
        B.getInt32(MaxThreads), B.getInt32(MayPoll)});
 }
 

@@ -17,7 +17,7 @@ namespace kernproof::cpu {
 /// Makes the entry point of a kernel whose requests are not finished yet, and
 /// returns its KernelInfo.
 llvm::Expected<llvm::Constant *> describeKernel(const CallTree &Kernel,
-                                                uint64_t StaticShared);
+                                                SharedUse Shared);
 
 /// Defines the Image, as the only symbol that \p M exports.
 void defineImage(llvm::Module &M, llvm::ArrayRef<llvm::Constant *> Kernels,

@@ -108,11 +108,6 @@ Value *PTXTranslator::specialRegister(StringRef Name) {
     return B.getInt32(Multiprocessors);
   if (Name == "dynamic_smem_size")
     return B.axis(offsetof(BlockState, DynamicSharedSize), 0);
-  if (Name == "total_smem_size")
-    return B.CreateAdd(
-        B.axis(offsetof(BlockState, DynamicSharedSize), 0),
-        B.CreateSub(B.axis(offsetof(BlockState, DynamicShared), 0),
-                    B.getInt32(ReservedShared)));
   if (Name == "reserved_smem_offset_1")
     return B.getInt32(64);
   if (is_contained({"clock", "clock64", "globaltimer", "globaltimer_lo"}, Name))

@@ -57,8 +57,7 @@ static void lowerUse(Instruction &I) {
   }
 }
 
-SmallVector<uint64_t>
-kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
+SmallVector<SharedUse> kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
   SmallVector<Constant *> Variables;
   for (GlobalVariable &GV : M.globals())
     if (isShared(&GV))
@@ -73,29 +72,29 @@ kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
       lowerUse(I);
 
   const DataLayout &Layout = M.getDataLayout();
-  SmallVector<uint64_t> Sizes(Kernels.size());
+  SmallVector<SharedUse> Uses(Kernels.size());
   for (Constant *Variable : Variables) {
     auto &GV = cast<GlobalVariable>(*Variable);
     SetVector<Function *> Users;
+    SetVector<size_t> Owners;
     for (User *U : GV.users())
-      if (auto *I = dyn_cast<Instruction>(U))
-        Users.insert(I->getFunction());
+      if (auto *I = dyn_cast<Instruction>(U); I && Users.insert(I->getFunction()))
+        Owners.insert_range(KernelsOf[I->getFunction()]);
 
     uint64_t Offset = 0;
-    for (Function *F : Users)
-      for (size_t Kernel : KernelsOf[F])
-        Offset = std::max(Offset, Sizes[Kernel]);
-    Offset = alignTo(Offset, Layout.getValueOrABITypeAlignment(
-                                 GV.getAlign(), GV.getValueType()));
+    if (!GV.isDeclaration()) {
+      uint64_t Size = Layout.getTypeAllocSize(GV.getValueType());
+      Align Alignment = Layout.getValueOrABITypeAlignment(GV.getAlign(), GV.getValueType());
+      for (size_t Kernel : Owners)
+        Offset = std::max(Offset, alignTo(Uses[Kernel].End, Alignment));
+      for (size_t Kernel : Owners)
+        Uses[Kernel] = {Uses[Kernel].Bytes + Size, Offset + Size};
+    }
 
     for (Function *F : Users) {
       ThreadBuilder B(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      Value *Start = B.getInt64(ReservedShared + Offset);
-      if (GV.isDeclaration())
-        Start = B.field(offsetof(BlockState, DynamicShared), B.getInt64Ty());
-      else
-        for (size_t Kernel : KernelsOf[F])
-          Sizes[Kernel] = Offset + Layout.getTypeAllocSize(GV.getValueType());
+      Value *Start = GV.isDeclaration() ? B.field(offsetof(BlockState, DynamicShared), B.getInt64Ty())
+                                        : B.getInt64(ReservedShared + Offset);
       GV.replaceUsesWithIf(
           B.CreateAddrSpaceCast(B.CreatePtrAdd(B.sharedWindow(), Start),
                                 GV.getType()),
@@ -107,5 +106,5 @@ kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
     GV.replaceAllUsesWith(Constant::getNullValue(GV.getType()));
     GV.eraseFromParent();
   }
-  return Sizes;
+  return Uses;
 }

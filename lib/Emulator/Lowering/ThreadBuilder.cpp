@@ -3,6 +3,8 @@
 #include "ThreadBuilder.h"
 #include "ThreadLoop.h"
 
+#include "kernproof/Report/Describe.h"
+
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -185,13 +187,8 @@ void kernproof::cpu::setOrder(Instruction &Request, uint32_t Order) {
 
 /// Leaves the toolkit's and the compiler's headers for the line that used them.
 static const DILocation *getUserLocation(const DILocation *Loc) {
-  auto IsHeader = [](StringRef File) {
-    return File.contains("/include/") &&
-           (File.contains("cuda") || File.contains("/clang/") ||
-            File.contains("/nvidia/"));
-  };
   while (Loc && Loc->getInlinedAt() &&
-         (!Loc->getLine() || IsHeader(Loc->getFilename())))
+         (!Loc->getLine() || kernproof::isSystemHeader(Loc->getFilename())))
     Loc = Loc->getInlinedAt();
   return Loc;
 }

@@ -55,7 +55,7 @@ void BlockRunner::run(Grid &Launch) {
     Out[2] = In.z;
   }
   DynamicSharedSize = G->DynamicShared;
-  DynamicShared = ReservedShared + G->Kernel->StaticShared;
+  DynamicShared = G->Kernel->DynamicShared;
   GridWorkspace = G->Workspace;
   NextBlock = EndBlock = UsedStacks = Split = 0;
   FreeStacks.clear();
