@@ -330,6 +330,8 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
 
   const std::vector<uint32_t> Relied = reliedOn(Id);
   const bool IsDead = IsArgument && isDead(Site.Buffers[A.Buffer]);
+  if (IsArgument && Relied.empty())
+    warnOfSilentWrap(Id);
   // The prover has only the addresses of the usual launch.
   if ((Relied.empty() || Dependence(S, A).Addresses.empty()) &&
       Quick.proveAccess(Id))

@@ -67,6 +67,7 @@ private:
   std::string whyOpen(AccessId Id, std::span<const uint32_t> Relied) const;
 
   // Overflow.cpp
+  void warnOfSilentWrap(AccessId Id);
   BoundsVerdict explainOverflow(AccessId Id, std::span<const uint32_t> Relied);
   std::optional<int64_t> findThreshold(AccessId Id,
                                        std::span<const uint32_t> Sizes);

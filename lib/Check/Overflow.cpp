@@ -7,6 +7,8 @@
 
 #include "Bounds.h"
 
+#include "kernproof/Report/Describe.h"
+
 #include <algorithm>
 
 using namespace kernproof;
@@ -127,4 +129,32 @@ BoundsVerdict BoundsCheck::explainOverflow(AccessId Id,
     WarnedOfOverflow = true;
   }
   return Result;
+}
+
+/// An unsigned index wraps back into a buffer that it cannot cover.
+void BoundsCheck::warnOfSilentWrap(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  const Launch &L = Usual.Values;
+  if (WarnedOfOverflow || L.Buffers[A.Buffer].End / A.ElementSize <= UINT32_MAX)
+    return;
+  Replay Thread(S, L);
+  for (uint64_t Index : {L.Block.volume() - 1, uint64_t{0}}) {
+    Thread.setThread(
+        {unflatten(Index, L.Block), unflatten(L.Grid.volume() - 1, L.Grid)});
+    for (LoopId Around : loopNest(S, A.Loop))
+      Thread.enter(Around);
+    const std::optional<IndexOverflow> Wrap = findOverflow(Thread, Id);
+    if (!Wrap || Thread.holds(A.Guard) != true || violationAt(Thread, Id))
+      continue;
+    Finding F = makeFinding(S, Wrap->Loc, FindingKind::IndexOverflow,
+                            Wrap->describe(S) + ", so the " +
+                                describeAccess(S, Id, *Thread.value(A.Offset)) +
+                                " is in bounds but misplaced");
+    F.Level = Severity::Warning;
+    F.Thread = describeThread(Thread.thread().Thread, Thread.thread().Block);
+    addLaunchNotes(F, S, Site, L, Id);
+    R.add(std::move(F));
+    WarnedOfOverflow = true;
+    return;
+  }
 }

@@ -82,3 +82,10 @@ __global__ void silenced(float *a, float *b) {
   // NOLINTNEXTLINE(kernproof-*)
   b[8 * threadIdx.x] = 0;
 }
+
+// RUN: kernproof check %t.ll --kernel huge --checks=memory --grid 20000000 --block 256 \
+// RUN:   --buffer bytes=5120000000 2>&1 | FileCheck %s --check-prefix=HUGE
+// HUGE: warning: the 32-bit multiplication wrapped: 5119999744 became 825032448, so the write to bytes[825032703] is in bounds but misplaced [index-overflow]
+__global__ void huge(char *bytes) {
+  bytes[blockIdx.x * blockDim.x + threadIdx.x] = 0;
+}

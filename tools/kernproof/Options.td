@@ -47,7 +47,8 @@ def rdc : Flag<["-", "--"], "rdc">, Visibility<Compiling>,
   HelpText<"Let device code use what other files define">;
 def : Flag<["-", "--"], "rdc=true">, Alias<rdc>, Flags<[HelpHidden]>,
   Visibility<Compiling>;
-def verbose : Flag<["-"], "v">, Visibility<Compiling>,
+def verbose : Flag<["-"], "v">,
+  Visibility<[ForRun, ForProfile, ForEmit, ForLink]>,
   HelpText<"Print each step as a command">;
 def output : Short<"o", "PATH", "Where to write", [ForCfg, ForEmit, ForLink]>;
 defm device : Long<"device", "auto|gpu|cpu",
