@@ -10,10 +10,7 @@ static constexpr uint32_t MaxPolls = 1U << 20;
 void __kernproof_report(FaultLog *Log, uint32_t LaunchId, uint32_t Site,
                         int64_t Offset, uint64_t Object) {
   ClaimedSlot Slot = postOnce(Log, LaunchId, Site, Offset, Object);
-  if (Slot.Index == FaultSlots)
-    return;
-  if (*shared(&Log->Counts[Slot.Index]) < FaultLog::MaxCount)
-    __atomic_fetch_add(global(&Log->Counts[Slot.Index]), 1, __ATOMIC_RELAXED);
+  count(Log, Slot);
   if (!Slot.IsFirst)
     return;
   __nvvm_membar_sys();

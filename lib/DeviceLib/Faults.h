@@ -72,6 +72,12 @@ postOnce(FaultLog *Log, uint32_t LaunchId, uint32_t Site, int64_t Offset,
   return {Index, true};
 }
 
+[[gnu::always_inline]] inline void count(FaultLog *Log, ClaimedSlot Slot) {
+  if (Slot.Index != FaultSlots &&
+      *shared(&Log->Counts[Slot.Index]) < FaultLog::MaxCount)
+    __atomic_fetch_add(global(&Log->Counts[Slot.Index]), 1, __ATOMIC_RELAXED);
+}
+
 } // namespace kernproof
 
 #endif // KERNPROOF_LIB_DEVICELIB_FAULTS_H

@@ -35,11 +35,10 @@ enum class Order : uint8_t { None, Released, Assumed };
 
 } // namespace
 
-/// For events that neither halt the program nor are counted.
+/// For what limits the checks, which is not counted.
 [[gnu::noinline]] static void note(FaultLog *Log, uint32_t LaunchId,
-                                   TrackingEvent Event, uint32_t Access,
-                                   uint64_t Address = 0, uint64_t Other = 0) {
-  postOnce(Log, LaunchId, trackingSite(Event, Access), Address, Other);
+                                   TrackingEvent Event, uint32_t Access) {
+  postOnce(Log, LaunchId, trackingSite(Event, Access), 0, 0);
 }
 
 /// The visit that races with \p New where the cell's last one does not, or 0.
@@ -63,14 +62,20 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
 
 [[gnu::noinline]] static void reportRace(TrackedThread T, uint64_t Cell,
                                          uint64_t Word, Visit New,
-                                         uint64_t Address, bool IsShared) {
+                                         uint64_t Address, bool IsShared,
+                                         bool SameValue) {
   const CellFormat &Format = T.State->Format;
   if (!Format.conflict(Format.unpack(Word).Last, New, T.Peers))
     Word = findWitness(T, Cell, New, IsShared);
   const TrackingEvent Event =
       Word ? TrackingEvent::Race : TrackingEvent::UnnamedRace;
-  __kernproof_report(T.Log, T.LaunchId, trackingSite(Event, New.Access),
-                     Address, Word);
+  if (SameValue)
+    count(T.Log, postOnce(T.Log, T.LaunchId,
+                          trackingSite(TrackingEvent::SameValue, New.Access),
+                          Address, Word));
+  else
+    __kernproof_report(T.Log, T.LaunchId, trackingSite(Event, New.Access),
+                       Address, Word);
 }
 
 /// Whether fences and atomics order what barriers do not.
@@ -125,12 +130,11 @@ static void visitCell(const TrackedThread &T, const CellFormat &Format,
                                         Format.pack(Step.Next), false,
                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED));
 
+  if (Step.Result >= Transition::SameValue)
+    reportRace(T, Cell, Word, New, Address, IsShared,
+               Step.Result == Transition::SameValue);
   if (Step.Result == Transition::Race)
-    return reportRace(T, Cell, Word, New, Address, IsShared);
-  if (Step.Result == Transition::SameValue &&
-      Format.conflict(Old.Last, New, T.Peers))
-    note(T.Log, T.LaunchId, TrackingEvent::SameValue, New.Access, Address,
-         Word);
+    return;
   const bool Spreads = Step.Result != Transition::Follows;
   if (Spreads || (Old.Last.Kind != Touch::None && Old.Last.Kind != New.Kind &&
                   New.Kind != Touch::Write)) {

@@ -85,7 +85,7 @@ std::optional<Finding> EventExplainer::unchecked(const char *Reason) {
 Finding EventExplainer::explainRace() const {
   const MadeAccess Own = made(Id, Thread);
   const bool SameValue = Event == TrackingEvent::SameValue;
-  if (!Launched || Event == TrackingEvent::UnnamedRace) {
+  if (!Launched || !What.Object) {
     Finding F = makeFinding(S, S.Accesses[Id].Loc, FindingKind::Race,
                             describeAccess(S, Id, Own.Offset) +
                                 " races with an access by another thread");

@@ -9,6 +9,12 @@ target_link_libraries(soundness-judge PRIVATE KernproofRuntime ${CMAKE_DL_LIBS})
 target_link_options(soundness-judge PRIVATE
   LINKER:--wrap=_ZN9kernproof13LaunchDecider6decideERKNS_6LaunchE)
 
-set_target_properties(soundness-watch soundness-judge PROPERTIES
+add_executable(soundness-tracking TrackingJudge.cpp Launches.cpp)
+target_link_libraries(soundness-tracking
+  PRIVATE KernproofRuntime ${CMAKE_DL_LIBS})
+
+set_target_properties(soundness-watch soundness-judge soundness-tracking
+  PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-set_target_properties(soundness-judge PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(soundness-judge soundness-tracking
+  PROPERTIES ENABLE_EXPORTS ON)

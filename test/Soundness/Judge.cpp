@@ -17,7 +17,6 @@
 #include "kernproof/Runtime/Faults.h"
 #include "kernproof/Runtime/Findings.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -203,14 +202,7 @@ private:
 } // namespace
 
 int main(int, char **Arguments) {
-  void *Library = dlopen(Arguments[1], RTLD_NOW);
-  if (!Library) {
-    std::fprintf(stderr, "%s\n", dlerror());
-    return 2;
-  }
-  const Program &P =
-      *reinterpret_cast<const Program *(*)()>(dlsym(Library, "getProgram"))();
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const Program &P = loadProgram(Arguments[1]);
   NewErrors Errors;
   for (unsigned Kernel = 0; Kernel != P.Kernels; ++Kernel)
     KernelJudge(P, Kernel, std::stoull(Arguments[2]) << 16 | Kernel, Errors)

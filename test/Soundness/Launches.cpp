@@ -2,6 +2,8 @@
 
 #include "Launches.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <sstream>
 
@@ -168,4 +170,15 @@ std::string soundness::describe(const Arguments &A, const Layout &L) {
     Out << ' ' << Names[B] << " [" << L.of(Buffer(B)).Begin << ','
         << L.of(Buffer(B)).End << ')';
   return Out.str() + (L.Aliased ? "; b aliases a" : "");
+}
+
+const Program &soundness::loadProgram(const char *Path) {
+  void *Library = dlopen(Path, RTLD_NOW);
+  if (!Library) {
+    std::fprintf(stderr, "%s\n", dlerror());
+    std::exit(2);
+  }
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  return *reinterpret_cast<const Program *(*)()>(
+      dlsym(Library, "getProgram"))();
 }

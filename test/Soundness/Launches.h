@@ -53,6 +53,9 @@ private:
   std::mt19937_64 Random;
 };
 
+/// Of a batch's library. Ends the process if that cannot be loaded.
+const Program &loadProgram(const char *Path);
+
 std::string describe(const Arguments &A, const Layout &L);
 
 } // namespace soundness

@@ -56,6 +56,7 @@ struct Access {
   bool LeavesObject; ///< It is outside an object, or a member, of fixed size.
   unsigned Block, Thread; ///< Linear.
   unsigned Barriers;      ///< How many the thread has passed.
+  unsigned WarpBarriers;  ///< How many since the last of those.
 };
 
 struct Trace {
@@ -79,6 +80,8 @@ struct Program {
   /// it divides by zero or shifts too far.
   bool (*Enumerate)(unsigned Kernel, const Arguments &A, Trace &Out);
   char *(*Allocate)(uint64_t Bytes);
+  /// Device memory, of which only the first bytes are written.
+  char *(*AllocateFresh)(uint64_t Bytes, uint64_t Cleared);
   void (*Release)(char *Memory);
   /// Runs a kernel to its end. False if CUDA returned an error.
   bool (*Launch)(unsigned Kernel, const Arguments &A,

@@ -377,13 +377,13 @@ def void(_: object) -> None:
     """Drops a result."""
 
 
-def generate(seed: int, count: int) -> str:
+def generate(seed: int, count: int, kind: type[Kernel]) -> str:
     """The text of kernels k0, k1, ..., and of the table `Kernels` that lists them."""
     names = [f"k{number}" for number in range(count)]
     return "\n".join(
         [
             (Path(__file__).parent / "Inputs/Helpers.inc").read_text(),
-            *(Kernel(f"{seed} {name}").write(name) for name in names),
+            *(kind(f"{seed} {name}").write(name) for name in names),
             f"static decltype(&k0) const Kernels[] = {{{', '.join(names)}}};\n",
         ]
     )

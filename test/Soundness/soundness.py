@@ -9,7 +9,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from generate import generate
+from generate import Kernel, generate
+from phases import PhasedKernel
 
 HERE = Path(__file__).resolve().parent
 WRAP = [
@@ -22,13 +23,15 @@ WRAP = [
 
 def build(args: argparse.Namespace, seed: int, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "kernels.inc").write_text(generate(seed, args.kernels))
+    kind = PhasedKernel if args.tracking else Kernel
+    (folder / "kernels.inc").write_text(generate(seed, args.kernels, kind))
     common = [args.clang, "-std=c++20", "-w", "-fPIC", f"-I{folder}"]
     cuda = [
         *common,
         f"--cuda-path={args.cuda}",
         "--cuda-gpu-arch=sm_80",
         f"-fpass-plugin={args.build}/lib/libKernproof.so",
+        *["-mllvm", "-kernproof-checks=all"] * args.tracking,
         "-gline-tables-only",
         "-fno-discard-value-names",
         "-c",
@@ -57,7 +60,7 @@ def judge(args: argparse.Namespace, seed: int, folder: Path) -> Counter[str]:
     with (folder / "log").open("w") as log:
         done = subprocess.run(
             [
-                args.build / "test/Soundness/soundness-judge",
+                args.build / f"test/Soundness/soundness-{'tracking' if args.tracking else 'judge'}",
                 folder / "kernels.so",
                 str(seed),
                 str(args.launches),
@@ -98,6 +101,7 @@ def main() -> int:
     add("--batches", type=int, default=10, help="each is compiled as one file")
     add("--kernels", type=int, default=100, help="in each batch; at most 300")
     add("--launches", type=int, default=120, help="of each kernel")
+    add("--tracking", action="store_true", help="test races and initialisation, not bounds")
     add("--unproved", action="store_true", help="show the kernels that are rarely proved")
     add("--built", action="store_true", help="use the batches that --out holds")
     add("--build", type=path, default=str(HERE.parents[1] / "build"), help="Kernproof's build")

@@ -51,6 +51,7 @@ extern __shared__ int dynamic[];
 #define LANE __nvvm_read_ptx_sreg_laneid()
 #define ASSUME(CONDITION) __builtin_assume(CONDITION)
 #define KEEP(VALUE) (sink = (VALUE))
+#define RETURN return void(atomicAdd(&sink, acc));
 
 #include "kernels.inc"
 
@@ -98,6 +99,13 @@ static char *allocate(uint64_t Bytes) {
   return Memory;
 }
 
+static char *allocateFresh(uint64_t Bytes, uint64_t Cleared) {
+  char *Memory = nullptr;
+  cudaMalloc(&Memory, Bytes);
+  cudaMemset(Memory, 0, Cleared);
+  return Memory;
+}
+
 static bool launch(unsigned Kernel, const Arguments &A,
                    const std::array<char *, BufferCount> &Pointers,
                    unsigned SharedBytes, Watch &Seen) {
@@ -119,7 +127,7 @@ static bool launch(unsigned Kernel, const Arguments &A,
 bool enumerate(unsigned Kernel, const Arguments &A, Trace &Out);
 
 extern "C" const Program *getProgram() {
-  static Program Self = {std::size(Kernels), enumerate, allocate,
+  static Program Self = {std::size(Kernels), enumerate, allocate, allocateFresh,
                          [](char *Memory) { cudaFree(Memory); }, launch};
   return &Self;
 }

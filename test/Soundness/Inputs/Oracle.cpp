@@ -100,7 +100,11 @@ const P<int> dynamic = {{DynamicShared}};
 
 void atomicAdd(P<int> Pointer, int) { Pointer.touch(Operation::Atomic, 4, 4); }
 int __ldg(P<int> Pointer) { return *Pointer; }
-void __syncthreads() { ++Next.Barriers; }
+void __syncthreads() {
+  ++Next.Barriers;
+  Next.WarpBarriers = 0;
+}
+void __syncwarp() { ++Next.WarpBarriers; }
 
 Ref<int> field(P<int> Records, int64_t I, int64_t J) {
   Ref<int> Cell = Records[I * 4 + J];
@@ -144,6 +148,7 @@ template <typename T> unsigned amount(uint64_t By) {
 #define LANE int(Next.Thread % 32)
 #define ASSUME(CONDITION) require(CONDITION)
 #define KEEP(VALUE) (void)(VALUE)
+#define RETURN return;
 
 #include "kernels.inc"
 

@@ -1,0 +1,152 @@
+"""Writes random kernels whose threads share memory, for races and initialisation.
+
+Most indices are ones that give each thread a place of its own, so that a launch's verdict hangs
+on one barrier, one guard or one argument.
+"""
+
+from generate import PARAMETERS, Kernel
+
+THREADS = "(blockDim.x * blockDim.y * blockDim.z)"
+BLOCKS = "(gridDim.x * gridDim.y)"
+
+
+class PhasedKernel(Kernel):
+    def __init__(self, seed: str) -> None:
+        super().__init__(seed)
+        self.steps: list[str] = []  # The variables of loops that all threads share.
+        self.arrays = self.random.sample(["tile", "tile", "dynamic", "a", "b"], 2)
+        self.barriers = self.random.choice([0.5, 0.8, 1])
+
+    def amount(self) -> str:
+        if self.steps and self.chance(0.7):
+            return self.steps[-1]
+        return self.pick(1, 1, 2, 3, 16, 32, "(n & 63)", "(m & 7)", THREADS)
+
+    def index(self, array: str, writing: bool) -> str:
+        own = self.pick("g", "g", "g", "g", "t") if array in "ab" else "t"
+        if self.chance(0.55 if writing else 0.3):
+            return own
+        by = self.amount()
+        forms = [
+            (4, f"{own} + {by}"),
+            (3, f"({own} ^ {by})"),
+            (2, f"{own} * 2 + {self.pick(0, 1, 2)}"),
+            (1, f"REM({own} + {by}, {THREADS})"),
+            (1, f"{own} - t + {THREADS} - 1 - t"),
+            (1, f"2 * {own} - ({own} & ({by} - 1))"),
+            (1, f"({own} * {by} & 1023)"),
+            (1, f"DIV({own}, 32) * {self.pick(31, 32, 33)} + REM({own}, 32)"),
+            (1, f"y * {self.pick('(n & 255)', 'gridDim.x * blockDim.x')} + x"),
+            (0.5, f"{own} + (loaded & {self.pick(1, 32)})"),
+            (0.5, by),
+            (0.5, f"({self.expression(2)} & 1023)"),
+        ]
+        weights, texts = zip(*forms, strict=True)
+        return str(self.random.choices(texts, weights)[0])
+
+    def guard(self) -> str:
+        by = self.amount()
+        return self.pick(
+            f"(t < {by})",
+            f"(t >= {by})",
+            f"((t ^ {by}) > t)",
+            f"((t & (2 * {by} - 1)) == 0)",
+            "(t == 0)",
+            "(g < n)",
+            "(x < (n & 255))",
+            "(loaded > 5)",
+            self.shared_condition(),
+            self.condition(),
+        )
+
+    def shared_condition(self) -> str:
+        """One that holds for a whole block or not at all."""
+        return self.pick("(n > 7)", "(blockIdx.x < m)", "(blockIdx.x & 1)", "(perBlock > 12)")
+
+    def access(self) -> None:
+        array = self.pick(*self.arrays)
+        read, written = self.index(array, False), self.index(array, True)
+        self.one_of(
+            (5, lambda: self.emit(f"AT {array}[{written}] = acc++;")),
+            (4, lambda: self.emit(f"AT acc += {array}[{read}] & 1;")),
+            (2, lambda: self.emit(f"AT {array}[{written}] = acc + ({array}[{read}] & 1);")),
+            (1, lambda: self.emit(f"AT atomicAdd({array} + ({read}), 1);")),
+            (0.4, lambda: self.emit(f"AT cast<long long>({array})[{written}] = acc;")),
+            (1, lambda: self.sweep(array)),
+        )
+
+    def sweep(self, array: str) -> None:
+        """The threads of a block, or of the grid, share out a range."""
+        i = self.name("i")
+        start, step = ("g", f"{THREADS} * {BLOCKS}") if array in "ab" else ("t", THREADS)
+        step = step if self.chance(0.85) else self.pick("blockDim.x", 32)
+        end = self.pick("(n & 255)", 64, 1100)
+        with self.block(f"for (int {i} = {start}; {i} < {end}; {i} += {step})"):
+            self.emit(f"STEP AT {array}[{i}] = acc;")
+
+    def shared_loop(self, budget: int) -> None:
+        i = self.name("s")
+        start, test, step = self.random.choice(
+            [
+                (f"{THREADS} / 2", f"{i} > 0", f"{i} >>= 1"),
+                ("1", f"{i} < {THREADS}", f"{i} *= 2"),
+                ("1", f"{i} <= (m & 3)", f"++{i}"),
+                ("1 + blockIdx.x", f"{i} < (n & 7)", f"++{i}"),
+                ("1", f"{i} < (perBlock & 3)", f"++{i}"),
+            ]
+        )
+        at_bottom = self.chance(0.2)
+        if at_bottom:
+            self.emit(f"int {i} = {start};")
+        head = f"for (int {i} = {start}; {test}; {step})"
+        with self.block(*(("do", f" while ({step}, {test});") if at_bottom else (head,))):
+            self.emit("STEP")
+            # Accesses that ignore the variable let the proofs ignore it too.
+            self.steps += [i] * self.chance(0.7)
+            self.statements(budget)
+            self.steps = [step for step in self.steps if step != i]
+
+    def guarded(self) -> None:
+        with self.block(f"if {self.guard()}"):
+            self.access()
+
+    def shared_branch(self, budget: int) -> None:
+        with self.block(f"if {self.shared_condition()}"):
+            self.statements(budget)
+
+    def barrier(self) -> None:
+        if self.chance(self.barriers):
+            self.emit(self.pick(*["__syncthreads();"] * 5, "__syncwarp();"))
+
+    def statements(self, budget: int) -> None:
+        if self.chance(0.25):
+            self.barrier()
+        for _ in range(self.random.choice([1, 1, 2, 2, 3])):
+            self.one_of(
+                (4, self.access),
+                (3, self.guarded),
+                (2 * (budget > 0), lambda: self.shared_loop(budget - 1)),
+                (1 * (budget > 0), lambda: self.shared_branch(budget - 1)),
+                (0.3 * (self.depth == 1), lambda: self.emit(f"if {self.guard()} RETURN")),
+            )
+            if self.chance(0.9):
+                self.barrier()
+
+    def write(self, name: str) -> str:
+        self.variables = ["t", "g", "x"]
+        for array in self.arrays:
+            if self.chance(0.6):
+                self.sweep(array)
+                self.emit("__syncthreads();")
+        self.statements(2)
+        head = [
+            f"KERNEL {name}({PARAMETERS}) {{",
+            "  SHARED(tile, 2400);",
+            "  int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;",
+            f"  int g = (blockIdx.y * gridDim.x + blockIdx.x) * {THREADS} + t;",
+            "  int x = blockIdx.x * blockDim.x + threadIdx.x;",
+            "  int y = blockIdx.y * blockDim.y + threadIdx.y;",
+            "  AT int loaded = idx[t & 7], perBlock = idx[blockIdx.x];",
+            "  unsigned acc = g * 64;",
+        ]
+        return "\n".join([*head, *self.lines, "  RETURN", "}", ""])
