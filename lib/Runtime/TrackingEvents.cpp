@@ -15,6 +15,18 @@ using namespace kernproof;
 /// In no more words than this, chance makes Poison once in a million runs.
 static constexpr uint64_t FewWords = 1 << 12;
 
+/// Whether \p A is in CUB or Thrust, which read past the data in a partial
+/// tile.
+static bool readsWholeTiles(const Summary &S, const Access &A) {
+  for (LocationId Id = A.Loc; Id != NoId; Id = S.Locations[Id].InlinedAt) {
+    const uint32_t File = S.Locations[Id].File;
+    for (const char *Folder : {"/cub/", "/thrust/"})
+      if (File != NoId && S.Files[File].find(Folder) != std::string::npos)
+        return true;
+  }
+  return false;
+}
+
 namespace {
 
 class EventExplainer {
@@ -110,10 +122,8 @@ EventExplainer::explainPoison(const WrittenMemory &Written,
   constexpr const char *Ambiguous =
       "the value that marks unwritten memory may be the program's own";
   if (IsShared) {
-    // CUB and its kin read whole tiles, and drop what lies past the data.
-    if (A.Loc != NoId && S.Locations[A.Loc].File != NoId &&
-        isSystemHeader(S.Files[S.Locations[A.Loc].File]))
-      return unchecked("a library reads unwritten shared memory here");
+    if (readsWholeTiles(S, A))
+      return unchecked("CUB reads unwritten shared memory here, and drops it");
     if (MayBeOwn)
       return unchecked(Ambiguous);
     return withOrigin(describeUnwrittenRead(S, made(Id, Thread)));
