@@ -3,6 +3,10 @@
 // Each tracked access takes its cells through transition(), with a load and, if
 // the cell changes, a compare-and-swap. Nothing here waits for another thread.
 //
+// A kernel's registers must also hold whatever it calls. So the usual cases
+// have a small function of their own, and the rest keeps its state on the
+// stack.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Ledger.h"
@@ -60,8 +64,8 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
   return 0;
 }
 
-[[gnu::noinline]] static void reportRace(TrackedThread T, uint64_t Cell,
-                                         uint64_t Word, Visit New,
+[[gnu::noinline]] static void reportRace(const TrackedThread &T, uint64_t Cell,
+                                         uint64_t Word, const Visit &New,
                                          uint64_t Address, bool IsShared,
                                          bool SameValue) {
   const CellFormat &Format = T.State->Format;
@@ -79,8 +83,8 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
 }
 
 /// Whether fences and atomics order what barriers do not.
-[[gnu::noinline]] static Order orderOf(TrackedThread T, uint64_t Word,
-                                       Visit New) {
+[[gnu::noinline]] static Order orderOf(const TrackedThread &T, uint64_t Word,
+                                       const Visit &New) {
   const CellFormat &Format = T.State->Format;
   const ShadowCell Old = Format.unpack(Word);
   // The thread that draws the last ticket resets the counter.
@@ -101,9 +105,10 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
   return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
 }
 
-static void visitCell(const TrackedThread &T, const CellFormat &Format,
-                      uint64_t Cell, const Visit &New, uint64_t Address,
-                      bool IsShared) {
+[[gnu::noinline]] static void visitCell(const TrackedThread &T, uint64_t Cell,
+                                        const Visit &New, uint64_t Address,
+                                        bool IsShared) {
+  const CellFormat &Format = T.State->Format;
   uint64_t *Place = global(T.State)->Cells + Cell;
   uint64_t Word = *shared(Place);
   Transition Step;
@@ -145,51 +150,118 @@ static void visitCell(const TrackedThread &T, const CellFormat &Format,
 }
 
 /// The last region that starts at or before \p Address, or the first.
-static const ShadowRegion *search(const TrackingState &S, uint64_t Address) {
-  const ShadowRegion *Region = S.Searched;
+static uint32_t search(const TrackingState &S, uint64_t Address,
+                       uint32_t Guess) {
+  const auto *Regions = global(S.Searched);
+  if (Address - Regions[Guess].Begin < Regions[Guess].Bytes)
+    return Guess;
+  uint32_t Found = 0;
   for (uint32_t Count = S.SearchCount; Count > 1; Count -= Count / 2)
-    if (global(Region)[Count / 2].Begin <= Address)
-      Region += Count / 2;
-  return Region;
+    if (Regions[Found + Count / 2].Begin <= Address)
+      Found += Count / 2;
+  return Found;
 }
 
-[[gnu::noinline]] static void track(TrackedThread T, uint32_t Access,
-                                    Touch Kind, uint32_t Hash, uint64_t Address,
-                                    uint64_t Bytes) {
-  const TrackingState &S = *(const TrackingState *)global(T.State);
-  const ShadowRegion *Region = S.OfAccess + Access;
-  const ShadowRegion::Mapping Mapping = global(Region)->Kind;
-  if (Mapping == ShadowRegion::Search)
-    Region = search(S, Address);
-  const uint64_t Offset = Address - global(Region)->Begin;
-  const uint64_t Size = global(Region)->Bytes;
-  if (Offset >= Size || Bytes - 1 >= Size - Offset) {
-    if (Mapping == ShadowRegion::Search && Kind == Touch::Write && Bytes)
+namespace {
+/// The cells of one access. There are none if it is outside its region.
+struct CellRun {
+  uint64_t First = 0, Count = 0;
+  uint32_t Shift = 0;
+  ShadowRegion::Mapping Kind;
+
+  [[gnu::always_inline]] CellRun(const TrackingState &S, uint32_t Access,
+                                 uint32_t Thread, uint64_t Address,
+                                 uint64_t Bytes, uint32_t &Guess)
+      : Kind(global(S.OfAccess)[Access].Kind) {
+    const auto *Region = global(S.OfAccess) + Access;
+    if (Kind == ShadowRegion::Search)
+      Region = global(S.Searched) + (Guess = search(S, Address, Guess));
+    const uint64_t Offset = Address - Region->Begin;
+    if (Offset >= Region->Bytes || Bytes - 1 >= Region->Bytes - Offset)
+      return;
+    Shift = Region->Shift;
+    First = Region->FirstCell + (Offset >> Shift);
+    Count = Bytes >> Shift;
+    if (Kind == ShadowRegion::Shared)
+      First +=
+          uint64_t{Thread >> S.Format.BlockShift & S.SlotMask} * S.SlotCells;
+  }
+};
+} // namespace
+
+/// Takes \p Of as far as shortcut() goes. Returns the thread's new Region, with
+/// a lowest bit below it that says whether all is done.
+[[gnu::noinline]] static uint32_t
+trackQuickly(const TrackingState *State, uint32_t Guess, uint32_t Access,
+             Touch Kind, uint32_t Hash, uint32_t Thread, uint32_t Epoch,
+             uint32_t Tick, uint64_t Address, uint32_t Bytes) {
+  const TrackingState &S = *(const TrackingState *)global(State);
+  const CellRun Run(S, Access, Thread, Address, Bytes, Guess);
+  if (!Run.Count)
+    return Guess << 1 |
+           (Run.Kind != ShadowRegion::Search || Kind != Touch::Write);
+  const CellFormat Format = S.Format;
+  const Visit New = {Kind, Hash, Access, Thread, Epoch, Tick};
+  if (Format.isStuck(New))
+    return Guess << 1;
+  const uint64_t Fresh = Format.pack(freshCell(New));
+  uint64_t *Place = S.Cells + Run.First;
+#pragma nounroll
+  for (auto Left = static_cast<uint32_t>(Run.Count); Left; --Left, ++Place) {
+    uint64_t Word = *shared(Place);
+    const uint64_t Next =
+        shortcut(Format, Word, Fresh, Run.Kind == ShadowRegion::Shared);
+    if (!Next || (Next != Word && !__atomic_compare_exchange_n(
+                                      global(Place), &Word, Next, false,
+                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED)))
+      return Guess << 1;
+  }
+  return Guess << 1 | 1;
+}
+
+static void trackFully(const TrackedThread &T, uint32_t Access, Touch Kind,
+                       uint32_t Hash, uint64_t Address, uint64_t Bytes) {
+  const TrackingState &S = *T.State;
+  uint32_t Guess = T.Region;
+  const CellRun Run(S, Access, T.Id, Address, Bytes, Guess);
+  if (!Run.Count) {
+    if (Run.Kind == ShadowRegion::Search && Kind == Touch::Write && Bytes)
       note(T.Log, T.LaunchId, TrackingEvent::OutOfShadow, Access);
     return;
   }
-
-  const CellFormat Format = S.Format;
   const Visit New = {Kind, Hash, Access, T.Id, T.Epoch, T.Tick};
-  if (Format.isStuck(New))
+  if (S.Format.isStuck(New))
     note(T.Log, T.LaunchId, TrackingEvent::OutOfClock, Access);
   if (T.Lock && S.Stamp)
     recordLocked(T);
-
-  const bool IsShared = Mapping == ShadowRegion::Shared;
-  const uint32_t Shift = global(Region)->Shift;
-  uint64_t First = global(Region)->FirstCell;
-  if (IsShared)
-    First += uint64_t{T.Id >> Format.BlockShift & S.SlotMask} * S.SlotCells;
 #pragma nounroll
-  for (uint64_t Done = 0; Done < Bytes; Done += uint64_t{1} << Shift)
-    visitCell(T, Format, First + ((Offset + Done) >> Shift), New,
-              Address + Done, IsShared);
+  for (uint64_t I = 0; I != Run.Count; ++I)
+    visitCell(T, Run.First + I, New, Address + (I << Run.Shift),
+              Run.Kind == ShadowRegion::Shared);
+}
+
+template <auto Function, typename... Ts>
+[[gnu::noinline]] static auto
+withThread(const TrackingState *State, FaultLog *Log, uint32_t LaunchId,
+           uint32_t Id, uint32_t Epoch, uint32_t Tick, uint32_t Peers,
+           uint32_t Acquired, uint32_t Lock, uint32_t Region, Ts... Arguments) {
+  return Function(
+      {State, Log, LaunchId, Id, Epoch, Tick, Peers, Acquired, Lock, Region},
+      Arguments...);
+}
+
+/// Passes the members of \p T one by one, so that they stay in registers.
+template <auto Function, typename... Ts>
+[[gnu::always_inline]] static auto outOfLine(const TrackedThread &T,
+                                             Ts... Arguments) {
+  return withThread<Function>(T.State, T.Log, T.LaunchId, T.Id, T.Epoch, T.Tick,
+                              T.Peers, T.Acquired, T.Lock, T.Region,
+                              Arguments...);
 }
 
 void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
                              FaultLog *Log, uint32_t LaunchId) {
-  *T = {State, Log, LaunchId, 0, 0, 0, 0, 0, 0};
+  *T = {State, Log, LaunchId, 0, 0, 0, 0, 0, 0, 0};
   if (State)
     T->Id = blockInGrid() << global(State)->Format.BlockShift | threadInBlock();
 }
@@ -197,8 +269,16 @@ void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
 void __kernproof_track(TrackedThread *T, uint32_t Access, uint32_t Kind,
                        uint64_t Address, uint64_t Bytes, uint64_t Value) {
   const auto Touched = static_cast<Touch>(Kind);
-  track(*T, Access, Touched,
-        Touched == Touch::Write ? CellFormat::hash(Value) : 0, Address, Bytes);
+  const uint32_t Hash = Touched == Touch::Write ? CellFormat::hash(Value) : 0;
+  if (!T->Lock && Bytes <= UINT32_MAX) {
+    const uint32_t Result =
+        trackQuickly(T->State, T->Region, Access, Touched, Hash, T->Id,
+                     T->Epoch, T->Tick, Address, Bytes);
+    T->Region = Result >> 1;
+    if (__builtin_expect(Result & 1, true))
+      return;
+  }
+  outOfLine<trackFully>(*T, Access, Touched, Hash, Address, Bytes);
 }
 
 void __kernproof_track_barrier(TrackedThread *T) {
@@ -237,7 +317,7 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
   T->Peers = Merged >> 32;
 }
 
-[[gnu::noinline]] static void fence(TrackedThread T, Level Scope) {
+static void fence(const TrackedThread &T, Level Scope) {
   recordFence(T, Scope, nextStamp(*T.State));
 }
 
@@ -247,10 +327,10 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
   ++T->Tick;
   if (T->Lock && (T->Lock & LockScopeMask) < Scope)
     T->Lock = (T->Lock & ~LockScopeMask) | Scope;
-  fence(*T, static_cast<Level>(Scope));
+  outOfLine<fence>(*T, static_cast<Level>(Scope));
 }
 
-[[gnu::noinline]] static uint32_t acquire(TrackedThread T) {
+static uint32_t acquire(const TrackedThread &T) {
   __nvvm_membar_gl();
   const uint32_t Acquired = *shared(T.State->Stamp) + 1;
   if (Acquired != T.Acquired)
@@ -259,10 +339,11 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 }
 
 void __kernproof_track_acquire(TrackedThread *T) {
-  T->Acquired = T->State && global(T->State)->Stamp ? acquire(*T) : 1;
+  T->Acquired =
+      T->State && global(T->State)->Stamp ? outOfLine<acquire>(*T) : 1;
 }
 
-[[gnu::noinline]] static void meetGrid(TrackedThread T, uint32_t Count) {
+static void meetGrid(const TrackedThread &T, uint32_t Count) {
   recordFence(T, Level::Grid,
               Count < Release::MaxStamp ? Count : Release::MaxStamp);
   recordAcquire(T, Count + 1);
@@ -273,7 +354,7 @@ void __kernproof_track_grid(TrackedThread *T) {
     return;
   ++T->Tick;
   const uint32_t Count = T->Acquired ? T->Acquired : 1;
-  meetGrid(*T, Count);
+  outOfLine<meetGrid>(*T, Count);
   T->Acquired = Count + 1;
 }
 

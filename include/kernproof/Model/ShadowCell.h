@@ -231,6 +231,45 @@ constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
   return {Transition::Race, {New}};
 }
 
+/// The commonest transitions, on packed cells. \p Fresh is the freshCell() of
+/// the visit. Returns the next cell, or 0 if it takes transition() to tell.
+///
+/// A cell of shared memory is its block's alone, so it forgets all at a
+/// barrier.
+constexpr uint64_t shortcut(const CellFormat &Format, uint64_t Old,
+                            uint64_t Fresh, bool IsShared) {
+  if (!Old)
+    return Fresh;
+  const auto KindOf = [](uint64_t Word) {
+    return static_cast<Touch>(Word & CellFormat::ones(CellFormat::KindBits));
+  };
+  const unsigned Owner = CellFormat::FixedBits + Format.AccessBits;
+  const auto ThreadOf = [&](uint64_t Word) {
+    return static_cast<uint32_t>(Word >> Owner &
+                                 CellFormat::ones(Format.ThreadBits));
+  };
+  const Touch Last = KindOf(Old), Kind = KindOf(Fresh);
+  const auto Spread = static_cast<Level>(Old >> CellFormat::KindBits & 3);
+  const Level Apart = Format.distance(ThreadOf(Old), ThreadOf(Fresh));
+  const uint64_t ClockChange = (Old ^ Fresh) >> Owner >> Format.ThreadBits;
+  const bool SameEpoch = ClockChange >> Format.TickBits == 0;
+
+  if (IsShared && Apart == Level::Grid)
+    return ThreadOf(Old) < ThreadOf(Fresh) ? Fresh : 0;
+  if (IsShared && !SameEpoch)
+    return Fresh;
+  if (Last == Touch::Raced)
+    return Old;
+  if (Apart > Spread ||
+      (Spread == Level::Block ? !SameEpoch
+                              : Spread != Level::Grid && ClockChange))
+    return 0;
+  if (Spread == Level::Thread && Kind == Touch::Write)
+    return Fresh;
+  const bool Subsumed = Last == Touch::Write && Kind == Touch::Read;
+  return Subsumed || (Last == Kind && Kind != Touch::Write) ? Old : 0;
+}
+
 } // namespace kernproof
 
 #endif // KERNPROOF_MODEL_SHADOWCELL_H

@@ -82,6 +82,7 @@ struct TrackedThread {
   /// The low bits of the address of the lock that it holds, and in the lowest
   /// two the Level that it has fenced since.
   uint32_t Lock;
+  uint32_t Region; ///< Where in Searched it last found an address.
 };
 
 /// With ToolSite and the id of an access or the class of a Sync, the Site of a

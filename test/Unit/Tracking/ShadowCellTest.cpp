@@ -28,6 +28,12 @@ public:
     for (const Visit &Old : All)
       HasRace |= races(Old, New);
     All.push_back(New);
+    if (const uint64_t Next =
+            shortcut(Format, Word, Format.pack(freshCell(New)), false);
+        Next && Shortcuts) {
+      Word = Next;
+      return Transition::Follows;
+    }
     const Transition Step =
         transition(Format, Format.unpack(Word), New, New.Tick ? ~0U : 0);
     if (Step.Result != Transition::Covered)
@@ -35,7 +41,7 @@ public:
     return Step.Result;
   }
 
-  bool HasRace = false;
+  bool HasRace = false, Shortcuts = false;
 
 private:
   static bool races(const Visit &A, const Visit &B) {
@@ -76,7 +82,11 @@ void explore(const Schedule &From, unsigned Accesses, uint64_t &Count) {
 
 TEST(ShadowCell, AgreesOnEveryShortSchedule) {
   uint64_t Count = 0;
-  explore({}, 4, Count);
+  Schedule Start;
+  for (bool Shortcuts : {false, true}) {
+    Start.Shortcuts = Shortcuts;
+    explore(Start, 3 + Shortcuts, Count);
+  }
   EXPECT_GT(Count, 500'000U);
 }
 
@@ -84,6 +94,7 @@ TEST(ShadowCell, AgreesOnLongSchedules) {
   std::mt19937 Random(7);
   for (unsigned Round = 0; Round != 20'000; ++Round) {
     Schedule Run;
+    Run.Shortcuts = Round % 2;
     const unsigned Width = 2U << Random() % 3;
     for (uint32_t Step = 1; Step != 40 && !Run.HasRace; ++Step) {
       const uint32_t Thread = Threads[Random() % Width];
