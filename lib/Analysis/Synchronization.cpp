@@ -3,7 +3,7 @@
 #include "kernproof/Analysis/Synchronization.h"
 
 #include "kernproof/Analysis/InlinePTX.h"
-#include "kernproof/Model/Barriers.h"
+#include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/Dependence.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -214,8 +214,25 @@ static void addHiddenSyncs(KernelAccesses &Accesses) {
   }
 }
 
+static void nameVotes(KernelAccesses &Accesses) {
+  Summary &S = Accesses.Kernel;
+  for (auto [Info, V] : zip(S.Unknowns, Accesses.Unknowns)) {
+    auto *Call = dyn_cast_or_null<IntrinsicInst>(V);
+    const std::optional<SyncCall> Op = Call ? getSync(*Call) : std::nullopt;
+    if (!Op)
+      continue;
+    const auto *Mask = dyn_cast_or_null<ConstantInt>(Op->Mask);
+    if (Op->Kind == SyncKind::BlockBarrier)
+      Info.Reason = BlockVote;
+    else if (Mask && Mask->isMinusOne() &&
+             is_contained({"vote", "redux"}, getPTX(*Call).front().Opcode))
+      Info.Reason = WarpVote;
+  }
+}
+
 void kernproof::classifySharing(KernelAccesses &Accesses) {
   Summary &S = Accesses.Kernel;
+  nameVotes(Accesses);
   addHiddenSyncs(Accesses);
   S.Releases = hasSync(S, SyncKind::Fence);
 

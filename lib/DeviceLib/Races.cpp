@@ -37,6 +37,18 @@ struct WitnessSlot {
 
 enum class Order : uint8_t { None, Released, Assumed };
 
+/// One visit to one cell. It is on the stack, so that the functions which take
+/// turns at it hold no registers for each other.
+struct Attempt {
+  TrackedThread By;
+  Visit New;
+  uint64_t Cell, End, Address;
+  uint32_t Shift;
+  bool IsShared;
+  uint64_t Word = 0, Next = 0;
+  Transition::Outcome Result = Transition::Covered;
+};
+
 } // namespace
 
 /// For what limits the checks, which is not counted.
@@ -45,51 +57,47 @@ enum class Order : uint8_t { None, Released, Assumed };
   postOnce(Log, LaunchId, trackingSite(Event, Access), 0, 0);
 }
 
-/// The visit that races with \p New where the cell's last one does not, or 0.
-static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
-                            const Visit &New, bool IsShared) {
+/// Replaces a Word that does not itself race with the visit by one that does,
+/// or by 0.
+[[gnu::noinline]] static void findWitness(Attempt &A) {
   // The thread that dropped it may not have stored it yet.
-  constexpr uint32_t Attempts = 64;
-  const CellFormat &Format = T.State->Format;
+  constexpr uint32_t Tries = 64;
+  const CellFormat Format = A.By.State->Format;
 #pragma nounroll
-  for (uint32_t Attempt = 0; Attempt != Attempts; ++Attempt) {
-    const WitnessSlot Slot(*T.State, Cell, static_cast<Dropped>(Attempt % 2));
+  for (uint32_t Try = 0; Try != Tries; ++Try) {
+    const Visit Old = Format.unpack(A.Word).Last;
+    if (A.Word && Format.conflict(Old, A.New, A.By.Peers) &&
+        !(A.IsShared && Format.distance(Old.Thread, A.By.Id) == Level::Grid))
+      return;
+    const WitnessSlot Slot(*A.By.State, A.Cell, static_cast<Dropped>(Try % 2));
     const uint64_t Word = *shared(Slot.Word);
-    const Visit Old = Format.unpack(Word).Last;
-    if (Word && (Word & TagMask) == Slot.Tag &&
-        Format.conflict(Old, New, T.Peers) &&
-        !(IsShared && Format.distance(Old.Thread, T.Id) == Level::Grid))
-      return Word;
+    A.Word = (Word & TagMask) == Slot.Tag ? Word : 0;
   }
-  return 0;
+  A.Word = 0;
 }
 
-[[gnu::noinline]] static void reportRace(const TrackedThread &T, uint64_t Cell,
-                                         uint64_t Word, const Visit &New,
-                                         uint64_t Address, bool IsShared,
-                                         bool SameValue) {
-  const CellFormat &Format = T.State->Format;
-  if (!Format.conflict(Format.unpack(Word).Last, New, T.Peers))
-    Word = findWitness(T, Cell, New, IsShared);
-  const TrackingEvent Event =
-      Word ? TrackingEvent::Race : TrackingEvent::UnnamedRace;
-  if (SameValue)
+[[gnu::noinline]] static void reportRace(const Attempt &A) {
+  const TrackedThread &T = A.By;
+  if (A.Result == Transition::SameValue)
     count(T.Log, postOnce(T.Log, T.LaunchId,
-                          trackingSite(TrackingEvent::SameValue, New.Access),
-                          Address, Word));
+                          trackingSite(TrackingEvent::SameValue, A.New.Access),
+                          A.Address, A.Word));
   else
-    __kernproof_report(T.Log, T.LaunchId, trackingSite(Event, New.Access),
-                       Address, Word);
+    __kernproof_report(
+        T.Log, T.LaunchId,
+        trackingSite(A.Word ? TrackingEvent::Race : TrackingEvent::UnnamedRace,
+                     A.New.Access),
+        A.Address, A.Word);
 }
 
 /// Whether fences and atomics order what barriers do not.
-[[gnu::noinline]] static Order orderOf(const TrackedThread &T, uint64_t Word,
-                                       const Visit &New) {
+[[gnu::noinline]] static Order orderOf(const Attempt &A) {
+  const TrackedThread &T = A.By;
   const CellFormat &Format = T.State->Format;
-  const ShadowCell Old = Format.unpack(Word);
+  const ShadowCell Old = Format.unpack(A.Word);
   // The thread that draws the last ticket resets the counter.
   if (!T.State->Stamp)
-    return T.Acquired && isAtomic(Old.Last.Kind) && New.Kind == Touch::Write
+    return T.Acquired && isAtomic(Old.Last.Kind) && A.New.Kind == Touch::Write
                ? Order::Assumed
                : Order::None;
 
@@ -97,7 +105,7 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
   if (!Acquired)
     return Order::None;
   if (isAtomic(Old.Last.Kind) || Format.isStuck(Old.Last) ||
-      !Format.conflict(Old.Last, New, T.Peers))
+      !Format.conflict(Old.Last, A.New, T.Peers))
     return Order::Assumed;
   if (!isReleased(T, Old.Last, Acquired) ||
       (T.Lock && isLockTooWeak(T, Old.Last)))
@@ -105,48 +113,62 @@ static uint64_t findWitness(const TrackedThread &T, uint64_t Cell,
   return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
 }
 
-[[gnu::noinline]] static void visitCell(const TrackedThread &T, uint64_t Cell,
-                                        const Visit &New, uint64_t Address,
-                                        bool IsShared) {
-  const CellFormat &Format = T.State->Format;
-  uint64_t *Place = global(T.State)->Cells + Cell;
-  uint64_t Word = *shared(Place);
-  Transition Step;
-  ShadowCell Old;
-  do {
-    Old = Format.unpack(Word);
-    if (IsShared && Format.distance(Old.Last.Thread, T.Id) == Level::Grid) {
-      // Blocks take turns at a slot, and the higher one has it.
-      if (Old.Last.Thread > T.Id)
-        return note(T.Log, T.LaunchId, TrackingEvent::OutOfShadow, New.Access);
-      Old = {};
-    }
-    Step = transition(Format, Old, New, T.Peers);
-    if (Step.Result >= Transition::SameValue) {
-      const Order How = orderOf(T, Word, New);
-      if (How == Order::Assumed)
-        note(T.Log, T.LaunchId, TrackingEvent::AssumedOrdered, New.Access);
-      if (How != Order::None)
-        Step = {Transition::Follows, freshCell(New)};
-    }
-    if (Step.Result == Transition::Covered || Format.pack(Step.Next) == Word)
-      return;
-  } while (!__atomic_compare_exchange_n(global(Place), &Word,
-                                        Format.pack(Step.Next), false,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-
-  if (Step.Result >= Transition::SameValue)
-    reportRace(T, Cell, Word, New, Address, IsShared,
-               Step.Result == Transition::SameValue);
-  if (Step.Result == Transition::Race)
-    return;
-  const bool Spreads = Step.Result != Transition::Follows;
-  if (Spreads || (Old.Last.Kind != Touch::None && Old.Last.Kind != New.Kind &&
-                  New.Kind != Touch::Write)) {
-    const WitnessSlot Slot(*global(T.State), Cell,
-                           Spreads ? Concurrent : Unlike);
-    *shared(Slot.Word) = (Word & ~TagMask) | Slot.Tag;
+/// Sets Result and Next for Word, as if it were empty if \p Forget. Returns
+/// false if the cell is another block's.
+[[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
+  const CellFormat Format = global(A.By.State)->Format;
+  ShadowCell Old = Format.unpack(Forget ? 0 : A.Word);
+  if (A.IsShared && Format.distance(Old.Last.Thread, A.By.Id) == Level::Grid) {
+    // Blocks take turns at a slot, and the higher one has it.
+    if (Old.Last.Thread > A.By.Id)
+      return false;
+    Old = {};
   }
+  const Transition Step = transition(Format, Old, A.New, A.By.Peers);
+  A.Result = Step.Result;
+  A.Next = Step.Result == Transition::Covered ? A.Word : Format.pack(Step.Next);
+  return true;
+}
+
+/// Keeps the visit that the cell has just dropped, if it may yet be needed.
+[[gnu::noinline]] static void keepWitness(const Attempt &A) {
+  const auto Last =
+      static_cast<Touch>(A.Word & CellFormat::ones(CellFormat::KindBits));
+  const bool Spreads = A.Result != Transition::Follows;
+  if (Spreads || (Last != Touch::None && Last != A.New.Kind &&
+                  A.New.Kind != Touch::Write)) {
+    const WitnessSlot Slot(*A.By.State, A.Cell, Spreads ? Concurrent : Unlike);
+    *shared(Slot.Word) = (A.Word & ~TagMask) | Slot.Tag;
+  }
+}
+
+static void visitCell(Attempt &A) {
+  const auto Note = [&A](TrackingEvent Event) {
+    note(A.By.Log, A.By.LaunchId, Event, A.New.Access);
+  };
+  A.Word = *shared(A.By.State->Cells + A.Cell);
+  do {
+    if (!decide(A, false))
+      return Note(TrackingEvent::OutOfShadow);
+    const Order How =
+        A.Result >= Transition::SameValue ? orderOf(A) : Order::None;
+    if (How != Order::None)
+      decide(A, true);
+    if (How == Order::Assumed)
+      Note(TrackingEvent::AssumedOrdered);
+    if (A.Next == A.Word)
+      return;
+  } while (!__atomic_compare_exchange_n(global(A.By.State->Cells + A.Cell),
+                                        &A.Word, A.Next, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  if (A.Result >= Transition::SameValue) {
+    A.Next = A.Word;
+    findWitness(A);
+    reportRace(A);
+    A.Word = A.Next;
+  }
+  if (A.Result != Transition::Race)
+    keepWitness(A);
 }
 
 /// The last region that starts at or before \p Address, or the first.
@@ -230,14 +252,20 @@ static void trackFully(const TrackedThread &T, uint32_t Access, Touch Kind,
     return;
   }
   const Visit New = {Kind, Hash, Access, T.Id, T.Epoch, T.Tick};
-  if (S.Format.isStuck(New))
-    note(T.Log, T.LaunchId, TrackingEvent::OutOfClock, Access);
   if (T.Lock && S.Stamp)
     recordLocked(T);
+  Attempt A = {T,
+               New,
+               Run.First,
+               Run.First + Run.Count,
+               Address,
+               Run.Shift,
+               Run.Kind == ShadowRegion::Shared};
+  if (S.Format.isStuck(New))
+    note(T.Log, T.LaunchId, TrackingEvent::OutOfClock, Access);
 #pragma nounroll
-  for (uint64_t I = 0; I != Run.Count; ++I)
-    visitCell(T, Run.First + I, New, Address + (I << Run.Shift),
-              Run.Kind == ShadowRegion::Shared);
+  for (; A.Cell != A.End; ++A.Cell, A.Address += uint64_t{1} << A.Shift)
+    visitCell(A);
 }
 
 template <auto Function, typename... Ts>

@@ -2,7 +2,40 @@
 
 #include "kernproof/Model/Barriers.h"
 
+#include "kernproof/Model/Dependence.h"
+
 using namespace kernproof;
+
+static bool negates(const Summary &S, ExprId Negation, ExprId Id) {
+  const Expr &N = S.Exprs[Negation], &E = S.Exprs[Id];
+  if (N.Kind == Op::Xor)
+    return N.A == Id && S.Exprs[N.B].Kind == Op::Constant &&
+           S.Exprs[N.B].Value != 0;
+  if (N.Kind == Op::Ne)
+    return E.Kind == Op::Eq && N.A == E.A && N.B == E.B;
+  return N.A == E.B && N.B == E.A &&
+         ((N.Kind == Op::SLE && E.Kind == Op::SLT) ||
+          (N.Kind == Op::ULE && E.Kind == Op::ULT));
+}
+
+bool kernproof::areOpposite(const Summary &S, ExprId A, ExprId B) {
+  return negates(S, A, B) || negates(S, B, A);
+}
+
+/// A condition that its loop does not change may be used before the loop too.
+static bool endsLoop(const Summary &S, ExprId Condition) {
+  for (LoopId Id = 0; Id != S.Loops.size(); ++Id) {
+    if (!areOpposite(S, Condition, S.Loops[Id].Continue))
+      continue;
+    const Dependence Of(S, {Condition});
+    if (std::ranges::count(Of.Loops, Id) ||
+        std::ranges::any_of(Of.Unknowns, [&](uint32_t Index) {
+          return S.Unknowns[Index].Loop == Id;
+        }))
+      return true;
+  }
+  return false;
+}
 
 Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition) {
   Conjuncts Found;
@@ -20,7 +53,7 @@ Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition) {
         Left.push_back(Operand);
         std::ranges::push_heap(Left);
       }
-    } else if (E.Kind != Op::Constant || E.Value == 0) {
+    } else if (E.Kind == Op::Constant ? E.Value == 0 : !endsLoop(S, Id)) {
       Found.push_back(Id);
     }
   }

@@ -4,6 +4,7 @@
 #include "BlockValues.h"
 
 #include "kernproof/Model/Convergence.h"
+#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/Outline.h"
 #include "kernproof/Model/WarpCost.h"
 
@@ -23,7 +24,10 @@ unsigned kernproof::cellShift(const Summary &S, const Access &A) {
 namespace {
 
 constexpr CellFormat OneBlock = {.BlockShift = 10};
-constexpr size_t MaxBypassed = 16;
+constexpr size_t MaxBypassed = 16, MaxForks = 4;
+
+/// A condition and its opposite.
+using Fork = std::pair<ExprId, ExprId>;
 
 /// The threads that may be in an iteration, and those that are if it is run.
 struct Presence {
@@ -50,7 +54,9 @@ class Simulation {
 public:
   Simulation(const Summary &S, const Launch &L, std::span<const AccessId> Ids,
              uint64_t Bytes, std::vector<ExprId> Indices);
-  SimulatedArray run();
+  /// Supposes the first of each pair of \p Forks if its bit of \p Case is set.
+  SimulatedArray run(std::span<const Fork> Forks, unsigned Case,
+                     int64_t &Spent);
 
 private:
   bool isSpent() const { return Values.Steps > MaxSimulationSteps; }
@@ -305,13 +311,45 @@ void Simulation::runBody(LoopId Id, const Presence &Here) {
   }
 }
 
-SimulatedArray Simulation::run() {
+SimulatedArray Simulation::run(std::span<const Fork> Forks, unsigned Case,
+                               int64_t &Spent) {
+  for (const auto &[Condition, Opposite] : Forks) {
+    Values.suppose(Condition, Case % 2 != 0);
+    Values.suppose(Opposite, Case % 2 == 0);
+    Case /= 2;
+  }
+  Values.Steps = Spent;
   const std::vector<bool> All(Threads, true);
   runBody(NoId, {All, All, {}});
+  Spent = Values.Steps;
   if (isSpent())
     Result = {};
   Result.Scalars.assign(Values.ScalarsRead.begin(), Values.ScalarsRead.end());
   return Result;
+}
+
+/// The unknown conditions that send a whole block one way or the other, for
+/// good.
+static std::vector<Fork> findForks(const Summary &S,
+                                   std::span<const AccessId> Accesses) {
+  std::set<ExprId> Conditions;
+  for (AccessId Id : Accesses)
+    for (ExprId Condition : conjunctsOf(S, S.Accesses[Id].Guard))
+      Conditions.insert(Condition);
+  const std::vector<Level> Uniform = findUniformity(S);
+  std::erase_if(Conditions, [&](ExprId Id) {
+    const Dependence Of(S, {Id});
+    return Uniform[Id] != Level::Block || !Of.Loops.empty() ||
+           std::ranges::any_of(Of.Unknowns, [&](uint32_t Index) {
+             return S.Unknowns[Index].Loop != NoId;
+           });
+  });
+  std::vector<Fork> Forks;
+  for (ExprId A : Conditions)
+    for (ExprId B : Conditions)
+      if (A < B && Forks.size() != MaxForks && areOpposite(S, A, B))
+        Forks.emplace_back(A, B);
+  return Forks;
 }
 
 SimulatedArray kernproof::simulateBlock(const Summary &S, const Launch &L,
@@ -325,5 +363,16 @@ SimulatedArray kernproof::simulateBlock(const Summary &S, const Launch &L,
   for (AccessId Id : Accesses)
     Indices.insert(Indices.end(),
                    {S.Accesses[Id].Offset, S.Accesses[Id].Bytes});
-  return Simulation(S, L, Accesses, Bytes, std::move(Indices)).run();
+  const std::vector<Fork> Forks = findForks(S, Accesses);
+  SimulatedArray Worst = {false, false};
+  int64_t Spent = 0;
+  for (unsigned Case = 0; Case != 1U << Forks.size(); ++Case) {
+    const SimulatedArray Run =
+        Simulation(S, L, Accesses, Bytes, Indices).run(Forks, Case, Spent);
+    Worst.MayRace |= Run.MayRace;
+    Worst.MayReadUnwritten |= Run.MayReadUnwritten;
+    Worst.Scalars.insert(Worst.Scalars.end(), Run.Scalars.begin(),
+                         Run.Scalars.end());
+  }
+  return Worst;
 }

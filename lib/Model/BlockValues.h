@@ -29,6 +29,10 @@ public:
   BlockValues(const Summary &S, const Launch &L, std::vector<ExprId> Indices);
 
   const PerThread &get(ExprId Id);
+  /// Settles a condition that no loop changes, before anything is asked.
+  void suppose(ExprId Condition, bool Holds) {
+    Known[Condition] = {{-int64_t{Holds}}};
+  }
 
   /// Whether any variable of the loop has values.
   bool isFollowed(LoopId Id) const { return !Variables[Id].empty(); }

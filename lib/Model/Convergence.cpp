@@ -53,6 +53,9 @@ Level UniformityFinder::ofSpecial(SpecialRegister Register) const {
 }
 
 Level UniformityFinder::ofUnknown(const Unknown &U) const {
+  if (U.Reason == WarpVote || U.Reason == BlockVote)
+    return std::min(U.Reason == WarpVote ? Level::Warp : Level::Block,
+                    ofLoop(U.Loop));
   if (U.From == NoId)
     return Level::Thread;
   const Access &Load = S.Accesses[U.From];

@@ -113,6 +113,9 @@ class PhasedKernel(Kernel):
     def shared_branch(self, budget: int) -> None:
         with self.block(f"if {self.shared_condition()}"):
             self.statements(budget)
+        if self.chance(0.5):
+            with self.block("else"):
+                self.statements(0)
 
     def barrier(self) -> None:
         if self.chance(self.barriers):

@@ -18,6 +18,10 @@ namespace kernproof {
 /// Conditions that all hold, ascending.
 using Conjuncts = std::vector<ExprId>;
 
+/// Whether one condition holds exactly if the other does not, by their form.
+bool areOpposite(const Summary &S, ExprId A, ExprId B);
+
+/// Leaves out that a loop has ended in the only way that it can.
 Conjuncts conjunctsOf(const Summary &S, ExprId Condition);
 
 /// Whether \p All implies \p Some by containing it.

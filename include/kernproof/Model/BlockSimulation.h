@@ -8,7 +8,8 @@
 // are unknown. An access that may run is taken to run, and one at an unknown
 // place is taken to be everywhere. A barrier or a store that may not run counts
 // only for the accesses that have its conditions too. A loop that may not end
-// is run twice more with all of its variables unknown.
+// is run twice more with all of its variables unknown. Where blocks take one
+// of two branches, each is run in turn.
 //
 //===----------------------------------------------------------------------===//
 

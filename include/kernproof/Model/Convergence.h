@@ -17,6 +17,10 @@
 
 namespace kernproof {
 
+/// The Unknown::Reason of a value that a whole warp, or block, receives alike.
+inline constexpr char WarpVote[] = "the result of a vote in the warp";
+inline constexpr char BlockVote[] = "the result of a vote in the block";
+
 /// For each expression, the widest group in which it is known to be uniform: in
 /// launch \p L, or in all launches if that is null.
 std::vector<Level> findUniformity(const Summary &S, const Launch *L = nullptr);

@@ -58,6 +58,8 @@ static double allocate(std::vector<float *> &buffers, size_t bytes) {
   double before = bytesInUse();
   for (float *&buffer : buffers)
     check(cudaMalloc(&buffer, bytes));
+  for (float *buffer : buffers)
+    check(cudaMemset(buffer, 0, bytes));
   return (bytesInUse() - before) / buffers.size();
 }
 
