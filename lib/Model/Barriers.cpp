@@ -4,6 +4,8 @@
 
 #include "kernproof/Model/Dependence.h"
 
+#include <array>
+
 using namespace kernproof;
 
 static bool negates(const Summary &S, ExprId Negation, ExprId Id) {
@@ -23,9 +25,9 @@ bool kernproof::areOpposite(const Summary &S, ExprId A, ExprId B) {
 }
 
 /// A condition that its loop does not change may be used before the loop too.
-static bool endsLoop(const Summary &S, ExprId Condition) {
+static bool endsLoop(const Summary &S, ExprId Condition, LoopId In) {
   for (LoopId Id = 0; Id != S.Loops.size(); ++Id) {
-    if (!areOpposite(S, Condition, S.Loops[Id].Continue))
+    if (!areOpposite(S, Condition, S.Loops[Id].Continue) || isInside(S, In, Id))
       continue;
     const Dependence Of(S, {Condition});
     if (std::ranges::count(Of.Loops, Id) ||
@@ -37,7 +39,8 @@ static bool endsLoop(const Summary &S, ExprId Condition) {
   return false;
 }
 
-Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition) {
+Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition,
+                                 LoopId In) {
   Conjuncts Found;
   std::vector<ExprId> Left = {Condition};
   while (!Left.empty()) {
@@ -53,12 +56,21 @@ Conjuncts kernproof::conjunctsOf(const Summary &S, ExprId Condition) {
         Left.push_back(Operand);
         std::ranges::push_heap(Left);
       }
-    } else if (E.Kind == Op::Constant ? E.Value == 0 : !endsLoop(S, Id)) {
+    } else if (E.Kind == Op::Constant ? E.Value == 0 : !endsLoop(S, Id, In)) {
       Found.push_back(Id);
     }
   }
   std::ranges::reverse(Found);
   return Found;
+}
+
+Conjuncts kernproof::continuationOf(const Summary &S, LoopId Id) {
+  const Loop &L = S.Loops[Id];
+  const Conjuncts Entry = conjunctsOf(S, L.Guard, L.Parent);
+  Conjuncts Own = conjunctsOf(S, L.Continue, Id);
+  std::erase_if(Own,
+                [&](ExprId Condition) { return implies(Entry, {Condition}); });
+  return Own;
 }
 
 bool kernproof::isInside(const Summary &S, LoopId Inner, LoopId Outer) {
@@ -71,6 +83,14 @@ LoopId kernproof::commonLoop(const Summary &S, LoopId A, LoopId B) {
   while (!isInside(S, B, A))
     A = S.Loops[A].Parent;
   return A;
+}
+
+bool kernproof::isInCallee(const Summary &S, const Access &A) {
+  return std::ranges::all_of(std::array{A.Offset, A.Guard}, [&](ExprId Id) {
+    const Expr &E = S.Exprs[Id];
+    return E.Kind == Op::Unknown && S.Unknowns[E.Value].From == NoId &&
+           S.Unknowns[E.Value].Loc == NoId;
+  });
 }
 
 Touch kernproof::touchOf(const Summary &S, const Access &A) {
@@ -106,12 +126,12 @@ bool kernproof::areSeparated(const Summary &S, const Access &A,
   if (A.Order > B.Order)
     return areSeparated(S, B, A);
   const LoopId Common = commonLoop(S, A.Loop, B.Loop);
-  const Conjuncts OfA = conjunctsOf(S, A.Guard), OfB = conjunctsOf(S, B.Guard);
+  const Conjuncts OfA = guardOf(S, A), OfB = guardOf(S, B);
   bool Between = false, Around = Common == NoId;
   for (const Sync &Barrier : S.Syncs) {
     if (Barrier.Kind != SyncKind::BlockBarrier || Barrier.Loop != Common)
       continue;
-    const Conjuncts Needed = conjunctsOf(S, Barrier.Guard);
+    const Conjuncts Needed = guardOf(S, Barrier);
     if (Barrier.Order < A.Order)
       Around |= implies(OfA, Needed);
     else if (Barrier.Order > B.Order)

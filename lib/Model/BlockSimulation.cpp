@@ -61,7 +61,7 @@ public:
 private:
   bool isSpent() const { return Values.Steps > MaxSimulationSteps; }
   ExprId token(LoopId Id) const { return S.Exprs.size() + Id; }
-  Outcome decide(ExprId Guard, const Presence &Here, bool PerThreadOpen);
+  Outcome decide(Conjuncts Guard, const Presence &Here, bool PerThreadOpen);
   void runBody(LoopId Id, const Presence &Here);
   void runLoop(LoopId Id, Presence Here);
   void expire(LoopId Id, bool Entering);
@@ -108,9 +108,9 @@ Simulation::Simulation(const Summary &S, const Launch &L,
 }
 
 /// With \p PerThreadOpen, conditions that differ between threads are Open too.
-Outcome Simulation::decide(ExprId Guard, const Presence &Here,
+Outcome Simulation::decide(Conjuncts Guard, const Presence &Here,
                            bool PerThreadOpen) {
-  Outcome O = {Here.May, Here.Must, {}, conjunctsOf(S, Guard)};
+  Outcome O = {Here.May, Here.Must, {}, std::move(Guard)};
   for (ExprId Condition : O.All) {
     const PerThread &Holds = Values.get(Condition);
     const bool IsOpen =
@@ -133,7 +133,7 @@ Outcome Simulation::decide(ExprId Guard, const Presence &Here,
 }
 
 void Simulation::runBarrier(const Sync &Barrier, const Presence &Here) {
-  const Outcome O = decide(Barrier.Guard, Here, true);
+  const Outcome O = decide(guardOf(S, Barrier), Here, true);
   const bool Follows = !Pending || implies(*Pending, O.Open);
   if (Barrier.Kind == SyncKind::WarpBarrier) {
     for (uint32_t First = 0; Follows && First < Threads; First += WarpLanes)
@@ -179,7 +179,7 @@ void Simulation::visit(size_t Cell, Visit New, const Conjuncts &Guard) {
 }
 
 void Simulation::runAccess(const Access &A, const Presence &Here) {
-  const Outcome O = decide(A.Guard, Here, false);
+  const Outcome O = decide(guardOf(S, A), Here, false);
   if (std::ranges::count(O.May, true) == 0)
     return;
   if (!Pending)
@@ -238,7 +238,7 @@ void Simulation::expire(LoopId Id, bool Entering) {
     std::erase_if(*Pending, Changes);
 
   // Getting to a later iteration shows that an earlier one continued.
-  const Conjuncts Continued = conjunctsOf(S, S.Loops[Id].Continue);
+  const Conjuncts Continued = continuationOf(S, Id);
   const auto Expire = [&](Conjuncts &Needed) {
     if (std::ranges::any_of(Needed, [&](ExprId Condition) {
           return Changes(Condition) &&
@@ -253,12 +253,12 @@ void Simulation::expire(LoopId Id, bool Entering) {
 }
 
 void Simulation::runLoop(LoopId Id, Presence Here) {
-  Here.May = decide(S.Loops[Id].Guard, Here, false).May;
+  Here.May =
+      decide(conjunctsOf(S, S.Loops[Id].Guard, S.Loops[Id].Parent), Here, false)
+          .May;
   Values.enter(Id);
   expire(Id, true);
-  const Conjuncts Entry = conjunctsOf(S, S.Loops[Id].Guard);
-  Conjuncts Continue = conjunctsOf(S, S.Loops[Id].Continue);
-  std::erase_if(Continue, [&](ExprId C) { return implies(Entry, {C}); });
+  const Conjuncts Continue = continuationOf(S, Id);
 
   // Once its variables are unknown, all iterations of a loop are alike.
   bool Blind = !Values.isFollowed(Id), Doubtful = false;
@@ -334,7 +334,7 @@ static std::vector<Fork> findForks(const Summary &S,
                                    std::span<const AccessId> Accesses) {
   std::set<ExprId> Conditions;
   for (AccessId Id : Accesses)
-    for (ExprId Condition : conjunctsOf(S, S.Accesses[Id].Guard))
+    for (ExprId Condition : guardOf(S, S.Accesses[Id]))
       Conditions.insert(Condition);
   const std::vector<Level> Uniform = findUniformity(S);
   std::erase_if(Conditions, [&](ExprId Id) {

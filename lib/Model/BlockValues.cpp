@@ -33,10 +33,8 @@ BlockValues::BlockValues(const Summary &S, const Launch &L,
     const Recurrence &R = S.Recurrences[E.Value];
     Variables[R.Loop].push_back(E.Value);
     Indices.insert(Indices.end(), {R.Init, R.Next});
-    const Conjuncts Entry = conjunctsOf(S, S.Loops[R.Loop].Guard);
-    for (ExprId Condition : conjunctsOf(S, S.Loops[R.Loop].Continue))
-      if (!implies(Entry, {Condition}))
-        Indices.push_back(Condition);
+    for (ExprId Condition : continuationOf(S, R.Loop))
+      Indices.push_back(Condition);
   }
 
   for (ExprId Id = 0; Id != S.Exprs.size(); ++Id) {

@@ -148,11 +148,12 @@ struct Effect {
 static std::vector<Effect> effectsOf(const Summary &S) {
   std::vector<Effect> Effects;
   for (const Access &A : S.Accesses)
-    if (A.Kind == Operation::Store || A.Kind == Operation::Atomic)
-      Effects.push_back({A.Order, A.Loop, conjunctsOf(S, A.Guard)});
+    if ((A.Kind == Operation::Store || A.Kind == Operation::Atomic) &&
+        !isInCallee(S, A))
+      Effects.push_back({A.Order, A.Loop, guardOf(S, A)});
   for (const Sync &Op : S.Syncs)
     if (Op.Kind != SyncKind::Fence)
-      Effects.push_back({Op.Order, Op.Loop, conjunctsOf(S, Op.Guard)});
+      Effects.push_back({Op.Order, Op.Loop, guardOf(S, Op)});
   return Effects;
 }
 
@@ -168,12 +169,12 @@ std::vector<uint32_t> kernproof::findDivergentSyncs(const Summary &S,
     if (Op.Kind == SyncKind::Fence || Op.Kind == SyncKind::Other)
       continue;
     const std::vector<LoopId> Nest = loopNest(S, Op.Loop);
-    Conjuncts Conditions = conjunctsOf(S, Op.Guard);
+    Conjuncts Conditions = guardOf(S, Op);
     for (LoopId Id : Nest)
-      for (ExprId Condition : conjunctsOf(S, S.Loops[Id].Continue))
+      for (ExprId Condition : continuationOf(S, Id))
         Conditions.push_back(Condition);
     const Conjuncts Outermost =
-        conjunctsOf(S, Nest.empty() ? NoId : S.Loops[Nest.front()].Continue);
+        Nest.empty() ? Conjuncts() : continuationOf(S, Nest.front());
 
     const auto Splits = [&](ExprId Condition) {
       if (Levels[Condition] >=

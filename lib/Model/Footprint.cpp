@@ -96,7 +96,7 @@ std::optional<Range> kernproof::findCoveredBytes(const Summary &S,
   Constraints &Known = Eval.Known;
   Eval.start(Of);
   Known.Steps = Prover::ThoroughSteps;
-  const Conjuncts Guard = conjunctsOf(S, A.Guard);
+  const Conjuncts Guard = guardOf(S, A);
   std::vector<Footprint::Fact> Facts;
   size_t Counts = 0;
   for (ExprId Condition : Guard) {
@@ -110,9 +110,7 @@ std::optional<Range> kernproof::findCoveredBytes(const Summary &S,
   // An iteration that passes the guard is reached if the guard has the loop's
   // one condition, and that gets no easier as the loop goes on.
   for (LoopId Id : loopNest(S, A.Loop)) {
-    const Conjuncts Entry = conjunctsOf(S, S.Loops[Id].Guard);
-    Conjuncts Continue = conjunctsOf(S, S.Loops[Id].Continue);
-    std::erase_if(Continue, [&](ExprId C) { return implies(Entry, {C}); });
+    const Conjuncts Continue = continuationOf(S, Id);
     if (Continue.size() != 1 || !implies(Guard, Continue))
       return std::nullopt;
     const LinearForm Slack = slackOf(S, Eval, Continue[0]).value_or(0);

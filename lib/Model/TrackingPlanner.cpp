@@ -16,7 +16,7 @@ static constexpr size_t MaxRemembered = 512;
 static bool isMemoryAccess(const Summary &S, const Access &A, Space In) {
   return A.Buffer != NoId && A.Kind != Operation::Reference &&
          S.Buffers[A.Buffer].Kind != BufferKind::Member &&
-         S.Buffers[A.Buffer].Memory == In;
+         S.Buffers[A.Buffer].Memory == In && !isInCallee(S, A);
 }
 
 static bool overlap(const BufferExtent &A, const BufferExtent &B) {

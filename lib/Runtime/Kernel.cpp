@@ -5,6 +5,7 @@
 #include "kernproof/Model/Encoding.h"
 #include "kernproof/Model/Prover.h"
 #include "kernproof/Model/Replay.h"
+#include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/HostCall.h"
@@ -240,7 +241,9 @@ const LoadedKernel &Kernel::loadedIn(const Device &Where) {
   };
   if (Load(Handle, Code.Original, Code.MaxThreads) && S) {
     for (const Variant &Listed : S->Variants) {
-      LoadedVariant V{Listed.Kind};
+      LoadedVariant V{Listed.Kind,
+                      Listed.Symbol.starts_with(std::string("__kernproof_") +
+                                                LightVariant)};
       driver().cuLibraryGetKernel(&V.Handle, Library, Listed.Symbol.c_str());
       if (Load(V.Handle, V.Function, V.MaxThreads))
         Code.Variants.push_back(V);

@@ -2,6 +2,7 @@
 
 #include "kernproof/Runtime/Launcher.h"
 #include "kernproof/Model/IndexWindow.h"
+#include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/Pools.h"
@@ -153,7 +154,8 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
   Room.Extended.push_back(Words.data());
 
   for (const LoadedVariant &V : Code.Variants) {
-    if (V.Kind != Kind || Block.volume() > V.MaxThreads)
+    if (V.Kind != Kind || Block.volume() > V.MaxThreads ||
+        (V.IsLight && (Context.ToolArgument & AnyRacy)))
       continue;
     // Code that was not patched may have raised the original's limit.
     if (DynamicShared > SmallDynamicShared &&

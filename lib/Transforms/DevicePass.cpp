@@ -4,10 +4,12 @@
 #include "CheckedCallees.h"
 #include "QuietVariants.h"
 
+#include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/Coverage.h"
 #include "kernproof/Model/DeviceABI.h"
 #include "kernproof/Model/Encoding.h"
 #include "kernproof/Model/SummaryPrinter.h"
+#include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "kernproof/Transforms/DeviceLibrary.h"
 #include "kernproof/Transforms/Normalize.h"
@@ -73,7 +75,7 @@ private:
   size_t count(Coverage Covered) const;
   bool isSmall() const;
   void addVariants();
-  Function &build(VariantKind Kind);
+  Function &build(VariantKind Kind, bool WithRaces = false);
   void add(VariantKind Kind, StringRef Name, Function &F);
   void addTightCopy(VariantKind Kind, StringRef Name, Function &F);
   void addForEveryBlockSize(VariantKind Kind, StringRef Name, Function &F);
@@ -133,11 +135,11 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
   Sibling.setDSOLocal(Original.isDSOLocal());
 }
 
-Function &KernelInstrumenter::build(VariantKind Kind) {
+Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
   KernelVariant Variant(Normal, Accesses, S, Kind);
   insertBoundsChecks(Variant, FAM);
   if (Kind == VariantKind::Tracked)
-    insertTracking(Variant);
+    insertTracking(Variant, WithRaces);
   return Variant.function();
 }
 
@@ -214,9 +216,15 @@ void KernelInstrumenter::addVariants() {
       if (V.Kind == VariantKind::Checked)
         S.Variants.push_back({VariantKind::Residual, V.Symbol});
 
-  if (S.Checks & (CheckRace | CheckInit))
-    addForEveryBlockSize(VariantKind::Tracked, "tracked",
+  bool TracksRaces = (S.Checks & CheckRace) && !hasSync(S, SyncKind::Other);
+  if ((S.Checks & CheckInit) ||
+      ((S.Checks & CheckRace) &&
+       (!TracksRaces || !findDivergentSyncs(S).empty())))
+    addForEveryBlockSize(VariantKind::Tracked, LightVariant,
                          build(VariantKind::Tracked));
+  if (TracksRaces)
+    addForEveryBlockSize(VariantKind::Tracked, "tracked",
+                         build(VariantKind::Tracked, /*WithRaces=*/true));
   if (S.Checks & CheckProfile)
     addForEveryBlockSize(VariantKind::Profiled, "profiled",
                          build(VariantKind::Profiled));

@@ -169,7 +169,7 @@ void RaceInstrumenter::run() {
       nullptr, "tracked");
   B.SetInsertPoint(&Entry, Entry.getTerminator()->getIterator());
   call("_begin",
-       {B.CreateSelect(isAskedFor(Variant, B, UINT32_MAX), Variant.tool(),
+       {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
                        Constant::getNullValue(B.getPtrTy())),
         Variant.log(), Variant.launchId()});
 
@@ -188,6 +188,5 @@ void RaceInstrumenter::run() {
 }
 
 void kernproof::insertRaceChecks(KernelVariant &Variant) {
-  if (!hasSync(Variant.summary(), SyncKind::Other))
-    RaceInstrumenter(Variant).run();
+  RaceInstrumenter(Variant).run();
 }

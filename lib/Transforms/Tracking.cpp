@@ -9,14 +9,14 @@
 using namespace llvm;
 using namespace kernproof;
 
-void kernproof::insertTracking(KernelVariant &Variant) {
+void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
   // The first reads the control flow, which the others change.
   const uint8_t Checks = Variant.summary().Checks;
   if (Checks & CheckRace)
     insertConvergenceChecks(Variant);
   if (Checks & CheckInit)
     insertPoisonChecks(Variant);
-  if (Checks & CheckRace)
+  if (WithRaces)
     insertRaceChecks(Variant);
 }
 

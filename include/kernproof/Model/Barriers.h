@@ -21,8 +21,17 @@ using Conjuncts = std::vector<ExprId>;
 /// Whether one condition holds exactly if the other does not, by their form.
 bool areOpposite(const Summary &S, ExprId A, ExprId B);
 
-/// Leaves out that a loop has ended in the only way that it can.
-Conjuncts conjunctsOf(const Summary &S, ExprId Condition);
+/// Of a condition in the loop \p In. That another loop has ended, in the only
+/// way that it can, is left out.
+Conjuncts conjunctsOf(const Summary &S, ExprId Condition, LoopId In);
+
+/// \p Step is an Access or a Sync.
+template <typename T> Conjuncts guardOf(const Summary &S, const T &Step) {
+  return conjunctsOf(S, Step.Guard, Step.Loop);
+}
+
+/// What takes a loop from one iteration to the next, besides its guard.
+Conjuncts continuationOf(const Summary &S, LoopId Id);
 
 /// Whether \p All implies \p Some by containing it.
 inline bool implies(const Conjuncts &All, const Conjuncts &Some) {
@@ -32,6 +41,10 @@ inline bool implies(const Conjuncts &All, const Conjuncts &Some) {
 /// Whether \p Inner is \p Outer or lies in it. Everything lies in NoId.
 bool isInside(const Summary &S, LoopId Inner, LoopId Outer);
 LoopId commonLoop(const Summary &S, LoopId A, LoopId B);
+
+/// Whether \p A is in a function that stayed a call. It joined the summary
+/// after the kernel was instrumented, and the call stands for it as unchecked.
+bool isInCallee(const Summary &S, const Access &A);
 
 /// How \p A counts for races. None if it cannot race, or is out of sight.
 Touch touchOf(const Summary &S, const Access &A);

@@ -27,8 +27,14 @@ struct Coincidences {
 constexpr uint64_t racyBit(uint32_t Buffer) {
   return uint64_t{1} << Buffer % 32;
 }
+inline constexpr uint64_t AnyRacy = UINT32_MAX;
 /// In LaunchContext::ToolArgument: the buffer may hold Poison.
 constexpr uint64_t suspectBit(uint32_t Buffer) { return racyBit(Buffer) << 32; }
+
+/// In the name of a Tracked variant that checks no races. That code takes
+/// registers even where it is skipped, so a launch without racy buffers runs
+/// this.
+inline constexpr char LightVariant[] = "tracked_light";
 
 /// The cells for the addresses [Begin, Begin + Bytes). For shared memory, the
 /// addresses are offsets, and each slot of blocks has its own cells.

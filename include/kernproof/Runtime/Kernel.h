@@ -16,6 +16,7 @@ class Prover;
 /// A variant in one context.
 struct LoadedVariant {
   VariantKind Kind;
+  bool IsLight; ///< It is Tracked, but checks no races.
   CUkernel Handle;
   CUfunction Function;
   uint32_t MaxThreads; ///< For each block, as its registers allow.

@@ -26,8 +26,8 @@
 
 namespace kernproof {
 
-/// Adds the checks that the summary names.
-void insertTracking(KernelVariant &Variant);
+/// Adds the checks that the summary names, but for races only \p WithRaces.
+void insertTracking(KernelVariant &Variant, bool WithRaces);
 
 void insertRaceChecks(KernelVariant &Variant);
 void insertPoisonChecks(KernelVariant &Variant);

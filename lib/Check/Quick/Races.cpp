@@ -178,8 +178,8 @@ RaceSearch::run(bool OneBlock) {
     const auto [Later, Earlier] = Entry.first;
     return S.Accesses[Later].Kind == Operation::Load &&
            Harmless.contains(Earlier) && !Harmful.contains(Earlier) &&
-           implies(conjunctsOf(S, S.Accesses[Later].Guard),
-                   conjunctsOf(S, S.Accesses[Earlier].Guard));
+           implies(guardOf(S, S.Accesses[Later]),
+                   guardOf(S, S.Accesses[Earlier]));
   });
   return std::move(Found);
 }

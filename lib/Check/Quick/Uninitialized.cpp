@@ -39,8 +39,9 @@ static bool startsUnwritten(const Summary &S, const LaunchSite &Site,
                             BufferId Id) {
   const Buffer &B = S.Buffers[Id];
   if (B.Kind != BufferKind::Argument)
-    return B.Memory == Space::Shared && (B.Kind == BufferKind::Static ||
-                                         B.Kind == BufferKind::DynamicShared);
+    return B.Memory == Space::Shared && !B.Symbol.empty() &&
+           (B.Kind == BufferKind::Static ||
+            B.Kind == BufferKind::DynamicShared);
   const SiteBuffer &Passed = Site.Buffers[Id];
   return Passed.Kind == Target::Device && !Passed.MayBeWritten &&
          std::ranges::all_of(Passed.EarlierUses, onlyReads);
