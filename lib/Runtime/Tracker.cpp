@@ -1,6 +1,7 @@
 //===- Tracker.cpp - The tool for races and unwritten memory --------------===//
 
 #include "Tracker.h"
+#include "PointerOrigins.h"
 #include "ShadowLayout.h"
 #include "TrackingEvents.h"
 
@@ -263,8 +264,11 @@ bool Tracker::prepare(ToolLaunch &L) {
   std::shared_ptr<TrackedLaunch> &Latest = stateOf(L.S).Latest;
   if (!Latest || Latest->Time <= LatestWrite || Latest->Format != Format ||
       !std::ranges::equal(Latest->Places, Places, {}, &BufferExtent::Address,
-                          &BufferExtent::Address))
+                          &BufferExtent::Address)) {
     Latest = std::make_shared<TrackedLaunch>(Time, Format, Places);
+    for (const BufferExtent &Argument : L.Record.Values.Buffers)
+      Latest->Origins.push_back(originOf(Argument.Address));
+  }
   L.Record.ToolState = Latest;
   return IsNeeded || Asked || Borrowed;
 }

@@ -109,7 +109,15 @@ Finding EventExplainer::explainRace() const {
   const Launch &L = Record->Values;
   const ThreadId Who = {unflatten(Other.Thread & ((1U << Shift) - 1), L.Block),
                         unflatten(Other.Thread >> Shift, L.Grid)};
-  return describeRace(S, Own, made(Other.Access, Who), L.Block, SameValue);
+  Finding F = describeRace(S, Own, made(Other.Access, Who), L.Block, SameValue);
+  const BufferId Buffers[] = {S.Accesses[Id].Buffer,
+                              S.Accesses[Other.Access].Buffer};
+  for (BufferId Of : Buffers)
+    if (Buffers[0] != Buffers[1] && Of < Launched->Origins.size() &&
+        Launched->Origins[Of])
+      F.Notes.push_back({*Launched->Origins[Of],
+                         quotedBufferName(S, Of) + " got its value here"});
+  return F;
 }
 
 std::optional<Finding>

@@ -17,6 +17,8 @@ struct TrackedLaunch {
   uint64_t Time = 0; ///< For WrittenMemory.
   CellFormat Format;
   std::vector<BufferExtent> Places;
+  std::vector<const SourceLocation *>
+      Origins; ///< Of the arguments; may be null.
 };
 
 /// What the report is to say about one kernel's accesses.

@@ -2,6 +2,7 @@
 
 #include "kernproof/Transforms/HostPass.h"
 #include "kernproof/Model/HostABI.h"
+#include "kernproof/Model/Summary.h"
 #include "kernproof/Report/Describe.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -113,6 +114,18 @@ Value *baseOf(Value *Pointer, const DominatorTree &Dominators) {
              : nullptr;
 }
 
+/// The call or the sum that made \p Pointer, if it has a place in the source.
+Instruction *originOf(Value *Pointer, const DominatorTree &Dominators) {
+  for (unsigned Copies = 0;
+       isa_and_nonnull<LoadInst>(Pointer) && Copies < MaxCopies; ++Copies)
+    Pointer = onlyValue(*cast<LoadInst>(Pointer), Dominators);
+  auto *Origin = dyn_cast_or_null<Instruction>(Pointer);
+  return isa_and_nonnull<CallBase, GetElementPtrInst>(Origin) &&
+                 Origin->getDebugLoc()
+             ? Origin
+             : nullptr;
+}
+
 class HostPatcher {
 public:
   HostPatcher(Module &M, FunctionAnalysisManager &Analyses)
@@ -128,7 +141,7 @@ public:
 
   void run(ArrayRef<CudaFunction> Functions, uint8_t Checks) {
     for (CallBase *Call : callsIntoLibraries(Functions))
-      announce(*Call);
+      announce(*Call, Checks);
     for (const CudaFunction &F : Functions) {
       redirectAddress(*F.Declaration);
       for (CallBase *Call : callsOf(*F.Declaration))
@@ -183,19 +196,26 @@ private:
                : nullptr;
   }
 
-  void announce(CallBase &Call) {
+  void announce(CallBase &Call, uint8_t Checks) {
     FunctionCallee Enter = runtimeFunction("enter", {Ptr});
     Builder.SetInsertPoint(&Call);
     Builder.CreateCall(Enter, makeSite(Call, ConstantPointerNull::get(Ptr), 0));
     if (Call.isIndirectCall() || isStub(*Call.getCalledFunction())) {
       auto &Dominators =
           Analyses.getResult<DominatorTreeAnalysis>(*Call.getFunction());
-      for (Value *Argument : Call.args())
-        if (Argument->getType() == Ptr &&
-            !isa<AllocaInst>(getUnderlyingObject(Argument)))
-          if (Value *Base = baseOf(Argument, Dominators))
-            Builder.CreateCall(runtimeFunction("derived", {Ptr, Ptr}),
-                               {Argument, Base});
+      for (Value *Argument : Call.args()) {
+        if (Argument->getType() != Ptr ||
+            isa<AllocaInst>(getUnderlyingObject(Argument)))
+          continue;
+        if (Value *Base = baseOf(Argument, Dominators))
+          Builder.CreateCall(runtimeFunction("derived", {Ptr, Ptr}),
+                             {Argument, Base});
+        if (Instruction *Origin = originOf(Argument, Dominators);
+            Origin && (Checks & kernproof::CheckRace))
+          Builder.CreateCall(
+              runtimeFunction("origin", {Ptr, Ptr}),
+              {Argument, makeSite(*Origin, ConstantPointerNull::get(Ptr), 0)});
+      }
     }
     auto *Invoke = dyn_cast<InvokeInst>(&Call);
     Builder.SetInsertPoint(Invoke
@@ -253,8 +273,8 @@ private:
     Call.eraseFromParent();
   }
 
-  Constant *makeSite(const CallBase &Call, Constant *Callee, uint32_t Flags) {
-    const DILocation *Loc = Call.getDebugLoc();
+  Constant *makeSite(const Instruction &At, Constant *Callee, uint32_t Flags) {
+    const DILocation *Loc = At.getDebugLoc();
     Constant *Site = ConstantStruct::getAnon(
         {Descriptor, Callee, string(Loc ? pathOf(*Loc->getScope()) : ""),
          Builder.getInt32(Loc ? Loc->getLine() : 0),
