@@ -156,7 +156,7 @@ bool TrackingJudge::judge(unsigned Kernel, Memory &M) {
     reinterpret_cast<int *>(M.Pointers[Indices])[I] = indexAt(I, A.Salt);
   const Expected Is = consult(Made.Accesses, M);
 
-  Watch Seen{};
+  Watch Seen{.StepsLeft = 1 << 24};
   // This test is not about bounds.
   Seen.End.fill(reinterpret_cast<const char *>(INTPTR_MAX));
   std::fprintf(stderr, "launch k%u %s\n", Kernel, describe(A, M.Sizes).c_str());
