@@ -295,10 +295,8 @@ void LaunchDecider::Impl::growRegion(const Launch &L) {
 VariantKind LaunchDecider::Impl::decide(const Launch &L) {
   if (!HasVariants)
     return VariantKind::Original;
-  Verdict &Slot = Verdicts[locate(L) % RememberedVerdicts];
-  if (Slot.At == Here && Slot.appliesTo(L))
-    return Slot.Kind;
-
+  // The region comes first: a verdict is seldom in the processor's cache.
+  size_t Hash = locate(L);
   bool InRegion = Proved.Values.contains(Here) && Proved.suits(Here, L);
   if (InRegion && Proved.Left.size() == 0)
     return VariantKind::Original;
@@ -306,6 +304,10 @@ VariantKind LaunchDecider::Impl::decide(const Launch &L) {
     ++OptionalFailures;
     return VariantKind::Residual;
   }
+
+  Verdict &Slot = Verdicts[Hash % RememberedVerdicts];
+  if (Slot.At == Here && Slot.appliesTo(L))
+    return Slot.Kind;
 
   Slot.Kind = prove(L, InRegion ? Proved.Left : All);
   Slot.At = Here;
