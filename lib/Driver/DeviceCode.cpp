@@ -65,7 +65,7 @@ private:
   StringSet<> Seen;   ///< Files, and modules with their architectures.
   StringSet<> Linked; ///< Modules that an earlier device link has taken.
   bool SawDeviceLink = false;
-  bool HasNvccCode = false; ///< Of the current file.
+  bool HasNvccCode = false, HasFatbin = false; ///< Of the current file.
 };
 
 } // namespace
@@ -121,6 +121,7 @@ Error Scanner::scanObject(MemoryBufferRef Bytes) {
     if (!Name)
       return Name.takeError();
     Found.NeedsCPURunner |= *Name == CPUSection;
+    HasFatbin |= *Name == ".nv_fatbin";
     HasNvccCode |= *Name == "__nv_relfatbin";
     if (Section.sh_type != ELF::SHT_LLVM_OFFLOADING)
       continue;
@@ -151,10 +152,15 @@ Error Scanner::scanFile(StringRef Path) {
                                      /*RequiresNullTerminator=*/false);
   if (!Bytes || !Seen.insert(Path).second)
     return Error::success();
-  HasNvccCode = false;
+  HasNvccCode = HasFatbin = false;
   bool IsArchive = identify_magic((*Bytes)->getBuffer()) == file_magic::archive;
   if (Error E = IsArchive ? scanArchive(**Bytes) : scanObject(**Bytes))
     return createFileError(Path, std::move(E));
+  StringRef Contents = (*Bytes)->getBuffer();
+  if (!IsArchive && (HasFatbin || HasNvccCode) &&
+      !Contents.contains("__kernproof_") &&
+      Contents.contains("__cudaRegisterFunction"))
+    Found.UncheckedObjects.push_back(Path.str());
   if (HasNvccCode)
     Found.NvccFiles.push_back(Path.str());
   return Error::success();

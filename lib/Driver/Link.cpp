@@ -8,6 +8,7 @@
 
 #include "llvm/Support/Parallel.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 using namespace kernproof;
@@ -81,6 +82,10 @@ static Error addDeviceLink(const Toolchain &Tools, Build &Job,
   Expected<DeviceCode> Code = DeviceCode::find(Job.Inputs);
   if (!Code)
     return Code.takeError();
+  for (const std::string &Path : Code->UncheckedObjects)
+    WithColor::warning(errs(), "kernproof")
+        << "'" << Path
+        << "' was compiled without Kernproof, so its kernels are unchecked\n";
   if (Code->NeedsCPURunner)
     Job.Options.Target = Device::CPU;
   if (Code->empty())

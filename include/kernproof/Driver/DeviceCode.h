@@ -33,6 +33,8 @@ std::string packLinkedIds(const Arguments &Ids);
 struct DeviceCode {
   std::vector<DeviceModule> Modules;
   Arguments NvccFiles; ///< Objects and archives with nvcc's relocatable code.
+  /// Objects, outside archives, whose kernels another compiler has built.
+  Arguments UncheckedObjects;
   bool NeedsCPURunner = false; ///< Some object does, relocatable or not.
 
   /// Reads the objects and static libraries that \p Inputs name, by path or by
