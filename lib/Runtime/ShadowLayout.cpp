@@ -4,7 +4,6 @@
 
 #include "kernproof/Model/Barriers.h"
 #include "kernproof/Model/WarpCost.h"
-#include "kernproof/Runtime/AllocationMap.h"
 
 #include <bit>
 #include <cstring>
@@ -130,7 +129,7 @@ uint64_t ShadowLayout::reserve(uint64_t Count, uint64_t Size) {
 ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
                            std::span<const AccessReach> Tracked,
                            std::span<const BufferExtent> Places,
-                           const Device &Where)
+                           const AddressRanges &Live, const Device &Where)
     : OfAccess(S.Accesses.size()) {
   State.Format = Format;
   std::vector<ShadowRegion> Wanted;
@@ -156,9 +155,8 @@ ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
     }
   }
   if (WritesAnywhere)
-    for (const Allocation &A : allocations().live())
-      if (A.Owner == &Where)
-        Wanted.push_back(regionOf(A.Start, A.end(), LoadedShift));
+    for (auto [Begin, End] : Live)
+      Wanted.push_back(regionOf(Begin, End, LoadedShift));
   for (ShadowRegion &R : Wanted)
     R.Shift = std::min(R.Shift, LoadedShift);
   placeGlobal(std::move(Wanted));

@@ -20,12 +20,17 @@ namespace kernproof {
 /// Nothing if a cell has no room for the launch's thread numbers.
 std::optional<CellFormat> chooseCellFormat(const Summary &S, const Launch &L);
 
+/// From the start of each to its end.
+using AddressRanges = std::map<uint64_t, uint64_t>;
+
 class ShadowLayout {
 public:
-  /// \p Places is as for TrackingPlanner::plan().
+  /// \p Places is as for TrackingPlanner::plan(). A pointer from memory may
+  /// point into any of \p Live.
   ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
                std::span<const AccessReach> Tracked,
-               std::span<const BufferExtent> Places, const Device &Where);
+               std::span<const BufferExtent> Places, const AddressRanges &Live,
+               const Device &Where);
 
   uint64_t bytes() const { return Bytes; }
   /// What the memory must start with if it is at \p Base. Zeros follow.

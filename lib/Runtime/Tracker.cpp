@@ -80,6 +80,7 @@ private:
   std::mutex Lock;
   std::unordered_map<const Summary *, TrackedKernel> Kernels;
   std::map<const Device *, TrackedDevice> Devices;
+  std::map<const Device *, AddressRanges> Live;
   WrittenMemory Written;
   uint64_t Time = 0, LatestWrite = 0;
   std::vector<BufferExtent> Places; ///< Of the launch being prepared.
@@ -190,7 +191,7 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
   Format = *Chosen;
 
   const ShadowLayout Layout(L.S, L.Record.Values, Format, Plan.MayRace, Places,
-                            L.Where);
+                            Live[&L.Where], L.Where);
   TrackedDevice &Own = stateOf(L.Where);
   CUdeviceptr Memory = 0;
   if (!L.InGraph) {
@@ -286,6 +287,10 @@ void Tracker::launched(const ToolLaunch &L, bool Ran) {
 }
 
 void Tracker::allocated(const Allocation &A, CUstream Stream) {
+  if (builtChecks() & CheckRace) {
+    const std::lock_guard Guard(Lock);
+    Live[A.Owner][A.Start] = A.end();
+  }
   if (!(builtChecks() & CheckInit) || !options().allows(CheckInit) ||
       (A.Kind != AllocationKind::Device && A.Kind != AllocationKind::Async))
     return;
@@ -303,9 +308,11 @@ void Tracker::allocated(const Allocation &A, CUstream Stream) {
 }
 
 void Tracker::freed(const Allocation &A, CUstream /*Stream*/) {
-  if (!(builtChecks() & CheckInit) || A.Kind == AllocationKind::Pooled)
+  if (!(builtChecks() & (CheckRace | CheckInit)) ||
+      A.Kind == AllocationKind::Pooled)
     return;
   const std::lock_guard Guard(Lock);
+  Live[A.Owner].erase(A.Start);
   Written.release({A.Start, A.end()});
 }
 
