@@ -72,10 +72,10 @@ def judge(args: argparse.Namespace, seed: int, folder: Path) -> Counter[str]:
             check=False,
         )
     wrong = re.findall(r"^wrong (k\d+) (.*)", done.stdout, re.M)
-    if done.returncode and not wrong:
+    if done.returncode:
         last = re.findall(r"^launch (k\d+) (.*)", (folder / "log").read_text(), re.M)[-1:]
         kernel, launch = last[0] if last else ("k0", "no launch")
-        wrong = [(kernel, f"the test ended with status {done.returncode}: {launch}")]
+        wrong += [(kernel, f"the test ended with status {done.returncode}: {launch}")]
     for kernel, what in wrong:
         print(f"WRONG: seed {seed}, {kernel}: {what}\n{source_of(kernel, folder)}", flush=True)
 

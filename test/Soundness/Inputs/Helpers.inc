@@ -26,8 +26,3 @@ DEVICE int oneOf(int first, int second, unsigned which) {
   int options[3] = {first, second, first - second};
   return options[which % 3];
 }
-
-DEVICE int readDown(P<int> from, int i, int depth) {
-  int below = depth ? readDown(from + 1, i, depth - 1) : 0;
-  AT return from[i] ^ below;
-}
