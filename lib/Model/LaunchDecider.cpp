@@ -10,6 +10,9 @@
 // each value that reaches somewhat past those seen so far. A launch inside it
 // has to prove only what could not be proved for the whole region.
 //
+// Some values move together, like a diagonal and its length, and fit no region.
+// If such launches are also tiny, checking them is quicker than proving them.
+//
 //===----------------------------------------------------------------------===//
 
 #include "kernproof/Model/LaunchDecider.h"
@@ -19,12 +22,17 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 
 using namespace kernproof;
 
 static constexpr size_t RememberedVerdicts = 256;
 /// A new region is tried after this many launches that were proved without one.
 static constexpr unsigned LaunchesPerRegion = 16;
+
+/// After this many proofs in a row, one tiny launch in so many is proved.
+static constexpr uint64_t ProofsInARow = 256, TinyLaunchesPerProof = 64;
+static constexpr uint64_t TinyThreads = 8192;
 
 static bool covers(std::span<const BufferExtent> Have,
                    std::span<const BufferExtent> Need) {
@@ -116,6 +124,11 @@ public:
 
 private:
   size_t locate(const Launch &L);
+  bool isTiny(const Launch &L) const {
+    return S.Loops.empty() &&
+           L.Grid.volume() <=
+               TinyThreads / std::max<uint64_t>(L.Block.volume(), 1);
+  }
   bool prove(AccessId Id);
   bool proveAssumptions();
   bool triesOptional() const {
@@ -136,6 +149,7 @@ private:
   uint32_t OptionalFailures = 0;
   std::vector<bool> IsHard; ///< Only a thorough try proved the access.
 
+  uint64_t Misses = 0; ///< Launches in a row that nothing remembered settled.
   Point Here;
   std::vector<Verdict> Verdicts; ///< By the hash of their points.
   Region Proved;
@@ -298,6 +312,7 @@ VariantKind LaunchDecider::Impl::decide(const Launch &L) {
   // The region comes first: a verdict is seldom in the processor's cache.
   size_t Hash = locate(L);
   bool InRegion = Proved.Values.contains(Here) && Proved.suits(Here, L);
+  uint64_t Streak = std::exchange(Misses, 0);
   if (InRegion && Proved.Left.size() == 0)
     return VariantKind::Original;
   if (InRegion && Proved.Left.Required.empty() && !triesOptional()) {
@@ -308,6 +323,15 @@ VariantKind LaunchDecider::Impl::decide(const Launch &L) {
   Verdict &Slot = Verdicts[Hash % RememberedVerdicts];
   if (Slot.At == Here && Slot.appliesTo(L))
     return Slot.Kind;
+
+  Misses = Streak + 1;
+  if (Misses > ProofsInARow && Misses % TinyLaunchesPerProof != 0 &&
+      isTiny(L)) {
+    for (const auto *Skipped : {&All.Required, &All.Optional})
+      for (AccessId Id : *Skipped)
+        EverUnproved[Id] = true;
+    return VariantKind::Checked;
+  }
 
   Slot.Kind = prove(L, InRegion ? Proved.Left : All);
   Slot.At = Here;
