@@ -254,18 +254,21 @@ void SummaryBuilder::findEscapedVariables() {
       if (Stored && Stored->getType()->isPointerTy())
         Kept.insert_range(findRoots(Stored));
       if (isa<LoadInst>(I) && I.getType()->isPointerTy())
-        if (auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(I.getOperand(0))))
+        if (auto *Table =
+                dyn_cast<GlobalVariable>(getUnderlyingObject(I.getOperand(0))))
           Kept.insert_range(Table->operand_values());
     }
   }
   // A variable may start out with the addresses of others.
   for (size_t I = 0; I < Kept.size(); ++I)
-    if (auto *Part = dyn_cast<Constant>(Kept[I]); Part && !isa<GlobalValue>(Part))
+    if (auto *Part = dyn_cast<Constant>(Kept[I]);
+        Part && !isa<GlobalValue>(Part))
       Kept.insert_range(Part->operand_values());
 
   for (Value *Root : Kept)
-    if (Result.Escaped.size() < MaxVariables && 
-(isa<GlobalVariable>(Root) || (isa<AllocaInst>(Root) && cast<AllocaInst>(Root)->isStaticAlloca())) &&
+    if (Result.Escaped.size() < MaxVariables &&
+        (isa<GlobalVariable>(Root) ||
+         (isa<AllocaInst>(Root) && cast<AllocaInst>(Root)->isStaticAlloca())) &&
         S.Buffers[Values.Inputs.getBuffer(Root)].Kind != BufferKind::Loaded)
       Result.Escaped.push_back(Root);
 }

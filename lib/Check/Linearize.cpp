@@ -23,7 +23,8 @@ using Monomial = std::vector<AtomId>;
 using Sum = std::map<Monomial, int64_t>;
 
 /// Adds \p Scale * \p B to \p A, unless the result would be too large.
-bool addScaled(Sum &A, const Sum &B, int64_t Scale, const Monomial &Times = {}) {
+bool addScaled(Sum &A, const Sum &B, int64_t Scale,
+               const Monomial &Times = {}) {
   for (const auto &[Factors, Coefficient] : B) {
     Monomial Product;
     std::ranges::merge(Factors, Times, std::back_inserter(Product));

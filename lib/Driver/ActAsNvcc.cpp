@@ -315,7 +315,7 @@ Error Nvcc::run() {
   }
 }
 
-Error kernproof::actAsNvcc(Arguments Words) {
+Error kernproof::actAsNvcc(const Arguments &Words) {
   // The real nvcc, if it is called, must not read them a second time.
   auto Take = [](const char *Name) {
     Arguments Flags = splitAsShell(environment(Name));

@@ -95,7 +95,8 @@ private:
   Error buildForCPU(const DeviceFiles &Code, const std::string &Image);
   Error buildFatbin(ArrayRef<DeviceFiles> Code, const std::string &Image);
   Expected<Arguments> buildParts(const DeviceFiles &Code);
-  Expected<std::string> runNvlink(StringRef Architecture, Arguments Cubins);
+  Expected<std::string> runNvlink(StringRef Architecture,
+                                  const Arguments &Cubins);
   Expected<std::string> optimise(const DeviceFiles &Code, const Arguments &Goal,
                                  StringRef Suffix);
 
@@ -129,7 +130,7 @@ Error ImageBuilder::buildForCPU(const DeviceFiles &Code,
 }
 
 Expected<std::string> ImageBuilder::runNvlink(StringRef Architecture,
-                                              Arguments Cubins) {
+                                              const Arguments &Cubins) {
   // Given a file that exists, nvlink may leave it as it is.
   std::string List;
   if (Error E = Steps.temporaryCalled("modules.c").moveInto(List))

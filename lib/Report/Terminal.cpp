@@ -79,8 +79,10 @@ std::string kernproof::abbreviated(uint64_t Count) {
     return std::to_string(Count);
   const char *Suffix = "kMGTPE";
   double Scaled = static_cast<double>(Count) / 1000;
-  for (; Scaled >= 999.5; Scaled /= 1000)
+  while (Scaled >= 999.5) {
+    Scaled /= 1000;
     ++Suffix;
+  }
   double Step = std::pow(10, std::floor(std::log10(Scaled)) - 2);
   return decimal(std::round(Scaled / Step) * Step) + *Suffix;
 }

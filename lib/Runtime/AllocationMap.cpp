@@ -56,8 +56,9 @@ bool isPublished(const Allocation &A) {
 
 template <typename Map> auto *holding(Map &Records, uint64_t Address) {
   auto It = Records.upper_bound(Address);
-  return It != Records.begin() && (--It)->second.holds(Address) ? &It->second
-                                                                : nullptr;
+  return It != Records.begin() && std::prev(It)->second.holds(Address)
+             ? &std::prev(It)->second
+             : nullptr;
 }
 
 /// Erases the records that overlap [Begin, End), telling \p Visit of each.

@@ -96,7 +96,8 @@ void ExecutableGraph::read(const HostCall &Call, CUgraphNode Node,
                            TopNode &Into) {
   CUgraphNodeType Type = CU_GRAPH_NODE_TYPE_EMPTY;
   CUDA_KERNEL_NODE_PARAMS Parameters{};
-  CUDA_MEMCPY3D Copy{};
+  CUDA_MEMCPY3D Copy{.srcMemoryType = CU_MEMORYTYPE_HOST,
+                     .dstMemoryType = CU_MEMORYTYPE_HOST};
   CUDA_MEMSET_NODE_PARAMS Set{};
   CUgraph Child = nullptr;
   driver().cuGraphNodeGetType(Node, &Type);

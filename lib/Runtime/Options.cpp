@@ -27,9 +27,8 @@ template <typename T>
 Problem parseNumber(std::string_view Text, uint64_t Max, T &Value,
                     uint64_t Scale = 1) {
   uint64_t Number = 0;
-  const char *End = Text.data() + Text.size();
-  auto [Stop, Error] = std::from_chars(Text.data(), End, Number);
-  if (Error != std::errc() || Stop != End || Number > Max)
+  auto [Stop, Error] = std::from_chars(Text.begin(), Text.end(), Number);
+  if (Error != std::errc() || Stop != Text.end() || Number > Max)
     return "expected a number from 0 to " + std::to_string(Max);
   Value = static_cast<T>(Number * Scale);
   return std::nullopt;

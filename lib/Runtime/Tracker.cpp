@@ -75,7 +75,8 @@ private:
   const char *addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                         CellFormat &Format);
   void write(Addresses To);
-  void giveUp(const ToolLaunch &L, const TrackingPlan &Plan, std::string Why);
+  void giveUp(const ToolLaunch &L, const TrackingPlan &Plan,
+              const std::string &Why);
 
   std::mutex Lock;
   std::unordered_map<const Summary *, TrackedKernel> Kernels;
@@ -223,7 +224,7 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
 }
 
 void Tracker::giveUp(const ToolLaunch &L, const TrackingPlan &Plan,
-                     std::string Why) {
+                     const std::string &Why) {
   L.Record.IsUnchecked = true;
   for (const AccessReach &A : Plan.MayRace)
     stateOf(L.S).Notes.Unchecked.emplace(A.Id, "races: " + Why);

@@ -148,9 +148,9 @@ static bool defineBarrier(IRBuilder<> &B, Function &F, StringRef Name) {
   constexpr unsigned SubgroupScope = 3;
   if (!F.getReturnType()->isVoidTy() || F.arg_empty() ||
       !F.getArg(0)->getType()->isIntegerTy() ||
-      !is_contained({"ControlBarrier", "MemoryBarrier", "barrier",
-                     "work_group_barrier"},
-                    Name))
+      !is_contained(
+          {"ControlBarrier", "MemoryBarrier", "barrier", "work_group_barrier"},
+          Name))
     return false;
   startBody(B, F);
   if (Name == "ControlBarrier")
@@ -176,10 +176,9 @@ static bool defineAtomic(IRBuilder<> &B, Function &F, StringRef Name) {
   if (!Ty->isIntegerTy(32) && !Ty->isIntegerTy(64) && !Ty->isFloatingPointTy())
     return false;
   startBody(B, F);
-  Value *Old =
-      B.CreateAtomicRMW(AtomicRMWInst::Xchg, F.getArg(0),
-                        Constant::getNullValue(Ty), MaybeAlign(),
-                        AtomicOrdering::Monotonic);
+  Value *Old = B.CreateAtomicRMW(AtomicRMWInst::Xchg, F.getArg(0),
+                                 Constant::getNullValue(Ty), MaybeAlign(),
+                                 AtomicOrdering::Monotonic);
   Stores ? B.CreateRetVoid() : B.CreateRet(Old);
   return true;
 }
@@ -236,15 +235,14 @@ static SmallVector<Accessor> accessorsOf(const Function &Kernel) {
     }
     if (Follows && holds(Param, "id"))
       Found.back().Offset = &Param;
-    const auto *Mark =
-        Marks && Param.getArgNo() < Marks->getNumOperands()
-            ? mdconst::dyn_extract_or_null<ConstantInt>(
-                  Marks->getOperand(Param.getArgNo()))
-            : nullptr;
-    IsOpen = Param.getType()->isPointerTy() &&
-             ((Mark && Mark->isOne()) ||
-              Param.getType()->getPointerAddressSpace() ==
-                  NVPTXAS::ADDRESS_SPACE_SHARED);
+    const auto *Mark = Marks && Param.getArgNo() < Marks->getNumOperands()
+                           ? mdconst::dyn_extract_or_null<ConstantInt>(
+                                 Marks->getOperand(Param.getArgNo()))
+                           : nullptr;
+    IsOpen =
+        Param.getType()->isPointerTy() &&
+        ((Mark && Mark->isOne()) || Param.getType()->getPointerAddressSpace() ==
+                                        NVPTXAS::ADDRESS_SPACE_SHARED);
     if (IsOpen)
       Found.push_back({&Param});
   }
@@ -315,15 +313,16 @@ static std::string nameOfSYCLKernel(StringRef Symbol, uint32_t Line) {
 }
 
 static void describeSYCL(const Function &Kernel, Summary &S) {
-  // The kernel itself is in the SYCL headers, and the lambda in the user's file.
+  // The kernel itself is in the SYCL headers, and the lambda in the user's
+  // file.
   LocationId First = NoId;
   for (const Access &A : S.Accesses) {
     LocationId Outermost = NoId;
     for (LocationId Id = A.Loc; Id != NoId; Id = S.Locations[Id].InlinedAt)
       if (!isSystemHeader(S.Files[S.Locations[Id].File]))
         Outermost = Id;
-    if (Outermost != NoId &&
-        (First == NoId || S.Locations[Outermost].Line < S.Locations[First].Line))
+    if (Outermost != NoId && (First == NoId || S.Locations[Outermost].Line <
+                                                   S.Locations[First].Line))
       First = Outermost;
   }
   if (First != NoId) {
@@ -334,10 +333,10 @@ static void describeSYCL(const Function &Kernel, Summary &S) {
                             First == NoId ? 0 : S.Locations[First].Line);
   // Unnamed lambdas are told apart by their place in the module.
   if (First == NoId && StringRef(S.Name).starts_with("lambda in "))
-    S.Name += " #" + std::to_string(count_if(
-                         make_range(Kernel.getParent()->begin(),
-                                    std::next(Kernel.getIterator())),
-                         isKernel));
+    S.Name += " #" + std::to_string(
+                         count_if(make_range(Kernel.getParent()->begin(),
+                                             std::next(Kernel.getIterator())),
+                                  isKernel));
 
   const auto Strip = [](std::string &Name) {
     if (StringRef(Name).starts_with("_arg_"))

@@ -18,9 +18,11 @@ using namespace kernproof;
 void kernproof::nameLoadedPointers(Function &F) {
   for (Instruction &I : instructions(F)) {
     auto *Store = dyn_cast<StoreInst>(&I);
-    auto *Found = Store ? dyn_cast<Instruction>(Store->getValueOperand()) : nullptr;
-    if (!isa_and_present<LoadInst, CallInst>(Found) || !Found->getType()->isPointerTy() ||
-        Found->getName().contains('.') || !isa<AllocaInst>(Store->getPointerOperand()))
+    auto *Found =
+        Store ? dyn_cast<Instruction>(Store->getValueOperand()) : nullptr;
+    if (!isa_and_present<LoadInst, CallInst>(Found) ||
+        !Found->getType()->isPointerTy() || Found->getName().contains('.') ||
+        !isa<AllocaInst>(Store->getPointerOperand()))
       continue;
     StringRef Variable = Store->getPointerOperand()->getName();
     if (!Variable.empty() && Variable != "retval")

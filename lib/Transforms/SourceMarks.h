@@ -9,7 +9,8 @@ class Function;
 
 namespace kernproof {
 
-/// Names each loaded or returned pointer after the variable that it initialises.
+/// Names each loaded or returned pointer after the variable that it
+/// initialises.
 void nameLoadedPointers(llvm::Function &F);
 
 /// Puts MemberMetadata on the subscripts of arrays inside structs.

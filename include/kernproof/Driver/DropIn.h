@@ -11,7 +11,7 @@ namespace kernproof {
 llvm::Error actAsClang(Arguments Words);
 
 /// The same for nvcc.
-llvm::Error actAsNvcc(Arguments Words);
+llvm::Error actAsNvcc(const Arguments &Words);
 
 } // namespace kernproof
 

@@ -22,7 +22,8 @@ static DiagnosticLocation locate(const Function &Kernel,
   LLVMContext &Context = Kernel.getContext();
   return DebugLoc(DILocation::get(
       Context, Loc.Line, Loc.Column,
-      DILexicalBlockFile::get(Context, Scope, DIFile::get(Context, Loc.File, ""),
+      DILexicalBlockFile::get(Context, Scope,
+                              DIFile::get(Context, Loc.File, ""),
                               /*Discriminator=*/0)));
 }
 
@@ -57,11 +58,10 @@ void kernproof::emitDiagnostics(Function &Kernel, const Summary &S) {
   };
 
   for (const Finding &F : findFaultsWithoutLaunch(S).Findings)
-    Context.diagnose(
-        DiagnosticInfoOptimizationFailure(PassName, nameOf(F.Kind),
-                                          locate(Kernel, F.Loc),
-                                          &Kernel.getEntryBlock())
-        << "kernproof: " + Tagged(F));
+    Context.diagnose(DiagnosticInfoOptimizationFailure(PassName, nameOf(F.Kind),
+                                                       locate(Kernel, F.Loc),
+                                                       &Kernel.getEntryBlock())
+                     << "kernproof: " + Tagged(F));
   if (!WantsRemarks)
     return;
 

@@ -41,9 +41,9 @@ std::optional<Finding> kernproof::findUnconditionalFault(const Summary &S,
 static std::vector<AccessId> openAccesses(const Summary &S) {
   std::vector<AccessId> Open;
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id)
-    if (const Access &A = S.Accesses[Id];
-        A.Kind != Operation::Reference && A.Covered != Coverage::Static &&
-        A.Covered != Coverage::Unchecked)
+    if (const Access &A = S.Accesses[Id]; A.Kind != Operation::Reference &&
+                                          A.Covered != Coverage::Static &&
+                                          A.Covered != Coverage::Unchecked)
       Open.push_back(Id);
   return Open;
 }

@@ -135,7 +135,8 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
   Function &Kernel = *Tree.front();
   Module &M = *Kernel.getParent();
   const DataLayout &Layout = M.getDataLayout();
-  if (localSize(Tree) > MaxLocalSize || Shared.Bytes > MaxStaticShared || Shared.End > SharedWindowSize / 2)
+  if (localSize(Tree) > MaxLocalSize || Shared.Bytes > MaxStaticShared ||
+      Shared.End > SharedWindowSize / 2)
     return createStringError(
         "kernel '" + demangle(Kernel.getName()) + "' needs more than CUDA's " +
         Twine(MaxLocalSize >> 10) + " KiB of local or " +
@@ -176,7 +177,8 @@ Expected<Constant *> kernproof::cpu::describeKernel(const CallTree &Tree,
   return ConstantStruct::getAnon(
       {B.CreateGlobalString(Kernel.getName()), B.CreateGlobalString(Name),
        Entry, defineArray(M, Parameters), B.getInt32(Parameters.size()),
-       B.getInt32(Shared.Bytes), B.getInt32(alignTo(ReservedShared + Shared.End, DynamicSharedAlign)),
+       B.getInt32(Shared.Bytes),
+       B.getInt32(alignTo(ReservedShared + Shared.End, DynamicSharedAlign)),
        B.getInt32(MaxThreads), B.getInt32(MayPoll)});
 }
 

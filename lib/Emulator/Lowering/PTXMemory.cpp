@@ -112,7 +112,8 @@ bool PTXTranslator::translateAsyncCopy() {
   Value *To = address(0, true), *Size = in(2, B.getInt32Ty());
   Value *Copied = S->Operands.size() > 3 ? in(3, B.getInt64Ty()) : Size;
   // In place of a size there may be a predicate that asks for zeros.
-  if (auto *Ignore = dyn_cast<ZExtInst>(Copied); Ignore && Ignore->getSrcTy()->isIntegerTy(1))
+  if (auto *Ignore = dyn_cast<ZExtInst>(Copied);
+      Ignore && Ignore->getSrcTy()->isIntegerTy(1))
     Copied = B.CreateSelect(Ignore->getOperand(0), B.getInt32(0), Size);
   B.CreateMemSet(To, B.getInt8(0), Size, {});
   B.CreateMemCpy(To, {}, address(1, false), {}, Copied);

@@ -57,7 +57,8 @@ static void lowerUse(Instruction &I) {
   }
 }
 
-SmallVector<SharedUse> kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
+SmallVector<SharedUse>
+kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<CallTree> Kernels) {
   SmallVector<Constant *> Variables;
   for (GlobalVariable &GV : M.globals())
     if (isShared(&GV))
@@ -78,13 +79,15 @@ SmallVector<SharedUse> kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<Cal
     SetVector<Function *> Users;
     SetVector<size_t> Owners;
     for (User *U : GV.users())
-      if (auto *I = dyn_cast<Instruction>(U); I && Users.insert(I->getFunction()))
+      if (auto *I = dyn_cast<Instruction>(U);
+          I && Users.insert(I->getFunction()))
         Owners.insert_range(KernelsOf[I->getFunction()]);
 
     uint64_t Offset = 0;
     if (!GV.isDeclaration()) {
       uint64_t Size = Layout.getTypeAllocSize(GV.getValueType());
-      Align Alignment = Layout.getValueOrABITypeAlignment(GV.getAlign(), GV.getValueType());
+      Align Alignment =
+          Layout.getValueOrABITypeAlignment(GV.getAlign(), GV.getValueType());
       for (size_t Kernel : Owners)
         Offset = std::max(Offset, alignTo(Uses[Kernel].End, Alignment));
       for (size_t Kernel : Owners)
@@ -93,8 +96,10 @@ SmallVector<SharedUse> kernproof::cpu::lowerSharedMemory(Module &M, ArrayRef<Cal
 
     for (Function *F : Users) {
       ThreadBuilder B(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-      Value *Start = GV.isDeclaration() ? B.field(offsetof(BlockState, DynamicShared), B.getInt64Ty())
-                                        : B.getInt64(ReservedShared + Offset);
+      Value *Start =
+          GV.isDeclaration()
+              ? B.field(offsetof(BlockState, DynamicShared), B.getInt64Ty())
+              : B.getInt64(ReservedShared + Offset);
       GV.replaceUsesWithIf(
           B.CreateAddrSpaceCast(B.CreatePtrAdd(B.sharedWindow(), Start),
                                 GV.getType()),

@@ -29,7 +29,8 @@ struct SharedUse {
 /// Gives each shared variable one offset, apart from the others of each kernel
 /// that uses it. A shared pointer is then a host address, while as an integer
 /// it is its offset, as on a GPU.
-llvm::SmallVector<SharedUse> lowerSharedMemory(llvm::Module &M, llvm::ArrayRef<CallTree> Kernels);
+llvm::SmallVector<SharedUse>
+lowerSharedMemory(llvm::Module &M, llvm::ArrayRef<CallTree> Kernels);
 
 } // namespace kernproof::cpu
 

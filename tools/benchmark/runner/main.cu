@@ -1,5 +1,6 @@
-// main KERNEL SIDE GRID_X GRID_Y BLOCK_X BLOCK_Y: prints the best CPU time of the kernel
-// in seconds, then that of the same work as a plain loop if there is one.
+// main KERNEL SIDE GRID_X GRID_Y BLOCK_X BLOCK_Y: prints the best CPU time of
+// the kernel in seconds, then that of the same work as a plain loop if there is
+// one.
 
 #include <algorithm>
 #include <cmath>
@@ -77,11 +78,16 @@ int main(int, char **argv) {
   using Function = void (*)(PARAMETERS);
   Function kernel, loop;
   std::tie(kernel, loop) = std::map<std::string, std::pair<Function, Function>>{
-      {"saxpy", {saxpy, saxpyLoop}},       {"stencil", {stencil, stencilLoop}},
-      {"gather", {gather, gatherLoop}},    {"stride", {stride, saxpyLoop}},
-      {"softplus", {softplus, softplusLoop}}, {"product", {product, productLoop}},
-      {"tiled", {tiled, nullptr}},         {"reduce", {reduce, nullptr}},
-      {"transpose", {transpose, nullptr}}}.at(argv[1]);
+      {"saxpy", {saxpy, saxpyLoop}},
+      {"stencil", {stencil, stencilLoop}},
+      {"gather", {gather, gatherLoop}},
+      {"stride", {stride, saxpyLoop}},
+      {"softplus", {softplus, softplusLoop}},
+      {"product", {product, productLoop}},
+      {"tiled", {tiled, nullptr}},
+      {"reduce", {reduce, nullptr}},
+      {"transpose",
+       {transpose, nullptr}}}.at(argv[1]);
   int side = atoi(argv[2]), count = side * side, *index;
   dim3 grid(atoi(argv[3]), atoi(argv[4])), block(atoi(argv[5]), atoi(argv[6]));
   float *out, *x;
