@@ -30,6 +30,7 @@ config.substitutions += [
     (
         "%device-ir",
         "clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib"
+        " --cuda-path=%{cuda}"
         " -Wno-unknown-cuda-version -include %{src}/test/Inputs/cuda.h -O2"
         " -Xclang -disable-llvm-passes -gline-tables-only -fno-discard-value-names"
         " -S -emit-llvm -o -",

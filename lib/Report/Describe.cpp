@@ -28,13 +28,30 @@ bool kernproof::isSystemHeader(std::string_view Path) {
                                "/include/thrust/",
                                "/include/kernproof/",
                                "/share/kernproof/"};
+  // A toolkit can be anywhere, so its headers with inline code go by name.
+  constexpr std::array ToolkitHeaders{"/include/cuda_runtime.h",
+                                      "/include/cuda_awbarrier",
+                                      "/include/cuda_bf16.h",
+                                      "/include/cuda_fp",
+                                      "/include/cuda_pipeline",
+                                      "/include/cuComplex.h",
+                                      "/include/curand_",
+                                      "/include/device_atomic_functions.h",
+                                      "/include/sm_2",
+                                      "/include/sm_3",
+                                      "/include/sm_6",
+                                      "/include/surface_indirect_functions.h",
+                                      "/include/texture_indirect_functions.h",
+                                      "/include/vector_functions.h",
+                                      "/include/vector_types.h"};
   auto Contains = [&](std::string_view Part) {
     return Path.find(Part) != std::string_view::npos;
   };
   bool InToolkit =
       (Path.starts_with("/usr/local/cuda") || Path.starts_with("/opt/cuda")) &&
       Contains("/include/");
-  return InToolkit || std::ranges::any_of(Folders, Contains);
+  return InToolkit || std::ranges::any_of(Folders, Contains) ||
+         std::ranges::any_of(ToolkitHeaders, Contains);
 }
 
 /// The places that lead to \p Id, innermost first: the user's own, or failing

@@ -1,6 +1,6 @@
 // What an ordinary build with the plugin says.
 //
-// DEFINE: %{compile} = clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib \
+// DEFINE: %{compile} = clang++ -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-path=%{cuda} -nocudainc -nocudalib \
 // DEFINE:   -Wno-unknown-cuda-version -include %S/../Inputs/cuda.h -O1 -Wno-array-bounds -gline-tables-only \
 // DEFINE:   -fno-discard-value-names -fpass-plugin=%{plugin} -S -emit-llvm %s -o %t.ll
 // RUN: %{compile} 2>&1 | FileCheck %s --implicit-check-not=warning: --implicit-check-not=remark:

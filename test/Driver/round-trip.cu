@@ -34,7 +34,7 @@
 // RUN: %{link} clang-device.ll clang-host.ll -o from-clang
 // RUN: ./from-clang | FileCheck %s --check-prefix=SAME
 // RUN: kernproof link -v clang-device.ll clang-host.ll 2>&1 | FileCheck %s --check-prefix=GPU
-// GPU: ptxas --gpu-name sm_80
+// GPU: ptxas{{'?}} --gpu-name sm_80
 // GPU: fatbinary
 
 // RUN: kernproof emit --ptx edited.ll -o - | FileCheck %s --check-prefix=PTX

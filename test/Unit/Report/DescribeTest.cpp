@@ -64,6 +64,8 @@ TEST(Describe, FindingsStandInTheUsersCode) {
   EXPECT_EQ(F.Notes,
             (std::vector<Note>{{{"blur.cu", 20, 3}, "called from here"}}));
   EXPECT_FALSE(isSystemHeader("/home/ada/cuda/include/kernels.cuh"));
+  EXPECT_FALSE(isSystemHeader("/home/ada/app/include/cuda_helpers.h"));
+  EXPECT_TRUE(isSystemHeader("/home/ada/toolkit/include/cuda_runtime.h"));
 }
 
 TEST(Describe, WithoutLinesTheFlagsAreNamed) {
