@@ -19,7 +19,10 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 config.environment["CUDA_HOME"] = config.cuda_root
+config.environment["CUDA_PATH"] = config.cuda_root  # CMake looks here.
 
+if " " in config.kernproof_build_dir:
+    config.available_features.add("space-in-path")
 if os.path.exists("/dev/nvidiactl"):
     config.available_features.add("gpu")
 
