@@ -35,6 +35,9 @@ struct AllocationTable {
 } // namespace
 
 static constexpr size_t Alignment = 512;
+/// Keeps an unchecked access just outside a buffer from the C library's
+/// records.
+static constexpr size_t Margin = 512;
 static constexpr size_t HugePage = 2 << 20;
 
 cudaMemoryType Allocation::type() const {
@@ -89,10 +92,11 @@ static cudaError_t allocate(void **Out, size_t Size, Origin From) {
     return cudaSuccess;
   // Zeroed memory makes runs repeat, and costs nothing when it is large.
   size_t Room = Size + Alignment;
-  void *Block = Size <= freeMemory() ? std::calloc(1, Room) : nullptr;
+  void *Block =
+      Size <= freeMemory() ? std::calloc(1, Room + 2 * Margin) : nullptr;
   if (!Block)
     return record(cudaErrorMemoryAllocation);
-  *Out = Block;
+  *Out = static_cast<char *>(Block) + Margin;
   // Kernels stride across many pages at once.
   size_t Huge = Room;
   if (void *First = Block; std::align(HugePage, HugePage, First, Huge))
