@@ -121,15 +121,24 @@ static void gatherLoads(const PlannedCheck &Check) {
   }
 }
 
-/// Zero. A constant would draw a product into the branch, away from the sum
-/// that the original fuses it with.
-static Value *getRefusedValue(Type *Ty, BasicBlock &In) {
-  if (!Ty->isFloatingPointTy())
-    return Constant::getNullValue(Ty);
-  IRBuilder<> B(In.getTerminator());
-  Value *Zero = B.CreateZExtOrTrunc(pin(B, B.getInt32(0)),
-                                    B.getIntNTy(Ty->getScalarSizeInBits()));
-  return B.CreateBitCast(Zero, Ty);
+/// A zero that the optimiser cannot see. If the program divides by a constant
+/// zero or follows it, the optimiser concludes that the check cannot fail. And
+/// a constant draws a product away from the sum that it is fused with.
+static Value *getRefusedValue(IRBuilderBase &B, Type *Ty) {
+  if (auto *Vector = dyn_cast<VectorType>(Ty))
+    return B.CreateVectorSplat(Vector->getElementCount(),
+                               getRefusedValue(B, Vector->getElementType()));
+  if (Ty->isAggregateType()) {
+    Value *All = Constant::getNullValue(Ty);
+    for (unsigned I = 0; Type *Part = ExtractValueInst::getIndexedType(Ty, I);
+         ++I)
+      All = B.CreateInsertValue(All, getRefusedValue(B, Part), I);
+    return All;
+  }
+  unsigned Bits = B.GetInsertBlock()->getDataLayout().getTypeSizeInBits(Ty);
+  Value *Zero = pin(B, B.getIntN(Bits > 32 ? 64 : 32, 0));
+  return B.CreateBitOrPointerCast(B.CreateZExtOrTrunc(Zero, B.getIntNTy(Bits)),
+                                  Ty);
 }
 
 /// Runs the instructions of \p Run only if \p Passed; else their results are
@@ -147,7 +156,8 @@ static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
     PHINode *Result = PHINode::Create(I->getType(), 2, "", Tail->begin());
     I->replaceAllUsesWith(Result);
     Result->addIncoming(I, Then->getParent());
-    Result->addIncoming(getRefusedValue(I->getType(), *Head), Head);
+    IRBuilder<> B(Head->getTerminator());
+    Result->addIncoming(getRefusedValue(B, I->getType()), Head);
   }
 }
 

@@ -109,6 +109,13 @@ __global__ void overflow(char *a, const int *row) {
   // CHECK: checks.cu:[[#@LINE-1]]:10: error: {{.*}} [index-overflow]
 }
 
+// Dividing by a refused load must not let the optimiser drop the check.
+__global__ void divides(const int *a, int first, unsigned wanted, int *out) {
+  if (blockDim.y / a[first + threadIdx.x] == wanted)
+    *out = 1;
+  // CHECK: checks.cu:[[#@LINE-2]]:20: error: read of a[64] is 1 element past the end
+}
+
 template <typename T> T *make(size_t count) {
   T *p;
   cudaMallocManaged(&p, count * sizeof(T));
@@ -156,6 +163,8 @@ int main(int, char **argv) {
   recursive<<<1, 1>>>(a, 64 + over, out);
   show("recursive", out);
   overflow<<<1, 1>>>((char *)small, row);
+  cudaDeviceSynchronize();
+  divides<<<1, 1>>>(a, 63 + over, 5, out);
   cudaDeviceSynchronize();
 }
 
