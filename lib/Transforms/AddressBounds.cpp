@@ -57,11 +57,11 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
   BasicBlock &Entry = Variant.function().getEntryBlock();
   Type *Pair = ArrayType::get(B.getInt64Ty(), 2);
   Value *Found = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Pair);
-  Variant.callLibrary(B, "__kernproof_find", B.getVoidTy(),
-                      {Variant.table(), Variant.log(), Variant.launchId(),
-                       B.getInt32(Variant.Ties.Roots.at(Pointer)),
-                       B.CreateSelect(IsVariable, B.getInt64(0), Address),
-                       Found});
+  callDeviceLibrary(B, "__kernproof_find", B.getVoidTy(),
+                    {Variant.table(), Variant.log(), Variant.launchId(),
+                     B.getInt32(Variant.Ties.Roots.at(Pointer)),
+                     B.CreateSelect(IsVariable, B.getInt64(0), Address),
+                     Found});
   auto Read = [&](size_t Field) {
     return B.CreateLoad(B.getInt64Ty(),
                         B.CreatePtrAdd(Found, B.getInt64(Field)));

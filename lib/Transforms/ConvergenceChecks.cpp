@@ -57,7 +57,7 @@ Value *ConvergenceInstrumenter::call(StringRef Name, Type *Result,
                                      ArrayRef<Value *> Arguments) {
   SmallVector<Value *> All = {Variant.log(), Variant.launchId()};
   All.append(Arguments.begin(), Arguments.end());
-  return Variant.callLibrary(B, Name, Result, All);
+  return callDeviceLibrary(B, Name, Result, All);
 }
 
 void ConvergenceInstrumenter::noteSkipped(Value *Bits) {
@@ -149,7 +149,7 @@ void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
     if (Argument == Mask && (MaskIsLast || !Named))
       Named = &Argument;
   Value *Present =
-      Variant.callLibrary(B, "__kernproof_meet_warp", B.getInt32Ty(), Class);
+      callDeviceLibrary(B, "__kernproof_meet_warp", B.getInt32Ty(), Class);
   if (Named)
     Named->set(B.CreateZExtOrTrunc(Present, Mask->getType()));
 }

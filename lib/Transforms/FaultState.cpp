@@ -46,9 +46,9 @@ FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
   };
   Value *Upper = B.CreateShl(Half(High), 32);
   Value *At = B.CreateOr(Upper, Half(Low));
-  Variant.callLibrary(B, "__kernproof_report", B.getVoidTy(),
-                      {Variant.log(), Variant.launchId(), Index, At,
-                       B.CreateLoad(B.getInt64Ty(), Object)});
+  callDeviceLibrary(B, "__kernproof_report", B.getVoidTy(),
+                    {Variant.log(), Variant.launchId(), Index, At,
+                     B.CreateLoad(B.getInt64Ty(), Object)});
   if (isKernel(F)) {
     B.CreateRetVoid();
     return;

@@ -148,10 +148,10 @@ void PoisonInstrumenter::checkWrite(AccessId Id) {
 }
 
 void PoisonInstrumenter::publishCoincidences() {
-  Variant.callLibrary(B, "__kernproof_poison_stored", B.getVoidTy(),
-                      {Variant.tool(),
-                       B.CreateZExt(load(StoredWord), B.getInt32Ty()),
-                       B.CreateZExt(load(StoredPart), B.getInt32Ty())});
+  callDeviceLibrary(B, "__kernproof_poison_stored", B.getVoidTy(),
+                    {Variant.tool(),
+                     B.CreateZExt(load(StoredWord), B.getInt32Ty()),
+                     B.CreateZExt(load(StoredPart), B.getInt32Ty())});
 }
 
 void PoisonInstrumenter::fillSharedArrays(ArrayRef<BufferId> Arrays) {
@@ -167,7 +167,7 @@ void PoisonInstrumenter::fillSharedArrays(ArrayRef<BufferId> Arrays) {
     IfAsked(suspectBit(Id));
     All |= suspectBit(Id);
     const Buffer &Array = S.Buffers[Id];
-    Variant.callLibrary(
+    callDeviceLibrary(
         B, "__kernproof_poison", B.getVoidTy(),
         {B.CreateAddrSpaceCast(getVariable(Variant, Id), B.getPtrTy()),
          Array.Kind == BufferKind::Static ? B.getInt32(Array.Size)
@@ -224,7 +224,7 @@ void PoisonInstrumenter::run() {
   for (Instruction *Exit : findExits(F)) {
     B.SetInsertPoint(Exit);
     publishCoincidences();
-    Variant.callLibrary(
+    callDeviceLibrary(
         B, "__kernproof_poison_report", B.getVoidTy(),
         {Variant.log(), Variant.launchId(), load(Hit), load(HitAt)});
   }

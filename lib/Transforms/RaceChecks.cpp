@@ -47,8 +47,7 @@ private:
 void RaceInstrumenter::call(StringRef Hook, ArrayRef<Value *> Arguments) {
   SmallVector<Value *> All = {Thread};
   All.append(Arguments.begin(), Arguments.end());
-  Variant.callLibrary(B, ("__kernproof_track" + Hook).str(), B.getVoidTy(),
-                      All);
+  callDeviceLibrary(B, ("__kernproof_track" + Hook).str(), B.getVoidTy(), All);
 }
 
 /// How many bytes the calling thread touches; it may be none.

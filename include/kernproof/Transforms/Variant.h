@@ -50,12 +50,6 @@ public:
   std::optional<std::pair<llvm::Value *, llvm::Value *>>
   window(const WindowShape &Shape, llvm::Type *Ty);
 
-  llvm::CallInst *callLibrary(llvm::IRBuilderBase &B, llvm::StringRef Name,
-                              llvm::Type *Result,
-                              llvm::ArrayRef<llvm::Value *> Arguments) const {
-    return callDeviceLibrary(B, Name, Result, Arguments);
-  }
-
   /// The ties of the summary to this copy. References have none.
   IRTies Ties;
   /// Code that needs only parameters and variables goes before this.
