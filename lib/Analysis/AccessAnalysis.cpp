@@ -4,6 +4,7 @@
 #include "StoredValues.h"
 #include "ValueTranslator.h"
 
+#include "kernproof/Analysis/Callees.h"
 #include "kernproof/Analysis/NVVM.h"
 #include "kernproof/Analysis/Synchronization.h"
 #include "kernproof/Model/Coverage.h"
@@ -192,6 +193,13 @@ void SummaryBuilder::visit(Instruction &I) {
   if (!Effect.Unchecked.empty())
     addUnchecked(I, I.mayWriteToMemory() ? Operation::Store : Operation::Load,
                  std::move(Effect.Unchecked));
+
+  // A checked callee is given the bounds of its pointers.
+  if (getCheckableCallee(I))
+    for (Value *Passed : cast<CallInst>(I).args())
+      if (Passed->getType()->isPointerTy())
+        for (Value *Root : findRoots(Passed))
+          Values.Inputs.getBuffer(Root);
 
   if (std::optional<SyncCall> Call = getSync(I)) {
     S.Syncs.push_back({Call->Kind, Paths.guard(I.getParent()),

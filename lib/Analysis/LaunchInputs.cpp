@@ -89,7 +89,7 @@ Buffer LaunchInputs::describe(Value *Root) {
   if (std::optional<Space> Memory = getReservedSpace(*Root))
     return {.Kind = BufferKind::Static,
             .Memory = *Memory,
-            .Name = "the driver's workspace",
+            .Name = WorkspaceName,
             .Size = ReservedBytes,
             .Align = WidestAccess};
   if (auto *Param = dyn_cast<Argument>(Root); Param && Param->hasByValAttr())

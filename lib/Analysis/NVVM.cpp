@@ -3,6 +3,7 @@
 #include "kernproof/Analysis/NVVM.h"
 #include "kernproof/Analysis/Callees.h"
 #include "kernproof/Analysis/InlinePTX.h"
+#include "kernproof/Model/CheckedCallee.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
@@ -131,6 +132,10 @@ std::optional<Space> kernproof::getReservedSpace(const Value &Root) {
 
 bool kernproof::isDeviceMalloc(const CallBase &Call) {
   return getCalleeName(Call) == "malloc" && Call.arg_size() == 1;
+}
+
+bool kernproof::isDeviceFree(const CallBase &Call) {
+  return getCalleeName(Call) == "free" && Call.arg_size() == 1;
 }
 
 std::optional<SpecialRegister>
@@ -512,9 +517,7 @@ static MemoryEffect getCallEffect(CallBase &Call) {
 
   const Function *Callee = Call.getCalledFunction();
   if (!Callee)
-    return {{},
-            "a call through a pointer, if it leads to a function that is not "
-            "in sight"};
+    return {{}, StrayCallReason};
   if (isDeviceLibrary(*Callee))
     return getLibraryEffect(Call, Callee->getName());
   if (auto *Intrinsic = dyn_cast<IntrinsicInst>(&Call))

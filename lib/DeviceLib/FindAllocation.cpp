@@ -1,6 +1,6 @@
 //===- FindAllocation.cpp - The bounds of a loaded pointer ----------------===//
 
-#include "Faults.h"
+#include "Heap.h"
 
 using namespace kernproof;
 
@@ -9,6 +9,10 @@ void __kernproof_note_unknown(FaultLog *Log, uint32_t LaunchId, uint32_t Buffer,
   bool IsGlobal = __nvvm_isspacep_global(reinterpret_cast<void *>(Address));
   postOnce(Log, LaunchId, UnknownPointerSite | (Buffer & ~ToolSite), 0,
            IsGlobal ? Address : 0);
+}
+
+void __kernproof_note_call(FaultLog *Log, uint32_t LaunchId, uint32_t Site) {
+  postOnce(Log, LaunchId, Site, 0, 0);
 }
 
 /// Once for each kernel and buffer.
@@ -71,10 +75,15 @@ void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
 
   if (Slot == 0 || Offset >= Limit) [[unlikely]] {
     *Found = {static_cast<int64_t>(Address), 0};
-    if (Address >= Tree::NullPage) {
-      noteSuspect(Log, LaunchId, Buffer, Address);
-      *Found = Unbounded;
+    if (Address < Tree::NullPage)
+      return;
+    if (HeapBlock Block = findBlock(*global(&Log->Heap), Address); Block.Key) {
+      *Found = {static_cast<int64_t>(Address - Block.start()),
+                Block.isFreed() ? 0 : Block.Size};
+      return;
     }
+    noteSuspect(Log, LaunchId, Buffer, Address);
+    *Found = Unbounded;
     return;
   }
   Above = Size - Offset <= Tree::SeamBytes ? Above * Tree::Granule : 0;

@@ -56,10 +56,10 @@ template <typename T, typename Visitor> void fields(T &V, Visitor &Visit) {
   else if constexpr (std::same_as<Plain, Variant>)
     Visit(V.Kind, V.Symbol);
   else
-    Visit(V.Symbol, V.Name, V.Loc, V.Checks, V.MaxThreads, V.Releases, V.Files,
-          V.Locations, V.Parameters, V.Scalars, V.Buffers, V.Exprs, V.Unknowns,
-          V.Loops, V.Recurrences, V.Accesses, V.Syncs, V.Assumptions, V.Sites,
-          V.Windows, V.Variants);
+    Visit(V.Symbol, V.Name, V.Loc, V.Checks, V.MaxThreads, V.Releases,
+          V.UsesHeap, V.Files, V.Locations, V.Parameters, V.Scalars, V.Buffers,
+          V.Exprs, V.Unknowns, V.Loops, V.Recurrences, V.Accesses, V.Syncs,
+          V.Assumptions, V.Sites, V.Windows, V.Variants);
 }
 
 class Writer {

@@ -8,7 +8,8 @@ using namespace kernproof;
 
 bool Access::isCounted(const Summary &S) const {
   return Kind != Operation::Reference &&
-         (Buffer == NoId || S.Buffers[Buffer].Kind != BufferKind::Member);
+         (Buffer == NoId || (S.Buffers[Buffer].Kind != BufferKind::Member &&
+                             S.Buffers[Buffer].Name != WorkspaceName));
 }
 
 uint32_t Summary::argumentBuffers() const {

@@ -50,9 +50,8 @@ DriverRange mappingAt(uint64_t Address) {
       .value_or(DriverRange());
 }
 
-bool isPublished(const Allocation &A) {
-  return A.Kind <= AllocationKind::Async;
-}
+/// Whether a patched call has made it, and outside a graph.
+bool isOwn(const Allocation &A) { return A.Kind <= AllocationKind::Async; }
 
 template <typename Map> auto *holding(Map &Records, uint64_t Address) {
   auto It = Records.upper_bound(Address);
@@ -77,9 +76,9 @@ AllocationMap &kernproof::allocations() {
   return All;
 }
 
-AllocationMap::Record &AllocationMap::insert(Allocation &A) {
+AllocationMap::Record &AllocationMap::insert(Allocation &A, CUstream Stream) {
   eraseOverlaps(Blocks, A.Start, A.Start + A.Reserved, [&](Record &Old) {
-    lose(Old);
+    lose(Old, Stream);
     GraphBlocks -= Old.Kind == AllocationKind::Graph;
     ByStart.set(Old.Start, nullptr);
   });
@@ -88,22 +87,41 @@ AllocationMap::Record &AllocationMap::insert(Allocation &A) {
   Record &New = Blocks.emplace(A.Start, Record{A}).first->second;
   ByStart.set(A.Start, &New);
   ++LiveBlocks;
-  SawUnpatchedCode |= !A.Owner;
-  if (Table && isPublished(A))
-    Table->add(A);
+  if (!A.Owner)
+    ++UnseenChanges;
+  if (Table)
+    publish(New);
   return New;
+}
+
+void AllocationMap::publish(Record &R) {
+  // A pool's memory changes hands in stream order, which the table could not
+  // follow for unpatched code.
+  if (!isOwn(R) &&
+      (R.Kind != AllocationKind::Foreign ||
+       pointerAttribute(R.Start, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) != 0))
+    return;
+  Table->add(R);
+  if (R.Freed)
+    return Table->markFreed(R, nullptr);
+  Published.insert(&R);
+  Seams.push_back(R.Start);
+  if (R.Reserved == R.Size)
+    Seams.push_back(R.end());
 }
 
 void AllocationMap::setFreed(Record &R) {
   LiveBlocks -= !std::exchange(R.Freed, true);
+  Published.erase(&R);
   ++Frees;
 }
 
-void AllocationMap::lose(Record &R) {
-  SawUnpatchedCode |= !R.Freed && R.Kind != AllocationKind::Graph;
+void AllocationMap::lose(Record &R, CUstream Stream) {
+  if (!R.Freed && R.Kind != AllocationKind::Graph)
+    ++UnseenChanges;
   if (!R.Freed && R.Trusted)
     TrustBroken = true;
-  release(R, nullptr);
+  release(R, Stream);
 }
 
 void AllocationMap::release(Record &R, CUstream Stream) {
@@ -119,10 +137,11 @@ AllocationMap::Record *AllocationMap::current(const Allocation &A) {
   return R && R->Serial == A.Serial ? R : nullptr;
 }
 
-void AllocationMap::add(Allocation &A) {
+void AllocationMap::add(Allocation &A, CUstream Stream) {
   A.DriverId = allocationAt(A.Start).value_or(DriverRange()).Id;
   std::lock_guard Guard(Lock);
-  insert(A);
+  Probe.saw(A.DriverId);
+  insert(A, Stream);
 }
 
 /// Programs map pieces side by side to use them as one buffer, so a pointer may
@@ -210,7 +229,7 @@ std::optional<Allocation> AllocationMap::find(uint64_t Address) {
 bool AllocationMap::findAll(std::span<const BufferExtent> Pointers,
                             std::span<Pointee> Found, bool MayTrust) {
   std::lock_guard Guard(Lock);
-  MayTrust = MayTrust && LiveBlocks > ManyBlocks && !SawUnpatchedCode &&
+  MayTrust = MayTrust && LiveBlocks > ManyBlocks && UnseenChanges == 0 &&
              Pooled.empty();
   // The cache misses of all pointers overlap.
   if (MayTrust) {
@@ -226,7 +245,7 @@ bool AllocationMap::findAll(std::span<const BufferExtent> Pointers,
   for (size_t I = 0; I < Pointers.size(); ++I) {
     uint64_t Address = Pointers[I].Address;
     Record *R = MayTrust ? ByStart.find(Address) : nullptr;
-    if (R && !R->Freed && isPublished(*R))
+    if (R && !R->Freed && isOwn(*R))
       R->Trusted = UsedTrust = true;
     else
       R = Address ? lookUpPart(Address) : nullptr;
@@ -327,7 +346,7 @@ void AllocationMap::forgetPooled(uint64_t Begin, uint64_t End) {
 void AllocationMap::confirmAll() {
   std::lock_guard Guard(Lock);
   for (auto &[Start, R] : Blocks)
-    if (!R.Freed && isPublished(R))
+    if (!R.Freed && isOwn(R))
       if (std::optional<DriverRange> Range = allocationAt(Start);
           Range && Range->Id != R.DriverId)
         lose(R);
@@ -337,22 +356,45 @@ std::vector<Allocation> AllocationMap::live() {
   std::lock_guard Guard(Lock);
   std::vector<Allocation> Live;
   for (const auto &[Start, R] : Blocks)
-    if (!R.Freed && isPublished(R))
+    if (!R.Freed && isOwn(R))
       Live.push_back(R);
   return Live;
+}
+
+void AllocationMap::confirmPublished() {
+  std::vector<uint64_t> Doubtful;
+  for (const Record *R : Published)
+    if (pointerAttribute(R->Start, CU_POINTER_ATTRIBUTE_BUFFER_ID) !=
+        R->DriverId)
+      Doubtful.push_back(R->Start);
+  for (uint64_t Start : Doubtful)
+    lookUp(Start);
+}
+
+/// A pointer at a seam may have come from either side, so both must be known.
+void AllocationMap::publishNeighbours() {
+  while (!Seams.empty()) {
+    uint64_t Seam = Seams.back();
+    Seams.pop_back();
+    DriverRange Below = allocationAt(Seam - 1).value_or(DriverRange());
+    if (Below.end() == Seam &&
+        allocationAt(Seam).value_or(Below).Start == Seam) {
+      lookUp(Seam - 1);
+      lookUp(Seam);
+    }
+  }
 }
 
 const AllocationTable *AllocationMap::table(Device &Where) {
   std::lock_guard Guard(Lock);
   if (!Table) {
     Table.emplace();
-    for (const auto &[Start, R] : Blocks) {
-      if (R.Released || !isPublished(R))
-        continue;
-      Table->add(R);
-      if (R.Freed)
-        Table->markFreed(R, nullptr);
-    }
+    for (auto &[Start, R] : Blocks)
+      if (!R.Released)
+        publish(R);
   }
+  if (Probe.mayHaveMissedOne(Where, Published.size()))
+    confirmPublished();
+  publishNeighbours();
   return Table->update(Where);
 }

@@ -146,14 +146,12 @@ void AllocationTree::setSeams(EntryId Id, bool Visible) {
 }
 
 AllocationTree::EntryId AllocationTree::insert(uint64_t Start, uint64_t Size,
-                                               bool Padded) {
+                                               bool OwnsEnd) {
   if (FreeEntries.empty())
     FreeEntries.push_back(append(EntryWords));
   EntryId Id = FreeEntries.back();
   FreeEntries.pop_back();
-  TableEntry Entry{.Start = Start,
-                   .Size = Size,
-                   .OwnsEnd = Padded || Size % Table::Granule != 0};
+  TableEntry Entry{.Start = Start, .Size = Size, .OwnsEnd = OwnsEnd};
   store(Id, Entry);
   claim(Entry, Id);
   // A kernel may be reading the shortcut of a live allocation, so that one

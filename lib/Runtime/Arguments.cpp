@@ -247,8 +247,9 @@ void kernproof::bindArguments(Kernel &K, void *const *Arguments,
         K.MayUsePool = true;
 
   Record.Verdict = K.decide(L);
-  // Stale bounds could be why the proof failed.
-  if (UsedTrust && Record.Verdict == VariantKind::Checked) {
+  // A check against stale bounds could refuse a good access.
+  if (UsedTrust &&
+      (Record.Verdict != VariantKind::Original || S.Checks != CheckMemory)) {
     bindPointers(K, Arguments, Call, Where, Record, /*MayTrust=*/false);
     Record.Verdict = K.decide(L);
   } else if (UsedTrust && !K.UsedTrust) {

@@ -1,6 +1,7 @@
 //===- Device.cpp - The runtime's state in one CUDA context ---------------===//
 
 #include "kernproof/Runtime/Device.h"
+#include "kernproof/Runtime/Heap.h"
 #include "kernproof/Runtime/HostCall.h"
 #include "kernproof/Runtime/Options.h"
 #include "kernproof/Runtime/Quarantine.h"
@@ -69,7 +70,7 @@ Device *Device::current(const HostCall &Call) {
 }
 
 Device::Device(unsigned long long Id)
-    : Id(Id), Older(newest()), Freed(new Quarantine) {
+    : Id(Id), Older(newest()), Freed(new Quarantine), Blocks(new Heap(*this)) {
   RelaxedCapture Relaxed;
   driver().cuCtxGetCurrent(&Context);
   driver().cuCtxGetDevice(&Ordinal);

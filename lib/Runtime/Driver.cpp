@@ -74,6 +74,14 @@ int kernproof::attributeOf(CUfunction Function, CUfunction_attribute Which) {
   return Value;
 }
 
+uint64_t kernproof::pointerAttribute(uint64_t Address,
+                                     CUpointer_attribute Which) {
+  uint64_t Value = 0;
+  void *Place = &Value;
+  driver().cuPointerGetAttributes(1, &Which, &Place, Address);
+  return Value;
+}
+
 CUevent kernproof::markPlace(CUstream Stream) {
   CUevent Event = nullptr;
   if (driver().cuEventCreate(&Event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)

@@ -12,6 +12,7 @@
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/Faults.h"
 #include "kernproof/Runtime/Findings.h"
+#include "kernproof/Runtime/Heap.h"
 
 #include <algorithm>
 
@@ -41,13 +42,17 @@ int64_t wrappingAdd(uint64_t A, uint64_t B) {
   return static_cast<int64_t>(A + B);
 }
 
+ThreadId threadOf(const FaultRecord &Posted) {
+  return {{Posted.Thread[0], Posted.Thread[1], Posted.Thread[2]},
+          {Posted.Block[0], Posted.Block[1], Posted.Block[2]}};
+}
+
 class Explainer {
 public:
   Explainer(const Summary &S, const LaunchRecord *Record,
-            const FaultRecord &Posted)
-      : S(S), Record(Record), What(Posted.What), Site(S.Sites[What.Site]),
-        Thread{{Posted.Thread[0], Posted.Thread[1], Posted.Thread[2]},
-               {Posted.Block[0], Posted.Block[1], Posted.Block[2]}} {}
+            const FaultRecord &Posted, const Device &Where)
+      : S(S), Record(Record), Where(Where), What(Posted.What),
+        Site(S.Sites[What.Site]), Thread(threadOf(Posted)) {}
 
   /// The part of the site that is to blame.
   Attempt culprit() const {
@@ -73,8 +78,8 @@ public:
       noteHistory(F, Name, A.Target->Memory);
     else if (SourceLocation Loc = sourceLocation(S, S.Buffers[Id].Loc);
              !A.Target && Loc.Line != 0)
-      F.Notes.push_back({Loc, Name + (A.Start ? " was allocated here"
-                                              : " is declared here")});
+      F.Notes.push_back(
+          {Loc, Name + (A.Start ? " comes from here" : " is declared here")});
     return F;
   }
 
@@ -106,8 +111,14 @@ private:
       return;
     }
     std::optional<Allocation> Found = allocations().findBlock(What.Object);
-    if (!Found || !Found->Owner) {
-      A.Start = What.Object; // A kernel has allocated it.
+    if (HeapBlock Block = Where.heap().find(What.Object);
+        Block.start() == What.Object)
+      Found = {.Start = Block.start(),
+               .Size = Block.Size,
+               .Kind = AllocationKind::Heap,
+               .Freed = Block.isFreed()};
+    if (!Found) {
+      A.Start = What.Object; // The device heap has it back.
       return;
     }
     // A pointer at a seam has the bounds of both sides.
@@ -126,10 +137,11 @@ private:
 
   Attempt attempt(const CheckSite::Part &Part) const {
     const Access &Made = S.Accesses[Part.Access];
-    // A loaded pointer may turn out to point to one of the kernel's variables.
+    // A loaded or passed pointer may be to one of the kernel's own buffers.
     bool IsVariable = bufferOf(Part).Kind == BufferKind::Loaded &&
                       What.Object < S.Buffers.size();
-    const Buffer &B = IsVariable ? S.Buffers[What.Object] : bufferOf(Part);
+    BufferId Id = IsVariable ? What.Object : Made.Buffer;
+    const Buffer &B = S.Buffers[Id];
     bool IsIndexed = Site.Indexed.Scale != 0;
     Attempt A{Part.Access,
               wrappingAdd(IsIndexed
@@ -137,14 +149,15 @@ private:
                               : What.Offset,
                           Part.Delta)};
     if (B.Kind == BufferKind::Loaded) {
-      findLoaded(A);
+      if (!IsVariable)
+        findLoaded(A);
     } else if (B.Kind == BufferKind::Static || B.Kind == BufferKind::Member) {
       A.Extent = {0, 0, static_cast<int64_t>(B.Size)};
     } else if (Record && B.Kind == BufferKind::DynamicShared) {
       A.Extent = {0, 0, Record->Values.DynamicShared};
     } else if (Record) {
-      A.Extent = Record->Values.Buffers[Made.Buffer];
-      A.Target = Record->Buffers[Made.Buffer];
+      A.Extent = Record->Values.Buffers[Id];
+      A.Target = Record->Buffers[Id];
       if (!IsIndexed)
         A.Offset = wrappingAdd(A.Offset, A.Extent->Begin);
     }
@@ -181,7 +194,8 @@ private:
           describeMisaligned(S, A.Id, A.Offset, *A.Start + A.Offset));
     if (!A.Extent)
       return finding(A, FindingKind::OutOfBounds,
-                     Text + " lies outside its buffer");
+                     Text + " lies outside its buffer" +
+                         (A.Start ? ", or that has been freed" : ""));
     if (A.isInBounds() && isMisaligned(A))
       return finding(A, FindingKind::Misaligned,
                      describeMisaligned(S, A.Id, A.Offset, A.address()));
@@ -225,6 +239,7 @@ private:
 
   const Summary &S;
   const LaunchRecord *Record;
+  const Device &Where;
   const Fault &What;
   const CheckSite &Site;
   ThreadId Thread;
@@ -239,9 +254,10 @@ Note kernproof::launchNote(const Summary &S, const LaunchRecord &Record,
 }
 
 Finding kernproof::explainFault(Kernel &K, const LaunchRecord *Record,
-                                const FaultRecord &Posted) {
+                                const FaultRecord &Posted,
+                                const Device &Where) {
   const Summary &S = *K.summary();
-  Explainer Site(S, Record, Posted);
+  Explainer Site(S, Record, Posted, Where);
   Attempt Culprit = Site.culprit();
   Finding F = Site.explain(Culprit);
   // An entry for a struct's array is not listed, but its twin is.
@@ -250,6 +266,23 @@ Finding kernproof::explainFault(Kernel &K, const LaunchRecord *Record,
     if (Id == Culprit.Id ||
         (!Faulty.isCounted(S) && S.Accesses[Id].Order == Faulty.Order))
       K.setVerdict(Id, Verdict::Violated, F.Message);
+  return F;
+}
+
+Finding kernproof::explainInvalidFree(const Summary &S,
+                                      const LaunchRecord *Record,
+                                      const FaultRecord &Posted) {
+  LocationId Loc = (Posted.What.Site & ~InvalidFreeSite) - 1;
+  Finding F = makeFinding(
+      S, Loc < S.Locations.size() ? Loc : NoId, FindingKind::InvalidFree,
+      Posted.What.Offset == 0
+          ? "free of a buffer that has been freed already"
+          : "free of a pointer " + countOf(Posted.What.Offset, "byte") +
+                " into a buffer");
+  ThreadId Thread = threadOf(Posted);
+  F.Thread = describeThread(Thread.Thread, Thread.Block);
+  if (Record)
+    F.Notes.push_back(launchNote(S, *Record));
   return F;
 }
 

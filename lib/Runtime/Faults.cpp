@@ -1,7 +1,9 @@
 //===- Faults.cpp - Takes the records that kernels post -------------------===//
 
 #include "kernproof/Runtime/Faults.h"
+#include "kernproof/Model/CheckedCallee.h"
 #include "kernproof/Report/Describe.h"
+#include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Findings.h"
 
 #include <algorithm>
@@ -63,14 +65,19 @@ public:
       BufferId Id = Site & ~UnknownPointerSite;
       K->setUnchecked(
           Id,
-          "a loaded pointer is not from an allocation that Kernproof saw made");
+          "a loaded pointer is not from an allocation that Kernproof knew of");
+      allocations().findBlock(Posted.What.Object); // For later launches.
       // A GPU has shown the pointer to be good by letting the thread finish.
       if (!Where.isGPU())
         if (std::optional<Finding> F = explainSuspect(
                 {Posted.What.Object, Posted.LaunchId, Id}, Where))
           add(Slot, std::move(*F));
+    } else if (Site & InvalidFreeSite) {
+      add(Slot, explainInvalidFree(*S, Record, Posted));
+    } else if (Site & StrayCallSite) {
+      K->setVerdict(Site & ~StrayCallSite, Verdict::Unchecked, StrayCallReason);
     } else if (Site < S->Sites.size()) {
-      add(Slot, explainFault(*K, Record, Posted));
+      add(Slot, explainFault(*K, Record, Posted, Where));
     }
   }
 

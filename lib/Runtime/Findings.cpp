@@ -110,6 +110,8 @@ void kernproof::noteHistory(Finding &F, const std::string &Name,
                                             : " was freed here")});
   if (A.AllocatedAt)
     F.Notes.push_back({*A.AllocatedAt, Name + " was allocated here" + Size});
+  else if (A.Kind == AllocationKind::Heap)
+    F.Notes.push_back({{}, Name + " was allocated by a kernel" + Size});
   else if (A.Kind == AllocationKind::Pooled)
     F.Notes.push_back({{}, Name + " is a part of a pool" + Size});
   else

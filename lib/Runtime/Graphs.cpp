@@ -1,6 +1,7 @@
 //===- Graphs.cpp - The launches inside an executable graph ---------------===//
 
 #include "kernproof/Runtime/Graphs.h"
+#include "kernproof/Model/CheckedCallee.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
@@ -185,6 +186,8 @@ bool ExecutableGraph::checkBuffers(const HostCall &Call, const NodeLaunch &L) {
     if (L.K->provesBuffer(Id, Without))
       continue;
     auto Use = std::ranges::find(S.Accesses, Id, &Access::Buffer);
+    if (Use == S.Accesses.end()) // Only a callee uses it.
+      Use = std::ranges::find(S.Accesses, CalleeReason, &Access::Reason);
     std::string Name = quotedBufferName(S, Id);
     Finding F = makeFinding(
         S, Use->Loc, FindingKind::UseAfterFree,

@@ -180,7 +180,8 @@ void Kernel::readSummary(const char *Symbol, const Device &Where) {
   HasUnchecked = std::ranges::count(S->Accesses, Coverage::Unchecked,
                                     &Access::Covered) != 0;
   ArgumentBuffers = S->argumentBuffers();
-  NeedsLargerStack = hasCheckedCallees(*S);
+  HasCallees = hasCheckedCallees(*S);
+  NeedsVariant = needsVariant(*S);
   Directions = std::vector<std::atomic<Direction>>(ArgumentBuffers);
   Decider.emplace(*S);
 }
@@ -258,10 +259,14 @@ const LoadedKernel &Kernel::loadedIn(const Device &Where) {
 
 VariantKind Kernel::decide(const Launch &L) {
   std::lock_guard Guard(Lock);
-  return Decider->decide(L);
+  VariantKind Kind = Decider->decide(L);
+  return Kind == VariantKind::Original && NeedsVariant ? VariantKind::Residual
+                                                       : Kind;
 }
 
 bool Kernel::provesBuffer(BufferId Id, const Launch &L) {
+  if (HasCallees)
+    return false;
   std::lock_guard Guard(Lock);
   if (!Proofs)
     Proofs = std::make_unique<Prover>(*S);
@@ -276,6 +281,8 @@ bool Kernel::provesBuffer(BufferId Id, const Launch &L) {
 }
 
 bool Kernel::countsDown(BufferId Id, const Launch &L) {
+  if (HasCallees)
+    return true;
   if (Direction Known = Directions[Id]; Known != Direction::Unknown)
     return Known == Direction::Down;
 
@@ -385,6 +392,9 @@ void Kernel::addTo(Report &R) {
     return;
   }
   R.Checks |= S->Checks;
+  if (std::ranges::count(S->Buffers, WorkspaceName, &Buffer::Name) != 0)
+    R.Notices.emplace_back("cooperative groups are trusted with the driver's "
+                           "workspace; those accesses are not listed");
 
   std::vector<std::pair<AccessId, AccessRecord>> Listed;
   for (AccessId Id = 0; Id < S->Accesses.size(); ++Id) {
@@ -398,7 +408,10 @@ void Kernel::addTo(Report &R) {
         Entry.Reason = Reason;
       }
     };
-    if (Entry.Bounds == Verdict::Checked && Decider->alwaysProved(Id)) {
+    if (isStrayCall(A) && !S->Variants.empty()) {
+      Entry.Bounds = Verdict::Checked;
+      Entry.Reason = "a call through a pointer";
+    } else if (Entry.Bounds == Verdict::Checked && Decider->alwaysProved(Id)) {
       Entry.Bounds = Verdict::Proved;
       Entry.Reason.clear();
     }

@@ -3,8 +3,9 @@
 #include "kernproof/Runtime/Launcher.h"
 #include "kernproof/Model/IndexWindow.h"
 #include "kernproof/Model/TrackingABI.h"
-#include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
+#include "kernproof/Runtime/Heap.h"
+#include "kernproof/Runtime/PointerScan.h"
 #include "kernproof/Runtime/Pools.h"
 #include "kernproof/Runtime/Streams.h"
 
@@ -130,15 +131,18 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
   const LoadedKernel &Code = K.loadedIn(*Where);
   bool MayWait = !captureInProgress() && !(InGraph && Stream);
   if (!Where->log() || Block.volume() > Code.MaxThreads ||
-      (K.needsLargerStack() && !Where->enlargeStacks(MayWait)))
+      (K.hasCallees() && !Where->enlargeStacks(MayWait)))
     return false;
+
+  if (K.summary()->UsesHeap)
+    Where->heap().open();
 
   LaunchContext &Context = Room.Context;
   Context.Log = Where->log();
   Context.LaunchId = K.remember(Room.Record, InGraph);
   Context.DynamicShared = DynamicShared;
   if (K.loadsPointers()) {
-    Context.Table = allocations().table(*Where);
+    Context.Table = tableFor(K, Arguments, Room.Record, *Where);
     if (!Context.Table)
       Context.Table = Where->emptyTable();
   }
@@ -171,6 +175,8 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
 }
 
 cudaError_t LaunchRequest::runOriginal(Kernel &K, Kernel::Tally How) {
+  if (!K.summary() || K.summary()->UsesHeap)
+    Where->heap().close();
   cudaError_t Status = submitOriginal();
   if (Status == cudaSuccess)
     K.count(How, InGraph);

@@ -32,7 +32,7 @@ void record(const HostCall &Call, Device &Where, Allocation A,
             CUstream Stream = nullptr) {
   A.Owner = &Where;
   A.AllocatedAt = Call.place();
-  allocations().add(A);
+  allocations().add(A, Stream);
   if (A.Kind == Kind::Async) {
     watchStreamOrder(A);
     noteWork(Call, Stream);

@@ -16,10 +16,13 @@ void PublishedTable::add(const Allocation &A) {
   auto Overlaps = [&](const Retiring &Old) {
     return Old.Memory.holds(A.Start) || A.holds(Old.Memory.Start);
   };
+  // A variable may be followed at once by one that the driver does not know.
+  bool OwnsEnd = A.Owner && (A.Reserved > A.Size ||
+                             A.Size % AllocationTable::Granule != 0);
   if (std::ranges::any_of(Pending, Overlaps))
     Withheld.emplace(A.Serial, A);
   else
-    BySerial[A.Serial] = Tree.insert(A.Start, A.Size, A.Reserved > A.Size);
+    BySerial[A.Serial] = Tree.insert(A.Start, A.Size, OwnsEnd);
 }
 
 void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
@@ -57,7 +60,7 @@ void PublishedTable::finishRetiring() {
     return;
   RelaxedCapture Relaxed;
   size_t Finished = std::erase_if(Pending, [&](const Retiring &Old) {
-    if (Old.Memory.Owner->isAlive()) {
+    if (!Old.Memory.Owner || Old.Memory.Owner->isAlive()) {
       if (driver().cuEventQuery(Old.Done) == CUDA_ERROR_NOT_READY)
         return false;
       driver().cuEventDestroy(Old.Done);

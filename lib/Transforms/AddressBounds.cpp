@@ -15,6 +15,9 @@ using Bounds = AddressBounds::Bounds;
 static constexpr std::array Parts = {&Bounds::Offset, &Bounds::FromRoot,
                                      &Bounds::Size, &Bounds::Start,
                                      &Bounds::Object};
+/// The other parts follow from these.
+static constexpr std::array PassedParts = {&Bounds::Offset, &Bounds::Size,
+                                           &Bounds::Object};
 
 /// Places \p B where \p V is available, and all that it is derived from.
 static void moveBehind(IRBuilderBase &B, Value *V, Instruction *AtEntry) {
@@ -30,6 +33,40 @@ static Value *getBits(IRBuilderBase &B, Value *Address) {
   return B.CreateBitOrPointerCast(Address, B.getInt64Ty());
 }
 
+Type *AddressBounds::getPackedType(LLVMContext &Context) {
+  return ArrayType::get(Type::getInt64Ty(Context), PassedParts.size());
+}
+
+Value *AddressBounds::pack(IRBuilderBase &B, Value *Address) {
+  Bounds Of = get(Address);
+  Value *Packed = PoisonValue::get(getPackedType(B.getContext()));
+  for (auto [Index, Part] : enumerate(PassedParts))
+    Packed = B.CreateInsertValue(Packed, Of.*Part, Index);
+  return Packed;
+}
+
+/// The bounds that the caller has passed with \p Root, if it has.
+static std::optional<Bounds> unpack(IRBuilderBase &B, Value *Root) {
+  auto *Param = dyn_cast<Argument>(Root);
+  unsigned Number = 0;
+  if (!Param || Param->getAttributes()
+                    .getAttribute(BoundsParameterAttribute)
+                    .getValueAsString()
+                    .getAsInteger(10, Number))
+    return std::nullopt;
+  Bounds Of{.FromRoot = B.getInt64(0)};
+  for (auto [Index, Part] : enumerate(PassedParts))
+    Of.*Part = B.CreateExtractValue(Param->getParent()->getArg(Number), Index);
+  Of.Start = B.CreateSub(getBits(B, Root), Of.Offset);
+  return Of;
+}
+
+static bool isVTablePointer(Value *V) {
+  auto *Load = dyn_cast<LoadInst>(V);
+  MDNode *Type = Load ? Load->getMetadata(LLVMContext::MD_tbaa) : nullptr;
+  return Type && Type->isTBAAVtableAccess();
+}
+
 Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
   Value *Address = getBits(B, Pointer);
   if (auto *Call = dyn_cast<CallBase>(Pointer); Call && isDeviceMalloc(*Call)) {
@@ -37,6 +74,17 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
     return {B.getInt64(0), B.getInt64(0),
             B.CreateSelect(B.CreateIsNull(Address), B.getInt64(0), Size),
             Address, Address};
+  }
+
+  // A table of virtual functions is the compiler's own, so only a null pointer
+  // is refused. What is read from it is then compared with each known callee.
+  if (isVTablePointer(Pointer)) {
+    constexpr uint64_t Reach = uint64_t{1} << 32;
+    Value *IsNull =
+        B.CreateICmpULT(Address, B.getInt64(AllocationTable::NullPage));
+    return {B.CreateSelect(IsNull, Address, B.getInt64(Reach)), B.getInt64(0),
+            B.CreateSelect(IsNull, B.getInt64(0), B.getInt64(2 * Reach)),
+            Address, B.getInt64(AllocationTable::NullPage - 1)};
   }
 
   // The table knows no shared or local variable. Where one of them ends and the
@@ -100,6 +148,8 @@ Bounds AddressBounds::ofRoot(IRBuilderBase &B, Value *Root) {
       return {Zero, Zero, B.CreateMul(Count, B.getInt64(Each)),
               getBits(B, Root), Name};
     }
+    if (std::optional<Bounds> Passed = unpack(B, Root))
+      return *Passed;
     return lookUp(B, Root);
   default: {
     bool IsAlignedEnough = none_of(Variant.summary().Accesses, [&](auto &A) {
@@ -139,6 +189,12 @@ Bounds AddressBounds::derive(Value *Address, const Derivation &Step) {
     return ofRoot(B, Address);
 
   Bounds Derived = Known.at(Step.Base);
+  if (auto *Copy = dyn_cast<Instruction>(Address);
+      Copy && Copy->hasMetadata(AfterFreeMetadata))
+    Derived.Size = B.CreateSelect(
+        callDeviceLibrary(B, "__kernproof_is_freed", B.getInt1Ty(),
+                          {Variant.log(), Derived.Object}),
+        B.getInt64(0), Derived.Size);
   Value *Moved = B.getInt64(0);
   if (Step.How == Derivation::GEP)
     Moved = emitGEPOffset(&B, DL, cast<User>(Address), /*NoAssumptions=*/true);

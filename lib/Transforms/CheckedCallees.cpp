@@ -1,17 +1,26 @@
 //===- CheckedCallees.cpp - Functions that cannot be inlined --------------===//
 
 #include "CheckedCallees.h"
+#include "HeapCalls.h"
 #include "QuietVariants.h"
 
 #include "kernproof/Analysis/Callees.h"
 #include "kernproof/Model/CheckedCallee.h"
+#include "kernproof/Model/DeviceState.h"
+#include "kernproof/Transforms/AddressBounds.h"
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "kernproof/Transforms/Normalize.h"
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace kernproof;
+
+/// Starts the names of functions that return their first argument. The second
+/// is its bounds, which so stay with a call until that is redirected.
+static constexpr StringLiteral CarrierName = "kernproof.bounded.";
 
 static SmallVector<CallInst *> findKeptCalls(Function &F) {
   SmallVector<CallInst *> Calls;
@@ -21,18 +30,59 @@ static SmallVector<CallInst *> findKeptCalls(Function &F) {
   return Calls;
 }
 
+static bool hasIndirectCall(Function &F) {
+  return any_of(instructions(F), [](Instruction &I) {
+    return isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall();
+  });
+}
+
+static bool takesBounds(const Argument &Param) {
+  return Param.getType()->isPointerTy() && !Param.hasByValAttr();
+}
+
+/// Replaces \p Normal by a function that also takes its pointers' bounds.
+static Function *addBoundsParameters(Function &Normal,
+                                     FunctionAnalysisManager &FAM) {
+  LLVMContext &Context = Normal.getContext();
+  SmallVector<Type *> Params(Normal.getFunctionType()->params());
+  Params.append(count_if(Normal.args(), takesBounds),
+                AddressBounds::getPackedType(Context));
+  Function *Wider =
+      Function::Create(FunctionType::get(Normal.getReturnType(), Params, false),
+                       Normal.getLinkage(), "", Normal.getParent());
+  Wider->takeName(&Normal);
+  Wider->copyAttributesFrom(&Normal);
+  Wider->copyMetadata(&Normal, 0);
+  Wider->splice(Wider->end(), &Normal);
+  unsigned Next = Normal.arg_size();
+  for (auto [From, To] : zip(Normal.args(), Wider->args())) {
+    To.takeName(&From);
+    From.replaceAllUsesWith(&To);
+    if (takesBounds(From))
+      To.addAttr(Attribute::get(Context, BoundsParameterAttribute,
+                                std::to_string(Next++)));
+  }
+  FAM.clear(Normal, Wider->getName());
+  Normal.eraseFromParent();
+  return Wider;
+}
+
 CheckedCallees::CheckedCallees(Function &Kernel, FunctionAnalysisManager &FAM,
                                bool Vouch)
     : FAM(FAM) {
   SmallVector<Function *> Callers = {&Kernel};
   while (!Callers.empty()) {
-    for (CallInst *Call : findKeptCalls(*Callers.pop_back_val())) {
+    Function &Caller = *Callers.pop_back_val();
+    UsesHeap |= callsHeap(Caller);
+    Needed |= UsesHeap || hasIndirectCall(Caller);
+    for (CallInst *Call : findKeptCalls(Caller)) {
       if (Vouch)
         Call->setMetadata(CheckedCallMetadata,
                           MDNode::get(Call->getContext(), {}));
       auto [It, New] = Callees.try_emplace(Call->getCalledFunction());
       if (New)
-        Callers.push_back(It->second.Normal = normalizeCallee(*It->first, FAM));
+        Callers.push_back(It->second.Normal = addBoundsParameters(
+                              *normalizeCallee(*It->first, FAM), FAM));
     }
   }
   for (auto &[Original, Info] : Callees) {
@@ -42,6 +92,9 @@ CheckedCallees::CheckedCallees(Function &Kernel, FunctionAnalysisManager &FAM,
       for (Access &A : Info.Accesses.Kernel.Accesses)
         if (A.Covered == Coverage::Static)
           A.Covered = Coverage::Residual;
+    for (const Access &A : Info.Accesses.Kernel.Accesses)
+      Needed |=
+          A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
   }
 }
 
@@ -52,12 +105,51 @@ CheckedCallees::~CheckedCallees() {
   }
 }
 
-bool CheckedCallees::needChecks() const {
-  return any_of(Callees, [](const auto &Entry) {
-    return any_of(Entry.second.Accesses.Kernel.Accesses, [](const Access &A) {
-      return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
-    });
-  });
+static void attachBounds(CallInst &Call, AddressBounds &Addresses) {
+  for (auto [Param, Passed] :
+       zip(Call.getCalledFunction()->args(), Call.args())) {
+    if (!takesBounds(Param))
+      continue;
+    IRBuilder<> B(&Call);
+    Type *Ty = Param.getType();
+    Value *Bounds = Addresses.pack(B, Passed);
+    CallInst *Carrier = B.CreateCall(
+        Call.getModule()->getOrInsertFunction(
+            (CarrierName + Twine(Ty->getPointerAddressSpace())).str(), Ty, Ty,
+            Bounds->getType()),
+        {Passed, Bounds});
+    Carrier->setDoesNotAccessMemory();
+    Passed = Carrier;
+  }
+}
+
+/// Undoes attachBounds for the argument \p Passed, and returns the bounds.
+static Value *detachBounds(Use &Passed) {
+  auto *Carrier = cast<CallInst>(Passed.get());
+  Function *Declaration = Carrier->getCalledFunction();
+  Value *Bounds = Carrier->getArgOperand(1);
+  Carrier->replaceAllUsesWith(Carrier->getArgOperand(0));
+  Carrier->eraseFromParent();
+  if (Declaration->use_empty())
+    Declaration->eraseFromParent();
+  return Bounds;
+}
+
+void CheckedCallees::prepareCalls(KernelVariant &Variant) const {
+  if (!Needed)
+    return;
+  markUsesAfterFrees(Variant);
+  AddressBounds Addresses(Variant);
+  for (CallInst *Call : findKeptCalls(Variant.function()))
+    attachBounds(*Call, Addresses);
+  for (auto [Id, Operand] : enumerate(Variant.Ties.Operands)) {
+    if (!Operand.Inst || !isStrayCall(Variant.summary().Accesses[Id]))
+      continue;
+    IRBuilder<> B(Operand.Inst);
+    callDeviceLibrary(
+        B, "__kernproof_note_call", B.getVoidTy(),
+        {Variant.log(), Variant.launchId(), B.getInt32(StrayCallSite | Id)});
+  }
 }
 
 /// Appends the accesses of \p From to \p S, and ties \p From to their new ids.
@@ -109,13 +201,19 @@ static void append(Summary &S, KernelAccesses &From) {
   }
 }
 
-void CheckedCallees::redirectCalls(Function &Caller) {
+void CheckedCallees::redirectCalls(Function &Caller, Summary &S) {
+  redirectHeapCalls(Caller, S);
   for (CallInst *Call : findKeptCalls(Caller)) {
     auto *Found = Callees.find(Call->getCalledFunction());
     if (Found == Callees.end())
       continue;
     Function *Checked = Found->second.Checked;
+    SmallVector<Value *> Bounds;
+    for (auto [Param, Passed] : zip(Found->first->args(), Call->args()))
+      if (takesBounds(Param))
+        Bounds.push_back(detachBounds(Passed));
     SmallVector<Value *> Arguments(Call->args());
+    Arguments.append(Bounds);
     Arguments.push_back(Caller.getArg(Caller.arg_size() - 1));
     CallInst *New =
         CallInst::Create(Checked, Arguments, "", Call->getIterator());
@@ -127,12 +225,14 @@ void CheckedCallees::redirectCalls(Function &Caller) {
 }
 
 void CheckedCallees::attach(Summary &S, ArrayRef<Function *> Variants) {
-  bool Needed = needChecks() && !Variants.empty();
+  S.UsesHeap = UsesHeap;
+  Needed &= !Variants.empty();
   for (auto &[Original, Info] : Callees) {
     append(S, Info.Accesses);
     if (!Needed)
       continue;
     KernelVariant Copy(*Info.Normal, Info.Accesses, S, VariantKind::Checked);
+    prepareCalls(Copy);
     insertBoundsChecks(Copy, FAM);
     Info.Checked = &Copy.function();
     Info.Checked->setName(VariantPrefix + "callee_" + Original->getName());
@@ -140,7 +240,7 @@ void CheckedCallees::attach(Summary &S, ArrayRef<Function *> Variants) {
   if (!Needed)
     return;
   for (Function *Variant : Variants)
-    redirectCalls(*Variant);
+    redirectCalls(*Variant, S);
   for (auto &[Original, Info] : Callees)
-    redirectCalls(*Info.Checked);
+    redirectCalls(*Info.Checked, S);
 }

@@ -1,16 +1,19 @@
 //===- CheckedCallees.h - Functions that cannot be inlined ------*- C++ -*-===//
 //
 // A recursive function, or one past the inlining budget, stays a call. It knows
-// nothing of the launch, so it looks its pointer arguments up like loaded ones,
-// and its accesses join the kernel's summary as Residual ones without
-// expressions. The kernel's variants call a checked copy of it.
+// nothing of the launch, so its accesses join the kernel's summary as Residual
+// ones without expressions. The kernel's variants call a checked copy of it,
+// which takes the bounds of each pointer in a further parameter.
+//
+// Calls of malloc and free, and calls through a pointer that match no function
+// of the file, also need a variant to run.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_LIB_TRANSFORMS_CHECKEDCALLEES_H
 #define KERNPROOF_LIB_TRANSFORMS_CHECKEDCALLEES_H
 
-#include "kernproof/Analysis/AccessAnalysis.h"
+#include "kernproof/Transforms/Variant.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -24,8 +27,11 @@ public:
                  bool Vouch);
   ~CheckedCallees();
 
-  /// Whether one of them has an access that the compiler did not prove.
-  bool needChecks() const;
+  /// Whether the kernel's calls need a variant, whatever a launch proves.
+  bool needChecks() const { return Needed; }
+
+  /// Readies the calls of a variant that has no checks yet.
+  void prepareCalls(KernelVariant &Variant) const;
 
   /// Adds their accesses to \p S, and has \p Variants call checked copies.
   void attach(Summary &S, llvm::ArrayRef<llvm::Function *> Variants);
@@ -37,10 +43,11 @@ private:
     llvm::Function *Checked = nullptr;
   };
 
-  void redirectCalls(llvm::Function &Caller);
+  void redirectCalls(llvm::Function &Caller, Summary &S);
 
   llvm::FunctionAnalysisManager &FAM;
   llvm::MapVector<llvm::Function *, Callee> Callees;
+  bool UsesHeap = false, Needed = false;
 };
 
 } // namespace kernproof

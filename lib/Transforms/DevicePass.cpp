@@ -137,6 +137,7 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
 
 Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
   KernelVariant Variant(Normal, Accesses, S, Kind);
+  Callees.prepareCalls(Variant);
   insertBoundsChecks(Variant, FAM);
   if (Kind == VariantKind::Tracked)
     insertTracking(Variant, WithRaces);

@@ -206,7 +206,7 @@ SCENARIO(recursion_near_the_stack_limit, "summary=1") {
 
 // CHECK-LABEL: == device_malloc
 // CHECK-NEXT: passed back
-// CHECK-NEXT: error: write to {{.*}}[10] lies outside its buffer [out-of-bounds]
+// CHECK-NEXT: error: write to {{.*}}[10] is 1 element past the end of a buffer of 10 ints
 // CHECK: status 1
 SCENARIO(device_malloc) {
   ZEROED(int *, made, 1);

@@ -323,14 +323,17 @@ SCENARIO(reset_after_a_fault, "halt_on_error=0") {
   count<<<1, 1>>>(bins, bins);
 }
 
+// As code that was built without Kernproof has them.
+#define UNPATCHED(Name, ...)                                                   \
+  ((cudaError_t(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, #Name))
+
 // CHECK-LABEL: == wait_in_unpatched_code
 // CHECK-NEXT: [out-of-bounds]
 // CHECK-NOT: went on
 // CHECK: status 1
 SCENARIO(wait_in_unpatched_code) {
-  auto wait = (cudaError_t(*)())dlsym(RTLD_DEFAULT, "cudaDeviceSynchronize");
   fault();
-  wait();
+  UNPATCHED(cudaDeviceSynchronize)();
   puts("went on");
 }
 
@@ -339,13 +342,51 @@ SCENARIO(wait_in_unpatched_code) {
 // CHECK: note: 'out' is a variable, or was allocated by code built without Kernproof (200 bytes)
 // CHECK: status 1
 SCENARIO(allocations_of_unpatched_code) {
-  auto allocate = (cudaError_t(*)(int **, size_t))dlsym(RTLD_DEFAULT, "cudaMalloc");
-  auto release = (cudaError_t(*)(int *))dlsym(RTLD_DEFAULT, "cudaFree");
   ZEROED(int, out, 10);
-  OK(release(out));
-  OK(allocate(&out, 200));
+  OK(UNPATCHED(cudaFree, void *)(out));
+  OK(UNPATCHED(cudaMalloc, void *, size_t)(&out, 200));
   fill<<<1, 64>>>(out, 50);
   fill<<<1, 64>>>(out, 51);
+}
+
+// CHECK-LABEL: == loaded_pointers_of_unpatched_code
+// CHECK-NEXT: in bounds
+// CHECK-NEXT: error: read of {{.*}}[50] is 1 element past the end of a buffer of 50 ints
+// CHECK: 1 error; {{.*}} 0 unchecked, 1 violated
+// CHECK-NEXT: status 1
+SCENARIO(loaded_pointers_of_unpatched_code) {
+  for (int n : {60, 50}) {
+    int *row, **table;
+    OK(UNPATCHED(cudaMalloc, void *, size_t)(&row, n * sizeof(int)));
+    OK(UNPATCHED(cudaMalloc, void *, size_t)(&table, 8));
+    OK(cudaMemcpy(table, &row, 8, cudaMemcpyHostToDevice));
+    viaTable<<<1, 1>>>(table, 50);
+    OK(cudaDeviceSynchronize());
+    puts("in bounds");
+  }
+}
+
+// The table's records are confirmed one by one among few, and at last by a
+// probe among many.
+// CHECK-LABEL: == address_reused_unseen
+// CHECK-NOT: error:
+// CHECK: status 0
+SCENARIO(address_reused_unseen, "quarantine_size_mb=0") {
+  ZEROED(int *, table, 1);
+  for (int round = 0; round < 30; ++round) {
+    ZEROED(int, row, 10);
+    OK(cudaMemcpy(table, &row, 8, cudaMemcpyHostToDevice));
+    viaTable<<<1, 1>>>(table, 9);
+    viaTable<<<1, 1>>>(table, 9);
+    OK(UNPATCHED(cudaFree, void *)(row));
+    int *old = row;
+    OK(UNPATCHED(cudaMalloc, void *, size_t)(&row, 42 * sizeof(int)));
+    if (row == old)
+      viaTable<<<1, 1>>>(table, 41);
+    OK(cudaDeviceSynchronize());
+    for (int more = 0; more < 200; ++more)
+      OK(cudaMalloc(&row, 1024));
+  }
 }
 
 // CHECK-LABEL: == unseen_free_among_many
@@ -353,12 +394,11 @@ SCENARIO(allocations_of_unpatched_code) {
 // CHECK-NEXT: 1 launch: 0 proved, 0 checked, 1 unchecked
 // CHECK-NEXT: status 0
 SCENARIO(unseen_free_among_many) {
-  auto release = (cudaError_t(*)(int *))dlsym(RTLD_DEFAULT, "cudaFree");
   int *out;
   for (int i = 0; i < 3000; ++i)
     OK(cudaMalloc(&out, 4));
   fill<<<1, 1>>>(out, 1);
-  OK(release(out));
+  OK(UNPATCHED(cudaFree, void *)(out));
 }
 
 // CHECK-LABEL: == forked_child_is_quiet

@@ -165,6 +165,7 @@ class Kernel:
             (1, lambda: self.emit(f"AT atomicAdd({p} + {i}, 1);")),
             (1, lambda: self.emit(f"acc += readAt({p}, {i});")),
             (0.5, lambda: self.emit(f"writeAt({p}, {i});")),
+            (0.7, lambda: self.emit(f"acc += walk({p} + {i}, {self.uniform()}, threadIdx.x & 3);")),
             (0.4, lambda: self.touch(f"*VIA_INTEGER({p}, {i})")),
             (0.5, lambda: self.emit(f"AT acc += __ldg(b + {i});")),
             (0.5, lambda: self.touch(f"cast<{wide}>({p})[{i}]")),

@@ -68,6 +68,7 @@ inline constexpr uint64_t ReservedBytes = 1 << 16;
 
 /// Whether \p Call allocates from the device heap; its argument is the size.
 bool isDeviceMalloc(const llvm::CallBase &Call);
+bool isDeviceFree(const llvm::CallBase &Call);
 
 /// The register that \p Call reads, if that is all it does.
 std::optional<SpecialRegister> getSpecialRegister(const llvm::CallBase &Call);

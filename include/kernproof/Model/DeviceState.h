@@ -15,6 +15,12 @@ namespace kernproof {
 /// A launch id is the kernel's number above this many bits of serial number.
 inline constexpr unsigned LaunchSerialBits = 16;
 
+/// In a record's Site, with an AccessId: a call through a pointer has left the
+/// checked code.
+inline constexpr uint32_t StrayCallSite = 1U << 28;
+/// In a record's Site, with one more than the LocationId of a device free: the
+/// pointer lay Offset bytes into the block at Object, or it was freed already.
+inline constexpr uint32_t InvalidFreeSite = 1U << 29;
 /// In a record's Site, with a BufferId: a loaded pointer had no known bounds.
 inline constexpr uint32_t UnknownPointerSite = 1U << 30;
 /// In a record's Site: the other bits and the Fault are a Tool's to explain.
@@ -63,6 +69,7 @@ struct FaultLog {
   uint64_t Keys[FaultSlots];
   uint32_t HasSuspect[SuspectSlots];
   FaultMailbox *Mailbox;
+  struct DeviceHeap *Heap; ///< Null until a kernel calls malloc or free.
 };
 
 /// One allocation in the table.
@@ -144,5 +151,20 @@ static_assert(AllocationTable::Fine.FirstWord == AllocationTable::slots(0) &&
                   AllocationTable::Fine.endWord());
 
 } // namespace kernproof
+
+// More of the device library; see DeviceABI.h.
+extern "C" {
+/// These stand in for malloc and free. \p Site is an InvalidFreeSite.
+void *__kernproof_malloc(uint64_t Size, kernproof::FaultLog *Log);
+void __kernproof_free(void *Pointer, kernproof::FaultLog *Log,
+                      uint32_t LaunchId, uint32_t Site);
+
+/// Whether \p Start is that of a block of the device heap which has been freed.
+bool __kernproof_is_freed(kernproof::FaultLog *Log, uint64_t Start);
+
+/// Records that the thread has come to \p Site, a StrayCallSite.
+void __kernproof_note_call(kernproof::FaultLog *Log, uint32_t LaunchId,
+                           uint32_t Site);
+}
 
 #endif // KERNPROOF_MODEL_DEVICESTATE_H

@@ -177,6 +177,10 @@ struct Buffer {
   LocationId Loc = NoId;
 };
 
+/// Names the memory that the driver sets aside for cooperative groups. Only the
+/// toolkit's headers know its size, so they are trusted with it.
+inline constexpr char WorkspaceName[] = "the driver's workspace";
+
 enum class Operation : uint8_t {
   Load,
   Store,
@@ -317,6 +321,7 @@ struct Summary {
   uint8_t Checks = CheckMemory;
   uint32_t MaxThreads = 1024; ///< For each block, from __launch_bounds__.
   bool Releases = false; ///< It has a fence, or an atomic that implies one.
+  bool UsesHeap = false; ///< It calls malloc or free.
 
   std::vector<std::string> Files;
   std::vector<Location> Locations;

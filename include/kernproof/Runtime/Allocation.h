@@ -18,6 +18,7 @@ enum class AllocationKind : uint8_t {
   Graph,   ///< By a graph's node, whenever the graph runs.
   Pooled,  ///< A part of another allocation that a pool has declared.
   Foreign, ///< A variable, or made by code that was not patched.
+  Heap,    ///< From a kernel's malloc.
   Mapped,  ///< A run of mappings made with the virtual-memory API.
 };
 

@@ -7,10 +7,13 @@
 // freed record stays until something else takes its addresses.
 //
 // The driver slows down among many thousands of allocations. Then, and only if
-// no sign of unpatched code has been seen, a launch takes records on trust.
-// Each is confirmed when it is freed or the program ends. If one turns out to
-// have been freed unseen, trust ends, and its launches no longer count as
-// proved.
+// no sign of unpatched code has been seen, a proof takes records on trust. Each
+// is confirmed when it is freed or the program ends. If one turns out to have
+// been freed unseen, trust ends, and its launches no longer count as proved.
+//
+// A kernel cannot ask the driver. So before each launch that uses the table,
+// its records are confirmed, unless an AllocationProbe shows that no address
+// can have changed hands.
 //
 //===----------------------------------------------------------------------===//
 
@@ -19,10 +22,12 @@
 
 #include "kernproof/Model/Launch.h"
 #include "kernproof/Runtime/AddressIndex.h"
+#include "kernproof/Runtime/AllocationProbe.h"
 #include "kernproof/Runtime/PublishedTable.h"
 
 #include <map>
 #include <mutex>
+#include <unordered_set>
 
 namespace kernproof {
 
@@ -30,7 +35,7 @@ namespace kernproof {
 class AllocationMap {
 public:
   /// Records what a patched call has allocated, and gives it its Serial.
-  void add(Allocation &A);
+  void add(Allocation &A, CUstream Stream = nullptr);
 
   /// The allocation, or the declared part of a pool, that holds \p Address. Its
   /// padding counts.
@@ -59,6 +64,8 @@ public:
   void markReset(const Device &Where, const SourceLocation *At);
   /// Grows whenever something is freed.
   uint64_t frees() const { return Frees; }
+  /// Grows whenever unpatched code is found to have allocated or freed.
+  uint64_t unseenChanges() const { return UnseenChanges; }
 
   void addPooled(uint64_t Start, uint64_t Size, const SourceLocation *At);
   /// Frees the parts that start in [Begin, End).
@@ -87,25 +94,33 @@ private:
   Record *lookUp(uint64_t Address);
   Record *lookUpPart(uint64_t Address);
   Record *mappedRun(uint64_t Address);
-  Record &insert(Allocation &A);
+  Record &insert(Allocation &A, CUstream Stream = nullptr);
   Record *current(const Allocation &A);
   void setFreed(Record &R);
   void release(Record &R, CUstream Stream);
   /// The driver no longer has \p R.
-  void lose(Record &R);
+  void lose(Record &R, CUstream Stream = nullptr);
+  /// Puts \p R in the table, if kernels may rely on it.
+  void publish(Record &R);
+  void confirmPublished();
+  void publishNeighbours();
 
   std::mutex Lock;
   Records Blocks, Pooled;
   /// Keeps the usual look-up flat, however many blocks there are.
   AddressIndex<Record> ByStart;
   size_t LiveBlocks = 0;
-  bool SawUnpatchedCode = false;
+  std::atomic<uint64_t> UnseenChanges = 0;
   std::atomic<bool> TrustBroken = false;
   size_t GraphBlocks = 0;
   uint64_t Serials = 0;
   std::atomic<uint64_t> Frees = 0;
   /// From the first launch that needs it.
   std::optional<PublishedTable> Table;
+  std::unordered_set<Record *> Published; ///< Those in it that are live.
+  /// Where an allocation would touch one that is new in the table.
+  std::vector<uint64_t> Seams;
+  AllocationProbe Probe;
 };
 
 AllocationMap &allocations();

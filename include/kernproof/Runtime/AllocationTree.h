@@ -23,8 +23,8 @@ public:
   AllocationTree();
 
   /// \p Start is a multiple of the granule, and the allocation overlaps no
-  /// other. It is \p Padded if nothing can start at its end.
-  EntryId insert(uint64_t Start, uint64_t Size, bool Padded);
+  /// other. It \p OwnsEnd if nothing can start at its end.
+  EntryId insert(uint64_t Start, uint64_t Size, bool OwnsEnd);
   void markFreed(EntryId Id);
   /// Makes each look-up of the allocation read its entry.
   void dropShortcuts(EntryId Id);

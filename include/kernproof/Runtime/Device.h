@@ -12,6 +12,7 @@
 
 namespace kernproof {
 
+class Heap;
 class HostCall;
 class Quarantine;
 
@@ -59,6 +60,7 @@ public:
   /// In device memory, with no allocation in it.
   const AllocationTable *emptyTable() const { return EmptyTable; }
   Quarantine &quarantine() const { return *Freed; }
+  Heap &heap() const { return *Blocks; }
 
   /// A variant was launched, so a fault may still come.
   std::atomic<bool> RanVariant = false;
@@ -79,6 +81,7 @@ private:
   size_t EnlargedStack = 0;
   FaultMailbox *Mailbox;
   Quarantine *Freed;
+  Heap *Blocks;
   FaultLog *Log = nullptr;
   const AllocationTable *EmptyTable = nullptr;
 };

@@ -92,6 +92,9 @@ bool isCapturing(CUstream Stream);
 /// 0 if the driver does not say.
 int attributeOf(CUfunction Function, CUfunction_attribute Which);
 
+/// An attribute of 64 bits; 0 if the driver does not say.
+uint64_t pointerAttribute(uint64_t Address, CUpointer_attribute Which);
+
 /// A new event at the end of \p Stream, or null.
 CUevent markPlace(CUstream Stream);
 

@@ -9,7 +9,11 @@ namespace kernproof {
 
 /// Explains a refused access. \p Record is null if its launch is forgotten.
 Finding explainFault(Kernel &K, const LaunchRecord *Record,
-                     const FaultRecord &Posted);
+                     const FaultRecord &Posted, const Device &Where);
+
+/// Explains the record of an InvalidFreeSite.
+Finding explainInvalidFree(const Summary &S, const LaunchRecord *Record,
+                           const FaultRecord &Posted);
 
 /// What is wrong with a loaded pointer that had no known bounds, if anything
 /// is.

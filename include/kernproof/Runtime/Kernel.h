@@ -55,7 +55,8 @@ public:
   const Summary *summary() const { return S ? &*S : nullptr; }
   CUlibrary library() const { return Library; }
   uint32_t argumentBuffers() const { return ArgumentBuffers; }
-  bool needsLargerStack() const { return NeedsLargerStack; }
+  /// Its pointers may be used where the summary does not show it.
+  bool hasCallees() const { return HasCallees; }
   bool loadsPointers() const { return LoadsPointers; }
 
   /// \p Where must be current.
@@ -93,6 +94,10 @@ public:
   std::atomic<bool> UsedTrust = false;
   /// How many pointers in a row were not shifted out of another allocation.
   std::atomic<unsigned> FruitlessShifts = 0;
+  /// See PointerScan.h.
+  struct ScanHistory {
+    std::atomic<uint64_t> Launches, Changes, Fruitless;
+  } Scans;
 
 private:
   Kernel(const HostCall &Call, const void *Stub, Device &Where);
@@ -115,7 +120,8 @@ private:
   std::string Name = "an unknown kernel";
   std::optional<Summary> S;
   uint32_t ArgumentBuffers = 0;
-  bool NeedsLargerStack = false, LoadsPointers = false, HasUnchecked = false;
+  bool HasCallees = false, LoadsPointers = false, HasUnchecked = false;
+  bool NeedsVariant = false;
 
   // These spare a launch the lock.
   std::atomic<const LoadedKernel *> LastLoaded = nullptr;

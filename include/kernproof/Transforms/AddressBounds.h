@@ -14,6 +14,15 @@
 
 namespace kernproof {
 
+/// On a pointer parameter of a callee: the number of the parameter in which its
+/// caller passes its bounds.
+inline constexpr llvm::StringLiteral BoundsParameterAttribute =
+    "kernproof.bounds";
+
+/// On a copy of a pointer whose block of the device heap may have been freed
+/// since its bounds were found.
+inline constexpr llvm::StringLiteral AfterFreeMetadata = "kernproof.after.free";
+
 class AddressBounds {
 public:
   /// Each is a 64-bit integer.
@@ -29,6 +38,10 @@ public:
 
   /// The bounds of \p Address, available wherever it is.
   Bounds get(llvm::Value *Address);
+
+  /// The same as one value, for a callee.
+  llvm::Value *pack(llvm::IRBuilderBase &B, llvm::Value *Address);
+  static llvm::Type *getPackedType(llvm::LLVMContext &Context);
 
 private:
   Bounds derive(llvm::Value *Address, const Derivation &Step);

@@ -65,6 +65,8 @@ static bool describePointer(CUpointer_attribute Attribute, void *Out,
     return Store(A.Start ? Address : 0);
   case CU_POINTER_ATTRIBUTE_BUFFER_ID:
     return Store(A.Id);
+  case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+    return Store(A.From == Origin::Heap ? A.Owner : nullptr);
   case CU_POINTER_ATTRIBUTE_IS_MANAGED:
     return Store(unsigned{A.From == Origin::Managed});
   case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:

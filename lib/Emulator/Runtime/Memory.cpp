@@ -112,8 +112,10 @@ static bool isStartOf(const void *Pointer, std::initializer_list<Origin> From) {
 }
 
 void *kernproof::cpu::allocateOnHeap(size_t Size, Device &Owner) {
+  // As on a GPU, blocks are some way apart.
+  constexpr size_t Gap = 64;
   auto *Block = static_cast<char *>(
-      Size && Size <= freeMemory() ? std::malloc(Size) : nullptr);
+      Size && Size <= freeMemory() ? std::malloc(Size + Gap) : nullptr);
   if (Block)
     track({Block, Size, Origin::Heap, &Owner, 0, Block});
   return Block;

@@ -16,6 +16,13 @@ OUT_OF_LINE void writeAt(P<int> to, long long i) {
   AT to[i] = 1;
 }
 
+DEVICE int walk(P<int> from, int step, unsigned depth) {
+  if (depth == 0) {
+    AT return *from;
+  }
+  return walk(from + step, step, depth - 1) ^ 1;
+}
+
 DEVICE int wrapAround(int i, int size) {
   if (i < 0)
     return i + size;

@@ -41,7 +41,7 @@ TEST(AllocationTree, AgreesWithAnOrderedMap) {
       Tree.recycle(It->second);
       It = Live.erase(It);
     }
-    Live[Start] = Tree.insert(Start, Size, /*Padded=*/true);
+    Live[Start] = Tree.insert(Start, Size, /*OwnsEnd=*/true);
     if (Step % 100 != 0)
       continue;
     for (auto It = Live.begin(); It != Live.end(); ++It)
@@ -58,8 +58,8 @@ TEST(AllocationTree, AgreesWithAnOrderedMap) {
 
 TEST(AllocationTree, NeighboursShareASeamWhileTheyLive) {
   AllocationTree Tree;
-  auto Lower = Tree.insert(Base, MiB, /*Padded=*/false);
-  auto Upper = Tree.insert(Base + MiB, 2 * MiB, /*Padded=*/false);
+  auto Lower = Tree.insert(Base, MiB, /*OwnsEnd=*/false);
+  auto Upper = Tree.insert(Base + MiB, 2 * MiB, /*OwnsEnd=*/false);
   EXPECT_EQ(Tree.entry(Upper).Below, MiB / 256);
   EXPECT_EQ(Tree.entry(Lower).Above, 2 * MiB / 256);
   EXPECT_EQ(Tree.shortcut(AllocationTable::Fine, Base + MiB).Below, MiB / 256);

@@ -1,0 +1,57 @@
+//===- Heap.cpp - The host's part in the books of a device heap -----------===//
+
+#include "kernproof/Runtime/Heap.h"
+#include "kernproof/Runtime/Device.h"
+#include "kernproof/Runtime/Options.h"
+
+#include <algorithm>
+#include <bit>
+
+using namespace kernproof;
+
+static constexpr size_t DefaultHeapBytes = 8 << 20;
+/// In a larger heap, small blocks may compete for a slot.
+static constexpr size_t LargestCoveredHeap = 512 << 20;
+/// The quarantine takes at most this part of the heap.
+static constexpr size_t QuarantineShare = 8;
+
+void Heap::showToKernels(uint64_t Books) const {
+  Where.write(addressOf(Where.log()) + offsetof(FaultLog, Heap), &Books,
+              sizeof Books);
+}
+
+void Heap::open() {
+  std::call_once(Opened, [&] {
+    size_t Bytes = DefaultHeapBytes;
+    driver().cuCtxGetLimit(&Bytes, CU_LIMIT_MALLOC_HEAP_SIZE);
+    size_t Covered =
+        std::bit_ceil(std::clamp(Bytes, DefaultHeapBytes, LargestCoveredHeap));
+    DeviceHeap Header{.Layout = {static_cast<uint32_t>(
+                                     2 * Covered / HeapLayout::SmallestCell),
+                                 Where.isGPU() ? 0 : 0x9E3779B1},
+                      .MaxHeldBytes = std::min<uint64_t>(
+                          Bytes / QuarantineShare, options().QuarantineBytes)};
+    CUdeviceptr Memory =
+        Where.allocate(sizeof Header + Header.Layout.Slots * sizeof(HeapBlock));
+    if (Memory && Where.write(Memory, &Header, offsetof(DeviceHeap, Held)))
+      showToKernels(Books = Memory);
+  });
+}
+
+void Heap::close() {
+  if (Books != 0 && Books.exchange(0) != 0)
+    showToKernels(0);
+}
+
+HeapBlock Heap::find(uint64_t Address) const {
+  DeviceHeap Header{};
+  uint64_t Memory = Books;
+  if (!Memory || !Where.read(&Header, Memory, offsetof(DeviceHeap, Held)))
+    return {};
+  return Header.Layout.find(Header.ClassesInUse, Address, [&](uint32_t Slot) {
+    HeapBlock Block{};
+    Where.read(&Block, Memory + sizeof Header + Slot * sizeof Block,
+               sizeof Block);
+    return Block;
+  });
+}
