@@ -104,6 +104,24 @@ Error Scanner::unpack(StringRef Section) {
   return Error::success();
 }
 
+/// Whether \p Symbols asks for one of LaunchFunctions.
+static Expected<bool> importsLaunch(const ELF64LEFile &Object,
+                                    const ELF64LE::Shdr &Symbols) {
+  Expected<StringRef> Names = Object.getStringTableForSymtab(Symbols);
+  if (!Names)
+    return Names.takeError();
+  auto All = Object.symbols(&Symbols);
+  if (!All)
+    return All.takeError();
+  return any_of(*All, [&](const ELF64LE::Sym &Symbol) {
+    if (!Symbol.isUndefined())
+      return false;
+    StringRef Name = expectedToOptional(Symbol.getName(*Names)).value_or("");
+    Name.consume_back("_ptsz");
+    return is_contained(LaunchFunctions, Name);
+  });
+}
+
 Error Scanner::scanObject(MemoryBufferRef Bytes) {
   file_magic Format = identify_magic(Bytes.getBuffer());
   if (Format == file_magic::bitcode) // An object of -flto.
@@ -123,6 +141,13 @@ Error Scanner::scanObject(MemoryBufferRef Bytes) {
     Found.NeedsCPURunner |= *Name == CPUSection;
     HasFatbin |= *Name == ".nv_fatbin";
     HasNvccCode |= *Name == "__nv_relfatbin";
+    if (Section.sh_type == ELF::SHT_SYMTAB && !Found.HasForeignLaunches) {
+      Expected<bool> Launches = importsLaunch(*Object, Section);
+      if (!Launches)
+        return Launches.takeError();
+      Found.HasForeignLaunches =
+          *Launches && !Bytes.getBuffer().contains("__kernproof_register");
+    }
     if (Section.sh_type != ELF::SHT_LLVM_OFFLOADING)
       continue;
     Expected<ArrayRef<uint8_t>> Contents = Object->getSectionContents(Section);

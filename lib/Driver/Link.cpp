@@ -76,7 +76,23 @@ Error kernproof::compileSources(const Toolchain &Tools, Build &Job,
   });
 }
 
-/// Adds the device link's object to \p Job, if its inputs need one.
+/// Sends the launches in other compilers' objects through the runtime.
+static Error wrapLaunches(const Toolchain &Tools, Build &Job,
+                          StepRunner &Steps) {
+  Expected<std::string> Object = Steps.temporary("o");
+  if (!Object)
+    return Object.takeError();
+  Job.Inputs.insert(Job.Inputs.begin(), Input{*Object});
+  for (StringRef Name : LaunchFunctions)
+    Job.Inputs.push_back(
+        {("-Wl,--wrap=" + Name + ",--wrap=" + Name + "_ptsz").str()});
+  return compileObject(
+      Tools,
+      {.Flags = {"-O1", "-fPIC", "-g0"}, .CudaPath = Job.Options.CudaPath},
+      {Tools.resource("foreign_launches.cpp"), Language::CXX}, *Object, Steps);
+}
+
+/// Adds to \p Job the objects that its inputs' device code needs.
 static Error addDeviceLink(const Toolchain &Tools, Build &Job,
                            StepRunner &Steps) {
   Expected<DeviceCode> Code = DeviceCode::find(Job.Inputs);
@@ -88,6 +104,9 @@ static Error addDeviceLink(const Toolchain &Tools, Build &Job,
         << "' was compiled without Kernproof, so its kernels are unchecked\n";
   if (Code->NeedsCPURunner)
     Job.Options.Target = Device::CPU;
+  if (Code->HasForeignLaunches && Job.Options.Checks)
+    if (Error E = wrapLaunches(Tools, Job, Steps))
+      return E;
   if (Code->empty())
     return Error::success();
   Expected<std::string> Object = Steps.temporary("o");

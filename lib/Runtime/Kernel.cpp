@@ -146,8 +146,15 @@ Kernel::Kernel(const HostCall &Call, const void *Stub, Device &Where)
   const char *Symbol = nullptr;
   if (!Call.quietly([&] {
         return KERNPROOF_CUDART(Call.module(), cudaGetKernel)(&Handle, Stub);
-      }) ||
-      driver().cuKernelGetName(&Symbol, Handle) != CUDA_SUCCESS)
+      })) {
+    // nvcc's code launches a handle, whose library may be unloaded unseen.
+    if (Stub && !Image && Where.isGPU() &&
+        driver().cuKernelGetName(
+            &Symbol, pointerTo<CUkern_st>(addressOf(Stub))) == CUDA_SUCCESS)
+      Name = demangle(Symbol);
+    return;
+  }
+  if (driver().cuKernelGetName(&Symbol, Handle) != CUDA_SUCCESS)
     return;
   Name = demangle(Symbol);
   if (driver().cuKernelGetLibrary(&Library, Handle) == CUDA_SUCCESS)
@@ -155,6 +162,11 @@ Kernel::Kernel(const HostCall &Call, const void *Stub, Device &Where)
 }
 
 Kernel::~Kernel() = default;
+
+void Kernel::addAlias(const void *Function) {
+  std::unique_lock Guard(registry().Lock);
+  registry().ByStub[Function] = this;
+}
 
 void Kernel::readSummary(const char *Symbol, const Device &Where) {
   CUdeviceptr Address = 0;
@@ -175,6 +187,7 @@ void Kernel::readSummary(const char *Symbol, const Device &Where) {
     giveUp("kernel " + Name + " was built without the check '" + Check +
            "'; rebuild with --kernproof-checks=" + Check);
   }
+  addBuiltChecks(S->Checks);
   LoadsPointers =
       std::ranges::count(S->Buffers, BufferKind::Loaded, &Buffer::Kind) != 0;
   HasUnchecked = std::ranges::count(S->Accesses, Coverage::Unchecked,
@@ -255,6 +268,20 @@ const LoadedKernel &Kernel::loadedIn(const Device &Where) {
   }
   std::lock_guard Guard(Lock);
   return Loaded.try_emplace(&Where, std::move(Code)).first->second;
+}
+
+CUfunction Kernel::originalIn(const Device &Where) {
+  if (const auto *Last = LastOriginal.load(); Last && Last->first == &Where)
+    return Last->second;
+  RelaxedCapture Relaxed;
+  CUfunction Function = nullptr;
+  driver().cuKernelGetFunction(&Function, Handle);
+  std::unique_lock Listing(registry().Lock);
+  registry().ByFunction[Function] = this;
+  Listing.unlock();
+  std::lock_guard Guard(Lock);
+  LastOriginal = &*LoadedOriginals.try_emplace(&Where, Function).first;
+  return Function;
 }
 
 VariantKind Kernel::decide(const Launch &L) {

@@ -8,6 +8,10 @@ using namespace kernproof;
 
 namespace {
 
+/// A link may have wrapped the function that a launch is forwarded to, so that
+/// it arrives a second time.
+constinit thread_local bool IsForwarding = false;
+
 /// \p Forward makes the launch as the program wrote it.
 template <typename Forwarder> class StreamLaunch final : public LaunchRequest {
 public:
@@ -19,8 +23,14 @@ public:
                       Call.stream(Config.stream)),
         Attributes(Config.attrs, Config.numAttrs), Forward(Forward) {}
 
+  cudaError_t run() { return IsForwarding ? Forward() : submit(); }
+
 private:
   bool submitVariant(const LoadedVariant &V, void **Extended) override {
+    return submitDirectly(V.Function, Extended);
+  }
+
+  bool submitDirectly(CUfunction Code, void **Values) override {
     static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
     CUlaunchConfig Config{
         Grid.X,
@@ -33,11 +43,16 @@ private:
         Stream,
         reinterpret_cast<CUlaunchAttribute *>(Attributes.data()),
         static_cast<unsigned>(Attributes.size())};
-    return driver().cuLaunchKernelEx(&Config, V.Function, Extended, nullptr) ==
+    return driver().cuLaunchKernelEx(&Config, Code, Values, nullptr) ==
            CUDA_SUCCESS;
   }
 
-  cudaError_t submitOriginal() override { return Forward(); }
+  cudaError_t submitOriginal() override {
+    IsForwarding = true;
+    cudaError_t Status = Forward();
+    IsForwarding = false;
+    return Status;
+  }
 
   std::span<cudaLaunchAttribute> Attributes;
   Forwarder Forward;
@@ -51,7 +66,7 @@ cudaError_t launch(const HostCall &Call, const void *Function,
                             Function, Config.gridDim, Config.blockDim,
                             Arguments, Config.dynamicSmemBytes, Config.stream);
                       })
-      .submit();
+      .run();
 }
 
 /// The code of \p Function, if the call about it ended with success.
@@ -119,7 +134,16 @@ KERNPROOF_ENTRY(cudaLaunchKernelExC, const cudaLaunchConfig_t *Config,
   auto Forward = [&] { return Call.forward(Config, Function, Arguments); };
   if (!Config)
     return Forward();
-  return StreamLaunch(Call, Function, *Config, Arguments, Forward).submit();
+  return StreamLaunch(Call, Function, *Config, Arguments, Forward).run();
+}
+
+/// The handle can be launched in place of the function.
+KERNPROOF_ENTRY(cudaGetKernel, cudaKernel_t *Handle, const void *Function) {
+  HostCall Call(Site);
+  cudaError_t Status = Call.forward(Handle, Function);
+  if (Device *Where = Status == cudaSuccess ? Device::current(Call) : nullptr)
+    Kernel::get(Call, Function, *Where).addAlias(*Handle);
+  return Status;
 }
 
 /// Programs call this to load a kernel early, since loading may wait for others

@@ -88,8 +88,12 @@ cudaError_t LaunchRequest::submit() {
   bool RanTool = runTool(K, Room);
   Kernel::Tally How = K.tallyOf(Record);
   if (!RanTool) {
-    if (Record.Verdict == VariantKind::Original)
-      return runOriginal(K, How);
+    if (Record.Verdict == VariantKind::Original) {
+      if (!submitDirectly(K.originalIn(*Where), Arguments))
+        return runOriginal(K, How);
+      K.count(How, InGraph);
+      return cudaSuccess;
+    }
     InGraph = InGraph || (!CaptureMatters && isCapturing(Stream));
     Room.Context = {};
     Room.ExtraWords.clear();

@@ -261,6 +261,8 @@ void kernproof::refuse(const std::string &Message) {
 
 uint8_t kernproof::builtChecks() { return BuiltChecks; }
 
+void kernproof::addBuiltChecks(uint8_t Checks) { BuiltChecks |= Checks; }
+
 KERNPROOF_EXPORT void __kernproof_register(const HostModule *Module) {
   if (Module->Version != ABIVersion)
     refuse(std::string(Module->File) +
@@ -268,7 +270,7 @@ KERNPROOF_EXPORT void __kernproof_register(const HostModule *Module) {
            "libkernproof_rt.so (interface " +
            std::to_string(Module->Version) + ", not " +
            std::to_string(ABIVersion) + "); use one version for both");
-  BuiltChecks |= Module->Checks;
+  addBuiltChecks(Module->Checks);
   setModuleLoaded(*Module, true);
   start();
 }

@@ -4,10 +4,13 @@
 #include "Profiler.h"
 #include "Tracker.h"
 #include "kernproof/Runtime/Options.h"
+#include "kernproof/Runtime/Process.h"
 
 using namespace kernproof;
 
 std::span<Tool *const> kernproof::tools() {
+  if ((builtChecks() & ~CheckMemory) == 0)
+    return {};
   static const auto &All = *[] {
     auto *List = new std::vector<Tool *>;
     if (options().allows(CheckProfile))

@@ -42,6 +42,7 @@ struct CudaFunction {
 
 std::optional<CudaFunction> identify(Function &F) {
   StringRef Name = F.getName();
+  Name.consume_front("__real_"); // As in a wrapper for the linker's --wrap.
   if (!Name.starts_with("cuda") || !F.isDeclaration() || F.use_empty() ||
       F.isVarArg())
     return std::nullopt;

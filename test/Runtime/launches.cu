@@ -37,7 +37,7 @@ __global__ void stage(int *out, const int *keys) {
 __global__ void viaTable(int *const *table, int index) { table[0][index] += 1; }
 
 // CHECK-LABEL: == every_way_to_launch
-// CHECK-NEXT: no errors; {{.*}} 5 launches: 0 proved, 5 checked, 0 unchecked
+// CHECK-NEXT: no errors; {{.*}} 6 launches: 0 proved, 6 checked, 0 unchecked
 // CHECK-NEXT: status 0
 SCENARIO(every_way_to_launch, "summary=1") {
   ZEROED(int, bins, 4);
@@ -50,7 +50,10 @@ SCENARIO(every_way_to_launch, "summary=1") {
   OK(cudaLaunchKernel((void *)pointer, 1, 32, arguments));
   OK(cudaLaunchKernelEx(&config, count, bins, keys));
   OK(cudaLaunchCooperativeKernel((void *)count, 1, 32, arguments));
-  EXPECT(fetch(bins) == 160);
+  cudaKernel_t handle;
+  OK(cudaGetKernel(&handle, count));
+  OK(cudaLaunchKernel((void *)handle, 1, 32, arguments));
+  EXPECT(fetch(bins) == 192);
 }
 
 // CHECK-LABEL: == launch_through_a_pointer

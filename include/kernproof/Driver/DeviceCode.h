@@ -29,12 +29,20 @@ std::string packDeviceModule(const DeviceModule &Module);
 /// Packs the note by which a device link's object says what it has linked.
 std::string packLinkedIds(const Arguments &Ids);
 
+/// The functions through which host code launches. Each has a twin for
+/// per-thread streams, whose name ends in _ptsz.
+inline constexpr llvm::StringLiteral LaunchFunctions[] = {
+    "__cudaLaunchKernel", "cudaLaunchKernel", "cudaLaunchKernelExC",
+    "cudaLaunchCooperativeKernel"};
+
 /// The relocatable device code that a link has still to take care of.
 struct DeviceCode {
   std::vector<DeviceModule> Modules;
   Arguments NvccFiles; ///< Objects and archives with nvcc's relocatable code.
   /// Objects, outside archives, whose kernels another compiler has built.
   Arguments UncheckedObjects;
+  /// An object that the host pass has not seen calls one of LaunchFunctions.
+  bool HasForeignLaunches = false;
   bool NeedsCPURunner = false; ///< Some object does, relocatable or not.
 
   /// Reads the objects and static libraries that \p Inputs name, by path or by

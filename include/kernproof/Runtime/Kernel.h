@@ -49,6 +49,9 @@ public:
 
   ~Kernel();
 
+  /// Lets get() take \p Function for the stub.
+  void addAlias(const void *Function);
+
   const void *stub() const { return Stub; }
   const std::string &name() const { return Name; }
   /// Null if the kernel was built without Kernproof.
@@ -61,6 +64,8 @@ public:
 
   /// \p Where must be current.
   const LoadedKernel &loadedIn(const Device &Where);
+  /// The same as its Original, without loading the variants.
+  CUfunction originalIn(const Device &Where);
 
   VariantKind decide(const Launch &L);
   /// Whether the launch provably stays within one Argument buffer.
@@ -107,6 +112,8 @@ private:
 
   enum class Direction : uint8_t { Unknown, Up, Down };
 
+  using Originals = std::map<const Device *, CUfunction>;
+
   struct Remembered {
     uint32_t Serial;
     LaunchRecord Record;
@@ -125,6 +132,7 @@ private:
 
   // These spare a launch the lock.
   std::atomic<const LoadedKernel *> LastLoaded = nullptr;
+  std::atomic<const Originals::value_type *> LastOriginal = nullptr;
   std::vector<std::atomic<Direction>> Directions; ///< Of Argument buffers.
   LaunchCounts Ran, Captured;                     ///< Used through atomic_ref.
 
@@ -132,6 +140,7 @@ private:
   std::optional<LaunchDecider> Decider;
   std::unique_ptr<Prover> Proofs; ///< Made when provesBuffer needs it.
   std::map<const Device *, LoadedKernel> Loaded;
+  Originals LoadedOriginals;
 
   std::vector<Remembered> Recent;
   std::vector<LaunchRecord> InGraphs;

@@ -24,8 +24,13 @@ public:
   cudaError_t submit();
 
 protected:
-  /// Neither sets the program's last error if it fails.
+  /// These two do not set the program's last error if they fail.
   virtual bool submitVariant(const LoadedVariant &V, void **Extended) = 0;
+  /// Goes straight to the driver, which saves a good part of what a proof adds.
+  virtual bool submitDirectly(CUfunction /*Code*/, void ** /*Values*/) {
+    return false;
+  }
+  /// As the program wrote it.
   virtual cudaError_t submitOriginal() = 0;
 
   const HostCall &Call;

@@ -47,6 +47,7 @@ void collectFrom(Device &Where);
 
 /// The Check bits of the files that have been loaded.
 uint8_t builtChecks();
+void addBuiltChecks(uint8_t Checks);
 
 } // namespace kernproof
 
