@@ -27,7 +27,10 @@ public:
     for (ExprId Id : {A.Offset, A.Bytes})
       if (Facts[Id].Data != NoId)
         return "the index depends on " + reason(Facts[Id].Data);
-    if (Facts[A.Guard].Limit != NoId && Facts[A.Offset].Varies)
+    // A shared array is mostly made for all the threads of a block.
+    bool IsPerThread =
+        S.Buffers[A.Buffer].Memory == Space::Shared && !Facts[A.Offset].Runs;
+    if (Facts[A.Guard].Limit != NoId && Facts[A.Offset].Varies && !IsPerThread)
       return "the index is limited by " + reason(Facts[A.Guard].Limit);
     return {};
   }
@@ -37,6 +40,7 @@ private:
     ExprId Data = NoId;  ///< An Unknown that the value depends on.
     ExprId Limit = NoId; ///< One that a condition in it compares an index to.
     bool Varies = false; ///< It depends on a thread id or a loop variable.
+    bool Runs = false;   ///< It depends on a loop variable.
     bool MayBePoison = false; ///< Through what it does with data.
     bool operator==(const Dependence &) const = default;
   };
@@ -72,6 +76,7 @@ private:
         return;
       D.Data = std::min(D.Data, Facts[Operand].Data);
       D.Varies |= Facts[Operand].Varies;
+      D.Runs |= Facts[Operand].Runs;
       D.MayBePoison |= Facts[Operand].MayBePoison;
       if (E.Width == 1)
         D.Limit = std::min(D.Limit, Facts[Operand].Limit);
@@ -83,7 +88,7 @@ private:
                  E.Value == static_cast<int64_t>(SpecialRegister::Lane);
     } else if (E.Kind == Op::Recurrence) {
       const Recurrence &R = S.Recurrences[E.Value];
-      D.Varies = true;
+      D.Varies = D.Runs = true;
       Include(R.Init);
       Include(R.Next);
       if (ExprId Continue = S.Loops[R.Loop].Continue; !isCounted(Continue))

@@ -3,7 +3,7 @@
 #include "kernproof/Transforms/BoundsChecks.h"
 #include "CheckCondition.h"
 #include "CheckHoisting.h"
-#include "FaultState.h"
+#include "FaultNotes.h"
 
 #include "kernproof/Transforms/KeepContraction.h"
 
@@ -190,45 +190,38 @@ refuseAccesses(const MapVector<Instruction *, Value *> &Conditions) {
     branchAround(Run, Passed);
 }
 
-static void emitChecks(KernelVariant &Variant, FaultState &Faults,
-                       MutableArrayRef<PlannedCheck> Checks,
-                       MutableArrayRef<FastEntry> Entries) {
-  for (const PlannedCheck &Check : Checks)
-    gatherLoads(Check);
-
-  Summary &S = Variant.summary();
-  AddressBounds Addresses(Variant);
-  SmallVector<CheckCondition> Tests;
-  for (PlannedCheck &Check : Checks)
-    Tests.push_back(emitCondition(Variant, Addresses, Check));
+/// Completes the tests that lead into fast copies of loops.
+static void testEnds(KernelVariant &Variant, AddressBounds &Addresses,
+                     MutableArrayRef<FastEntry> Entries) {
   for (auto &[Branch, Ends] : Entries) {
     for (PlannedCheck &End : Ends) {
-      CheckCondition Test = emitCondition(Variant, Addresses, End);
+      CheckCondition Test = emitCondition(Variant, Addresses, End, nullptr);
       IRBuilder<> B(Branch);
       if (Test.IsUnbounded)
         Test.Passed = B.CreateAnd(Test.Passed, B.CreateNot(Test.IsUnbounded));
       Branch->setCondition(B.CreateAnd(Branch->getCondition(), Test.Passed));
     }
   }
+}
 
+/// What must hold for each checked instruction to run.
+static MapVector<Instruction *, Value *>
+joinConditions(ArrayRef<EmittedCheck> Checks) {
   MapVector<Instruction *, Value *> Conditions;
-  for (auto [Check, Test] : zip(Checks, Tests)) {
-    Faults.note(*Check.first().Inst, Test, S.Sites.size());
-    S.Sites.push_back(Check.Site);
-    IRBuilder<> B(Check.first().Inst);
+  for (const EmittedCheck &Check : Checks) {
+    IRBuilder<> B(&Check.access());
     Value *Passed =
-        !Check.first().Memory.Collective
-            ? Test.Passed
+        !Check.Plan->first().Memory.Collective
+            ? Check.Test.Passed
             : B.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync,
-                                {B.getInt32(UINT32_MAX), Test.Passed});
-    for (const AccessOperand &Operand : Check.Operands) {
-      Instruction *I = Operand.Inst;
-      B.SetInsertPoint(I);
-      Value *&All = Conditions[I];
+                                {B.getInt32(UINT32_MAX), Check.Test.Passed});
+    for (const AccessOperand &Operand : Check.Plan->Operands) {
+      B.SetInsertPoint(Operand.Inst);
+      Value *&All = Conditions[Operand.Inst];
       All = All && All != Passed ? B.CreateAnd(All, Passed) : Passed;
     }
   }
-  refuseAccesses(Conditions);
+  return Conditions;
 }
 
 void kernproof::insertBoundsChecks(KernelVariant &Variant,
@@ -241,8 +234,7 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
                         FAM.getResult<ScalarEvolutionAnalysis>(F));
   if (MayMove)
     hoistInvariants(FAM.getResult<LoopAnalysis>(F));
-  std::vector<PlannedCheck> Checks =
-      planChecks(Variant, FAM.getResult<LoopAnalysis>(F));
+  std::vector<PlannedCheck> Checks = planChecks(Variant);
   std::vector<FastEntry> Entries;
   if (MayMove)
     Entries = hoistChecks(Variant, Checks, FAM.getResult<LoopAnalysis>(F),
@@ -267,20 +259,32 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
         Conditions.push_back(BB.getTerminator());
   InstructionSet Wrapping = letWrap(Checks, Conditions);
 
-  SmallVector<std::pair<Instruction *, BasicBlock *>> BackEdges;
+  SmallVector<llvm::Loop *> Endless;
   for (llvm::Loop *L : LI.getLoopsInPreorder())
     if (!Fast.contains(L) &&
         mayNotEnd(*L, FAM.getResult<ScalarEvolutionAnalysis>(F), Wrapping))
-      for (BasicBlock *BB : SmallSetVector<BasicBlock *, 2>(
-               from_range, predecessors(L->getHeader())))
-        if (L->contains(BB))
-          BackEdges.emplace_back(BB->getTerminator(), L->getHeader());
-  FAM.invalidate(F, PreservedAnalyses::none());
+      Endless.push_back(L);
+  for (llvm::Loop *L : LI.getLoopsInPreorder())
+    frameLoop(*L, LI, FAM.getResult<DominatorTreeAnalysis>(F));
+
+  for_each(Checks, gatherLoads);
+  AddressBounds Addresses(Variant);
+  std::vector<EmittedCheck> Emitted;
+  std::vector<CheckSite> &Sites = Variant.summary().Sites;
+  for (PlannedCheck &Check : Checks) {
+    llvm::Loop *L = LI.getLoopFor(Check.first().Inst->getParent());
+    if (L && !L->getLoopPreheader())
+      L = nullptr;
+    Emitted.push_back({&Check, emitCondition(Variant, Addresses, Check, L), L});
+    Emitted.back().Test.Site = Sites.size();
+    Sites.push_back(Check.Site);
+  }
+  testEnds(Variant, Addresses, Entries);
 
   FaultState Faults(Variant);
-  emitChecks(Variant, Faults, Checks, Entries);
-  for (auto [Jump, Header] : BackEdges)
-    Faults.limitIterations(*Jump->getParent(), *Header);
+  noteFaults(Faults, Emitted, Endless, /*MayWait=*/MayMove);
+  FAM.invalidate(F, PreservedAnalyses::none());
+  refuseAccesses(joinConditions(Emitted));
   Faults.finish();
   keepContraction(F);
 }

@@ -4,6 +4,7 @@
 
 #include "kernproof/Model/IndexWindow.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/Utils/Local.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -26,32 +27,61 @@ struct ScaledIndex {
 class ConditionEmitter {
 public:
   ConditionEmitter(KernelVariant &Variant, AddressBounds &Addresses,
-                   PlannedCheck &Check)
+                   PlannedCheck &Check, const llvm::Loop *Around)
       : Variant(Variant), S(Variant.summary()), Addresses(Addresses),
-        Check(Check), Memory(Check.first().Memory), B(Check.first().Inst),
-        DL(Variant.function().getDataLayout()) {}
+        Check(Check), Around(Around), Memory(Check.first().Memory),
+        B(Check.first().Inst), DL(Variant.function().getDataLayout()) {}
 
   CheckCondition emit();
 
 private:
   std::optional<ScaledIndex> findNarrowIndex(ArrayRef<GEPOperator *> Steps);
   ScaledIndex findIndex(BufferId Id);
-  Value *isBetween(Value *First, Value *Index, Value *Last, bool Signed);
-  Value *testInRow(Value *First, Value *Last);
+  bool keepsAlignment(const ScaledIndex &Of) const;
+  std::optional<CheckCondition> testInRow();
   std::optional<CheckCondition> testWindow();
   CheckCondition testBounds();
-  Value *isAligned(const AddressBounds::Bounds &Of);
+  Value *isAligned(Value *Start, Value *Offset);
+  void nameObject(CheckCondition &Condition, const AddressBounds::Bounds &Of);
 
   KernelVariant &Variant;
   Summary &S;
   AddressBounds &Addresses;
   PlannedCheck &Check;
+  const llvm::Loop *Around;
   const MemoryOperand &Memory;
   IRBuilder<> B;
   const DataLayout &DL;
 };
 
 } // namespace
+
+bool IndexTest::mayBeEmpty() const {
+  auto *From = dyn_cast<ConstantInt>(First), *To = dyn_cast<ConstantInt>(Last);
+  return !From || !To ||
+         ICmpInst::compare(From->getValue(), To->getValue(),
+                           How.Signed ? CmpInst::ICMP_SGT : CmpInst::ICMP_UGT);
+}
+
+Value *IndexTest::emitPassed(IRBuilderBase &B) const {
+  // Two 64-bit comparisons take four instructions. The subtraction mostly joins
+  // a sum that is there anyway.
+  if (How.Width == 64)
+    return B.CreateICmpULT(
+        B.CreateSub(Index, First),
+        B.CreateAdd(B.CreateSub(Last, First), B.getInt64(1)));
+  CmpInst::Predicate AtMost =
+      How.Signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE;
+  Value *NotBelow = B.CreateICmp(AtMost, First, Index);
+  return B.CreateAnd(NotBelow, B.CreateICmp(AtMost, Index, Last));
+}
+
+Value *IndexTest::emitOffset(IRBuilderBase &B) const {
+  if (!Row)
+    return Index;
+  Value *Wide = B.CreateIntCast(Index, B.getInt64Ty(), How.Signed);
+  return B.CreateAdd(Row, B.CreateMul(Wide, B.getInt64(How.Scale)));
+}
 
 /// What \p Steps add, if it varies with one integer of at most 32 bits.
 std::optional<ScaledIndex>
@@ -104,46 +134,81 @@ ScaledIndex ConditionEmitter::findIndex(BufferId Id) {
   return {Addresses.get(Check.Base).FromRoot, {1, 64, true}};
 }
 
-Value *ConditionEmitter::isAligned(const AddressBounds::Bounds &Of) {
-  Value *Address = B.CreateAdd(
-      B.CreateAdd(Of.Start, B.getInt64(Check.AlignedAt)), Of.Offset);
+Value *ConditionEmitter::isAligned(Value *Start, Value *Offset) {
+  Value *Address =
+      B.CreateAdd(B.CreateAdd(Start, B.getInt64(Check.AlignedAt)), Offset);
   return B.CreateIsNull(B.CreateAnd(Address, Check.Align - 1));
 }
 
-Value *ConditionEmitter::isBetween(Value *First, Value *Index, Value *Last,
-                                   bool Signed) {
-  CmpInst::Predicate AtMost = Signed ? CmpInst::ICMP_SLE : CmpInst::ICMP_ULE;
-  Value *NotBelow = B.CreateICmp(AtMost, First, Index);
-  return B.CreateAnd(NotBelow, B.CreateICmp(AtMost, Index, Last));
+bool ConditionEmitter::keepsAlignment(const ScaledIndex &Of) const {
+  return computeKnownBits(Of.Index, DL).countMinTrailingZeros() +
+             countr_zero(Of.How.Scale) >=
+         Log2_32(Check.Align);
 }
 
-/// Whether Check.Base lies \p First to \p Last bytes from its root, tested on
-/// the 32 bits of its last subscript. All but that test moves out of the loop.
-Value *ConditionEmitter::testInRow(Value *First, Value *Last) {
-  auto *Step = cast<GEPOperator>(Check.Base);
-  std::optional<ScaledIndex> Column = findNarrowIndex(Step);
-  if (!Column || !isPowerOf2_32(Column->How.Scale))
-    return nullptr;
-  auto [Scale, Width, Signed] = Column->How;
-  Value *Row = B.CreateAdd(Addresses.get(Step->getPointerOperand()).FromRoot,
-                           B.getInt64(Column->Constant));
-  auto Divide = [&](Value *Bytes) {
-    return B.CreateAShr(Bytes, Log2_32(Scale));
+void ConditionEmitter::nameObject(CheckCondition &Condition,
+                                  const AddressBounds::Bounds &Of) {
+  if (namesObject(S, Check.Site))
+    Condition.Object = Of.Object;
+  for (const CheckSite::Part &Part : Check.Site.Parts)
+    if (BufferId Id = S.Accesses[Part.Access].Buffer;
+        S.Buffers[Id].Kind == BufferKind::Loaded)
+      Condition.Loaded = Id;
+  // An argument that is Unbounded was counted at the launch, and has a small
+  // id.
+  if (Condition.Loaded != NoId)
+    Condition.IsUnbounded =
+        B.CreateAnd(B.CreateICmpEQ(Of.Size, B.getInt64(Unbounded.Size)),
+                    B.CreateICmpUGE(Of.Object, B.getInt64(S.Buffers.size())));
+}
+
+/// Tests a subscript of a pointer that the loop does not change.
+std::optional<CheckCondition> ConditionEmitter::testInRow() {
+  if (!Around || Memory.Count || !Check.first().Member.Steps.empty())
+    return std::nullopt;
+  SmallVector<GEPOperator *> Steps;
+  Value *Pointer = Check.Base;
+  for (; !Around->isLoopInvariant(Pointer);
+       Pointer = Steps.back()->getPointerOperand()) {
+    if (!isa<GEPOperator>(Pointer))
+      return std::nullopt;
+    Steps.push_back(cast<GEPOperator>(Pointer));
+  }
+  std::optional<ScaledIndex> Column = findNarrowIndex(Steps);
+  if (!Column || !isPowerOf2_32(Column->How.Scale) || !keepsAlignment(*Column))
+    return std::nullopt;
+
+  AddressBounds::Bounds Of = Addresses.get(Pointer);
+  B.SetInsertPoint(Around->getLoopPreheader()->getTerminator());
+  IndexTest Test{.Index = Column->Index, .How = Column->How};
+  Test.Row = B.CreateAdd(Of.Offset, B.getInt64(Column->Constant));
+  auto IndexAt = [&](Value *Offset) {
+    return B.CreateAShr(B.CreateSub(Offset, Test.Row), Log2_32(Test.How.Scale));
   };
-  Value *Lo =
-      B.CreateAdd(Divide(B.CreateSub(B.CreateSub(First, B.getInt64(1)), Row)),
-                  B.getInt64(1));
-  Value *Hi = Divide(B.CreateSub(Last, Row));
-  Lo = B.CreateBinaryIntrinsic(Intrinsic::smax, Lo,
-                               B.getInt64(Signed ? INT32_MIN : 0));
-  Hi = B.CreateBinaryIntrinsic(
-      Intrinsic::smin, Hi,
+  bool Signed = Test.How.Signed;
+  Value *First = B.CreateBinaryIntrinsic(
+      Intrinsic::smax, IndexAt(B.getInt64(Test.How.Scale - 1 - Check.Begin)),
+      B.getInt64(Signed ? INT32_MIN : 0));
+  Value *Last = B.CreateBinaryIntrinsic(
+      Intrinsic::smin, IndexAt(B.CreateSub(Of.Size, B.getInt64(Check.End))),
       B.getInt64(Signed ? int64_t{INT32_MAX} : UINT32_MAX));
-  Value *Any = B.CreateICmpSLE(Lo, Hi);
+  Value *Any =
+      B.CreateAnd(B.CreateICmpSLE(First, Last), isAligned(Of.Start, Test.Row));
+  // So far from the object, the differences may have wrapped.
+  Value *IsNear =
+      B.CreateIsNotNeg(B.CreateAdd(Test.Row, B.getInt64(uint64_t{1} << 62)));
+  Any = B.CreateAnd(Any, IsNear);
   Type *Ty = B.getInt32Ty();
-  Lo = B.CreateSelect(Any, B.CreateTrunc(Lo, Ty), B.getInt32(1));
-  Hi = B.CreateSelect(Any, B.CreateTrunc(Hi, Ty), B.getInt32(0));
-  return isBetween(Lo, Column->Index, Hi, Signed);
+  Test.First = B.CreateSelect(Any, B.CreateTrunc(First, Ty), B.getInt32(1));
+  Test.Last = B.CreateSelect(Any, B.CreateTrunc(Last, Ty), B.getInt32(0));
+  CheckCondition Named{};
+  nameObject(Named, Of);
+
+  B.SetInsertPoint(Check.first().Inst);
+  Named.Passed = Test.emitPassed(B);
+  Named.Offset = Test.emitOffset(B);
+  Named.Window = Test;
+  return Named;
 }
 
 std::optional<CheckCondition> ConditionEmitter::testWindow() {
@@ -153,10 +218,13 @@ std::optional<CheckCondition> ConditionEmitter::testWindow() {
   if (namesObject(S, Check.Site) || (Memory.Count && !IsMember))
     return std::nullopt;
 
-  auto [Index, How, Constant] = findIndex(Id);
-  unsigned IndexZeros = computeKnownBits(Index, DL).countMinTrailingZeros();
+  ScaledIndex Found = findIndex(Id);
+  auto [Index, How, Constant] = Found;
+  if (How.Width == 64)
+    if (std::optional<CheckCondition> InRow = testInRow())
+      return InRow;
   bool KeepsAlignment =
-      IndexZeros + countr_zero(How.Scale) >= Log2_32(Check.Align) &&
+      keepsAlignment(Found) &&
       (Object.Kind == BufferKind::Argument || Object.Align >= Check.Align);
   WindowShape Shape{Id,
                     How,
@@ -175,17 +243,19 @@ std::optional<CheckCondition> ConditionEmitter::testWindow() {
     return std::nullopt;
   }
 
-  Value *Passed = How.Width == 64 && Check.IndexesFixedRow
-                      ? testInRow(Window->first, Window->second)
-                      : nullptr;
-  if (!Passed)
-    Passed = isBetween(Window->first, Index, Window->second, How.Signed);
-  if (!KeepsAlignment && Check.Align > 1)
-    Passed = B.CreateAnd(Passed, isAligned(Addresses.get(Check.Base)));
+  IndexTest Test{Index, Window->first, Window->second, How};
+  CheckCondition Condition{Test.emitPassed(B), Index};
+  if (!KeepsAlignment && Check.Align > 1) {
+    AddressBounds::Bounds Of = Addresses.get(Check.Base);
+    Condition.Passed =
+        B.CreateAnd(Condition.Passed, isAligned(Of.Start, Of.Offset));
+  } else if (How.Width == 32) {
+    Condition.Window = Test;
+  }
   Check.Site.Indexed = How;
   for (CheckSite::Part &Part : Check.Site.Parts)
     Part.Delta += Constant;
-  return CheckCondition{Passed, Index};
+  return Condition;
 }
 
 CheckCondition ConditionEmitter::testBounds() {
@@ -202,30 +272,26 @@ CheckCondition ConditionEmitter::testBounds() {
   Value *Passed =
       B.CreateICmpULT(B.CreateAdd(Of.Offset, B.getInt64(Check.Begin)), Limit);
   if (Check.Align > 1)
-    Passed = B.CreateAnd(Passed, isAligned(Of));
-  CheckCondition Condition{Passed, Of.Offset,
-                           namesObject(S, Check.Site) ? Of.Object : nullptr};
-  for (const CheckSite::Part &Part : Check.Site.Parts)
-    if (BufferId Id = S.Accesses[Part.Access].Buffer;
-        S.Buffers[Id].Kind == BufferKind::Loaded)
-      Condition.Loaded = Id;
-  // An argument that is Unbounded was counted at the launch, and has a small
-  // id.
-  if (Condition.Loaded != NoId)
-    Condition.IsUnbounded =
-        B.CreateAnd(B.CreateICmpEQ(Of.Size, B.getInt64(Unbounded.Size)),
-                    B.CreateICmpUGE(Of.Object, B.getInt64(S.Buffers.size())));
+    Passed = B.CreateAnd(Passed, isAligned(Of.Start, Of.Offset));
+  CheckCondition Condition{Passed, Of.Offset};
+  nameObject(Condition, Of);
   return Condition;
 }
 
 CheckCondition ConditionEmitter::emit() {
   std::optional<CheckCondition> Windowed = testWindow();
+  if (!Windowed)
+    Windowed = testInRow();
   CheckCondition Condition = Windowed ? *Windowed : testBounds();
-  if (Check.Witness)
-    Condition.Object = B.CreateSExt(Check.Witness, B.getInt64Ty());
+  if (Check.Witness) {
+    Condition.Object = Check.Witness;
+    if (Around && !Around->isLoopInvariant(Check.Witness))
+      Condition.Window.reset();
+  }
 
   auto PassIf = [&](Value *TouchesNothing) {
     Condition.Passed = B.CreateOr(Condition.Passed, TouchesNothing);
+    Condition.Window.reset();
   };
   if (Memory.Count && !Memory.Bytes)
     PassIf(B.CreateIsNull(Memory.Count));
@@ -240,6 +306,7 @@ CheckCondition ConditionEmitter::emit() {
 
 CheckCondition kernproof::emitCondition(KernelVariant &Variant,
                                         AddressBounds &Addresses,
-                                        PlannedCheck &Check) {
-  return ConditionEmitter(Variant, Addresses, Check).emit();
+                                        PlannedCheck &Check,
+                                        const llvm::Loop *Around) {
+  return ConditionEmitter(Variant, Addresses, Check, Around).emit();
 }

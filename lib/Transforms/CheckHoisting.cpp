@@ -231,7 +231,6 @@ PlannedCheck LoopEnd::copy(const PlannedCheck &Check) {
   PlannedCheck End = Check;
   End.Base = copy(Check.Base);
   End.Witness = nullptr;
-  End.IndexesFixedRow = false;
   End.Operands.resize(1);
   End.Operands[0].Inst = &*B.GetInsertPoint();
   for (GetElementPtrInst *&Step : End.Operands[0].Member.Steps)

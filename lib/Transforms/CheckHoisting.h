@@ -15,6 +15,7 @@
 
 namespace llvm {
 class DominatorTree;
+class LoopInfo;
 } // namespace llvm
 
 namespace kernproof {

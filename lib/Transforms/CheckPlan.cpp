@@ -4,7 +4,6 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/DataLayout.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Instructions.h"
@@ -116,8 +115,7 @@ bool kernproof::namesObject(const Summary &S, const CheckSite &Site) {
          });
 }
 
-std::vector<PlannedCheck> kernproof::planChecks(const KernelVariant &Variant,
-                                                const LoopInfo &LI) {
+std::vector<PlannedCheck> kernproof::planChecks(const KernelVariant &Variant) {
   const Summary &S = Variant.summary();
   std::vector<PlannedCheck> Checks;
   DenseMap<std::pair<BasicBlock *, Value *>, size_t> Latest;
@@ -137,11 +135,6 @@ std::vector<PlannedCheck> kernproof::planChecks(const KernelVariant &Variant,
 
   DominatorTree DT(Variant.function());
   for (PlannedCheck &Check : Checks) {
-    llvm::Loop *L = LI.getLoopFor(Check.first().Inst->getParent());
-    auto *Subscript = dyn_cast<GetElementPtrInst>(Check.Base);
-    Check.IndexesFixedRow = L && Subscript && L->contains(Subscript) &&
-                            Check.first().Member.Steps.empty() &&
-                            L->isLoopInvariant(Subscript->getPointerOperand());
     ExprId Witness =
         findWitness(S, S.Accesses[Check.Site.Parts.front().Access].Offset);
     Value *V = Witness == NoId ? nullptr

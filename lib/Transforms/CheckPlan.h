@@ -11,10 +11,6 @@
 
 #include "kernproof/Transforms/Variant.h"
 
-namespace llvm {
-class LoopInfo;
-} // namespace llvm
-
 namespace kernproof {
 
 /// The most bytes that the accesses of one check may spread over.
@@ -28,8 +24,6 @@ struct PlannedCheck {
   int64_t Begin = 0, End = 0;
   int64_t AlignedAt = 0;
   uint32_t Align = 1;
-  /// Base subscripts a pointer that its loop does not change.
-  bool IndexesFixedRow = false;
   CheckSite Site;
   llvm::Value *Witness = nullptr; ///< The value of Site.Witness.
 
@@ -40,8 +34,7 @@ struct PlannedCheck {
 bool namesObject(const Summary &S, const CheckSite &Site);
 
 /// The checks that \p Variant needs, in the order in which they run.
-std::vector<PlannedCheck> planChecks(const KernelVariant &Variant,
-                                     const llvm::LoopInfo &LI);
+std::vector<PlannedCheck> planChecks(const KernelVariant &Variant);
 
 } // namespace kernproof
 

@@ -17,50 +17,6 @@
 using namespace llvm;
 using namespace kernproof;
 
-/// The Site variable is zero, or one more than a site's index. Its bits from
-/// here on count the iterations since the fault, and the sign ends them.
-static constexpr uint32_t OneIteration = 1 << 22;
-
-static MDNode *unlikely(LLVMContext &Context) {
-  return MDBuilder(Context).createUnlikelyBranchWeights();
-}
-
-FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
-  Function &F = Variant.function();
-  IRBuilder<> B(&F.getEntryBlock(), F.getEntryBlock().begin());
-  Site = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.site");
-  Low = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.low");
-  High = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.high");
-  Object = B.CreateAlloca(B.getInt64Ty(), nullptr, "fault.object");
-  Unknown = B.CreateAlloca(B.getInt32Ty(), nullptr, "fault.unknown");
-  for (AllocaInst *Part : {Unknown, Site, Low, High, Object})
-    B.CreateStore(Constant::getNullValue(Part->getAllocatedType()), Part);
-
-  Report = BasicBlock::Create(F.getContext(), "fault.report", &F);
-  B.SetInsertPoint(Report);
-  Value *Index = B.CreateSub(
-      B.CreateAnd(B.CreateLoad(B.getInt32Ty(), Site), OneIteration - 1),
-      B.getInt32(1));
-  auto Half = [&](AllocaInst *Part) {
-    return B.CreateZExt(B.CreateLoad(B.getInt32Ty(), Part), B.getInt64Ty());
-  };
-  Value *Upper = B.CreateShl(Half(High), 32);
-  Value *At = B.CreateOr(Upper, Half(Low));
-  callDeviceLibrary(B, "__kernproof_report", B.getVoidTy(),
-                    {Variant.log(), Variant.launchId(), Index, At,
-                     B.CreateLoad(B.getInt64Ty(), Object)});
-  if (isKernel(F)) {
-    B.CreateRetVoid();
-    return;
-  }
-  B.CreateIntrinsic(Intrinsic::nvvm_exit, {});
-  B.CreateUnreachable();
-}
-
-Value *FaultState::hasFault(IRBuilderBase &B) {
-  return B.CreateIsNotNull(B.CreateLoad(B.getInt32Ty(), Site));
-}
-
 Value *kernproof::pin(IRBuilderBase &B, Value *V) {
   Type *Ty = V->getType();
   CallInst *Pinned =
@@ -74,82 +30,111 @@ Value *kernproof::pin(IRBuilderBase &B, Value *V) {
   return Pinned;
 }
 
-void FaultState::note(Instruction &Access, const CheckCondition &Test,
-                      uint32_t Index) {
-  IRBuilder<> B(&Access);
-  Value *IsLater = nullptr;
+Instruction &kernproof::insertColdBlock(Value *When, Instruction &Before,
+                                        bool Rejoins) {
+  return *SplitBlockAndInsertIfThen(
+      When, &Before, !Rejoins,
+      MDBuilder(When->getContext()).createUnlikelyBranchWeights());
+}
+
+FaultState::FaultState(KernelVariant &Variant) : Variant(Variant) {
+  Type *Word = Type::getInt32Ty(Variant.function().getContext());
+  Site = addVariable(Word, "site");
+  Low = addVariable(Word, "low");
+  High = addVariable(Word, "high");
+  Object = addVariable(Word->getExtendedType(), "object");
+  Unknown = addVariable(Word, "unknown");
+}
+
+AllocaInst *FaultState::addVariable(Type *Ty, const Twine &Name) {
+  BasicBlock &Entry = Variant.function().getEntryBlock();
+  IRBuilder<> B(&Entry, Entry.begin());
+  Variables.push_back(B.CreateAlloca(Ty, nullptr, "fault." + Name));
+  B.CreateStore(Constant::getNullValue(Ty), Variables.back());
+  return Variables.back();
+}
+
+static Value *read(IRBuilderBase &B, AllocaInst *Variable) {
+  return B.CreateLoad(Variable->getAllocatedType(), Variable);
+}
+
+Value *FaultState::hasFault(IRBuilderBase &B) const {
+  return B.CreateIsNotNull(read(B, Site));
+}
+
+void FaultState::note(Instruction &Before, const CheckCondition &Test) {
+  IRBuilder<> B(&Before);
+  Value *IsNews = nullptr;
   auto When = [&](Value *Condition) {
-    B.SetInsertPoint(SplitBlockAndInsertIfThen(Condition, &Access, false,
-                                               unlikely(B.getContext())));
-    IsLater = hasFault(B);
+    IsNews = B.CreateAnd(B.CreateNot(hasFault(B)), Condition);
   };
   // Sunk to the report, a note would keep what it looks at in registers.
   auto Update = [&](AllocaInst *Part, Value *New) {
-    Value *Old = B.CreateLoad(New->getType(), Part);
-    B.CreateStore(pin(B, B.CreateSelect(IsLater, Old, New)), Part);
+    B.CreateStore(pin(B, B.CreateSelect(IsNews, New, read(B, Part))), Part);
   };
 
-  Value *Failed = B.CreateNot(Test.Passed);
   if (Test.IsUnbounded) {
     MayMeetUnknown = true;
     When(Test.IsUnbounded);
     Update(Unknown, B.getInt32(Test.Loaded + 1));
     Update(Object, B.CreateAdd(Test.Object, B.getInt64(Unbounded.Offset)));
   }
-  When(Failed);
-  Update(Site, B.getInt32(Index + 1));
+  When(B.CreateNot(Test.Passed));
+  Update(Site, B.getInt32(Test.Site + 1));
   Update(Low, B.CreateTrunc(Test.Offset, B.getInt32Ty()));
   if (Test.Offset->getType()->isIntegerTy(64))
     Update(High, B.CreateTrunc(B.CreateLShr(Test.Offset, 32), B.getInt32Ty()));
   if (Test.Object)
-    Update(Object, Test.Object);
+    Update(Object, B.CreateSExt(Test.Object, B.getInt64Ty()));
 }
 
-void FaultState::limitIterations(BasicBlock &Latch, BasicBlock &Header) {
-  Instruction *Old = Latch.getTerminator();
-  MDNode *Hints = Old->getMetadata(LLVMContext::MD_loop);
-  Old->setMetadata(LLVMContext::MD_loop, nullptr);
-  BasicBlock *Edge = SplitBlockPredecessors(&Header, {&Latch}, ".again");
-  Instruction *Back = Edge->getTerminator();
-  Back->setMetadata(LLVMContext::MD_loop, Hints);
+void FaultState::noteTogether(Instruction &Before,
+                              ArrayRef<CheckCondition> Tests) {
+  IRBuilder<> B(&Before);
+  Value *HasNews = B.getFalse();
+  for (const CheckCondition &Test : Tests) {
+    HasNews = B.CreateOr(B.CreateNot(Test.Passed), HasNews);
+    if (Test.IsUnbounded)
+      HasNews = B.CreateOr(Test.IsUnbounded, HasNews);
+  }
+  Instruction &Cold = insertColdBlock(HasNews, Before);
+  for (const CheckCondition &Test : Tests)
+    note(Cold, Test);
+}
 
-  IRBuilder<> B(Back);
-  Instruction *Cold = SplitBlockAndInsertIfThen(hasFault(B), Back, false,
-                                                unlikely(B.getContext()));
-  B.SetInsertPoint(Cold);
-  Value *Counted =
-      B.CreateAdd(B.CreateLoad(B.getInt32Ty(), Site), B.getInt32(OneIteration));
-  B.CreateStore(Counted, Site);
-  B.CreateCondBr(B.CreateIsNeg(Counted), Report, Back->getParent());
-  Cold->eraseFromParent();
+void FaultState::stop(Instruction &Before) {
+  IRBuilder<> B(&Before);
+  Value *Index = B.CreateSub(read(B, Site), B.getInt32(1));
+  Value *Upper = B.CreateShl(B.CreateZExt(read(B, High), B.getInt64Ty()), 32);
+  Value *At = B.CreateOr(Upper, B.CreateZExt(read(B, Low), B.getInt64Ty()));
+  callDeviceLibrary(
+      B, "__kernproof_report_last", B.getVoidTy(),
+      {Variant.log(), Variant.launchId(), Index, At, read(B, Object)})
+      ->setCannotMerge();
+  B.CreateIntrinsic(Intrinsic::nvvm_exit, {});
 }
 
 void FaultState::finish() {
   Function &F = Variant.function();
   SmallVector<Instruction *> Ends;
   for (Instruction &I : instructions(F))
-    if ((isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I)) &&
-        I.getParent() != Report)
+    if (isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I))
       Ends.push_back(&I);
   // A trap or an assertion after a fault may only follow from it, and a callee
   // would not know of it.
   for (Instruction *End : Ends) {
-    BasicBlock *Before = End->getParent();
-    BasicBlock *Clean = Before->splitBasicBlock(End);
-    Before->getTerminator()->eraseFromParent();
-    IRBuilder<> B(Before);
-    B.CreateCondBr(hasFault(B), Report, Clean, unlikely(F.getContext()));
+    IRBuilder<> B(End);
+    stop(insertColdBlock(hasFault(B), *End, /*Rejoins=*/false));
     if (!MayMeetUnknown)
       continue;
     B.SetInsertPoint(End);
-    Value *Met = B.CreateLoad(B.getInt32Ty(), Unknown);
-    B.SetInsertPoint(SplitBlockAndInsertIfThen(
-        B.CreateIsNotNull(Met), End, false, unlikely(F.getContext())));
+    Value *Met = read(B, Unknown);
+    B.SetInsertPoint(&insertColdBlock(B.CreateIsNotNull(Met), *End));
     Value *Buffer = B.CreateSub(Met, B.getInt32(1));
-    callDeviceLibrary(B, "__kernproof_note_unknown", B.getVoidTy(),
-                      {Variant.log(), Variant.launchId(), Buffer,
-                       B.CreateLoad(B.getInt64Ty(), Object)});
+    callDeviceLibrary(
+        B, "__kernproof_note_unknown", B.getVoidTy(),
+        {Variant.log(), Variant.launchId(), Buffer, read(B, Object)});
   }
   DominatorTree DT(F);
-  PromoteMemToReg({Unknown, Site, Low, High, Object}, DT);
+  PromoteMemToReg(Variables, DT);
 }

@@ -4,9 +4,9 @@
 // ends. Later faults may only follow from the first, so they are refused but
 // not reported.
 //
-// A refused access may keep a loop from ever ending. In each loop where that
-// could happen, a thread with a fault gets some more iterations, in case others
-// wait for it, and then leaves.
+// Each place that reports has a call and an exit of its own. Were they to share
+// a block, ptxas would take that for the point where a warp's threads meet
+// again, and leave them apart after each loop that can jump there.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,31 +21,40 @@ namespace kernproof {
 /// no machine instruction.
 llvm::Value *pin(llvm::IRBuilderBase &B, llvm::Value *V);
 
+/// Returns the end of a new block, which runs in the unlikely case \p When.
+llvm::Instruction &insertColdBlock(llvm::Value *When, llvm::Instruction &Before,
+                                   bool Rejoins = true);
+
 class FaultState {
 public:
   explicit FaultState(KernelVariant &Variant);
 
-  /// Notes a fault at site \p Index, before \p Access, unless \p Test passed.
-  void note(llvm::Instruction &Access, const CheckCondition &Test,
-            uint32_t Index);
+  /// A variable that starts as zero, and that finish() puts in registers.
+  llvm::AllocaInst *addVariable(llvm::Type *Ty, const llvm::Twine &Name);
 
-  /// Makes a thread with a fault leave the loop that \p Latch ends, in time.
-  void limitIterations(llvm::BasicBlock &Latch, llvm::BasicBlock &Header);
+  /// Notes a fault unless \p Test passed, without a branch.
+  void note(llvm::Instruction &Before, const CheckCondition &Test);
+  /// The same for each of \p Tests, behind one branch.
+  void noteTogether(llvm::Instruction &Before,
+                    llvm::ArrayRef<CheckCondition> Tests);
+  llvm::Value *hasFault(llvm::IRBuilderBase &B) const;
 
-  /// Sends every way out of the kernel through the report. Call it last.
+  /// Reports the thread's fault and ends the thread.
+  void stop(llvm::Instruction &Before);
+
+  /// Sends every way out of the kernel past a report. Call it last.
   void finish();
 
 private:
-  llvm::Value *hasFault(llvm::IRBuilderBase &B);
-
   KernelVariant &Variant;
-  llvm::AllocaInst *Site, *Object;
+  llvm::SmallVector<llvm::AllocaInst *> Variables;
+  llvm::AllocaInst *Site; ///< One more than its index, or zero.
+  llvm::AllocaInst *Object;
   llvm::AllocaInst *Low, *High; ///< The halves of the offset.
   /// One more than a Loaded buffer that was Unbounded, with its pointer in
   /// Object, or zero.
   llvm::AllocaInst *Unknown;
   bool MayMeetUnknown = false;
-  llvm::BasicBlock *Report;
 };
 
 } // namespace kernproof

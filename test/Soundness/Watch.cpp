@@ -96,7 +96,8 @@ int main(int, char **Arguments) {
   // Summaries hold their lines already.
   StripDebugInfo(*M);
   for (Function &F : *M) {
-    if (F.isDeclaration() || F.getName().starts_with("watch"))
+    if (F.isDeclaration() || F.getName().starts_with("watch") ||
+        F.getName() == "__kernproof_report_last")
       continue;
     for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
       watch(*I);

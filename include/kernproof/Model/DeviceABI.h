@@ -13,7 +13,7 @@
 namespace kernproof {
 
 /// Changes with this file, the summary's encoding and the host entry points.
-inline constexpr uint32_t ABIVersion = 1;
+inline constexpr uint32_t ABIVersion = 2;
 
 /// Followed by a kernel's symbol, names the device global with its summary.
 inline constexpr char SummaryPrefix[] = "__kernproof_summary_";
@@ -70,6 +70,10 @@ extern "C" {
 /// Records a Fault of the calling thread.
 void __kernproof_report(kernproof::FaultLog *Log, uint32_t LaunchId,
                         uint32_t Site, int64_t Offset, uint64_t Object);
+
+/// The same, as a call, for a thread that is about to end.
+void __kernproof_report_last(kernproof::FaultLog *Log, uint32_t LaunchId,
+                             uint32_t Site, int64_t Offset, uint64_t Object);
 
 /// Finds the allocation that a pointer in global memory came from. A null or
 /// freed pointer has Size 0, and one that the table does not know is Unbounded.
