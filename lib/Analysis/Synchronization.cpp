@@ -156,8 +156,8 @@ static bool isGuess(const Instruction &I) {
       });
 }
 
-/// Whether a loop repeats \p A at one address until it likes the result.
-static bool isSpunOn(const Summary &S, const Access &A, const Instruction &I) {
+bool kernproof::isSpunOn(const Summary &S, const Access &A,
+                         const Instruction &I) {
   if (A.Loop == NoId || !decidesBranch(I) ||
       (A.Kind == Operation::Atomic && isGuess(I)))
     return false;
@@ -250,11 +250,14 @@ void kernproof::classifySharing(KernelAccesses &Accesses) {
     if (A.Buffer == NoId)
       continue;
     const bool IsAtomic = Order.Atomic || A.Kind == Operation::Atomic;
-    const bool Polls = (IsAtomic || Order.Uncached) &&
-                       (isSpunOn(S, A, I) || isGridBarrier(Operand) ||
-                        (A.Kind == Operation::Load &&
-                         (IsAtomic || isComparedWithConstant(I))));
-    if (Polls)
+    const bool Polls =
+        (IsAtomic || Order.Uncached) &&
+        (isSpunOn(S, A, I) || isGridBarrier(Operand) ||
+         (A.Kind == Operation::Load &&
+          ((IsAtomic && A.Loop != NoId) || isComparedWithConstant(I))));
+    // A poll of block scope is none for another block.
+    if (Polls && (Order.Scope != Level::Block ||
+                  S.Buffers[A.Buffer].Memory != Space::Global))
       A.Role = Sharing::Flag;
     else if (IsAtomic)
       A.Role = Order.Scope == Level::Block ? Sharing::BlockAtomic

@@ -9,7 +9,6 @@
 // The ledger does not know which flag carried the news. So it takes too many
 // pairs as ordered, never too few. Where a kernel's only fences are those of
 // grid barriers, the stamp is their count, and the answer is exact.
-
 //
 //===----------------------------------------------------------------------===//
 
@@ -17,8 +16,7 @@
 #define KERNPROOF_LIB_DEVICELIB_LEDGER_H
 
 #include "Faults.h"
-
-#include "kernproof/Model/TrackingABI.h"
+#include "Visitor.h"
 
 namespace kernproof {
 
@@ -69,29 +67,29 @@ inline uint32_t nextStamp(const TrackingState &S) {
 }
 
 /// \p T has already counted the fence in its tick.
-inline void recordFence(const TrackedThread &T, Level Scope, uint32_t Stamp) {
+inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
   const TrackingState &S = *T.State;
-  release(&S.Threads[T.Id].Release, S.Format.clock(T.Epoch, T.Tick), Stamp);
+  release(&S.Threads[T.Id].Release, T.Format.clock(T.Epoch, T.Tick), Stamp);
   if (T.Peers)
-    release(&S.Warps[T.Id / 32], S.Format.clock(T.Epoch, T.Tick - 1), Stamp);
+    release(&S.Warps[T.Id / 32], T.Format.clock(T.Epoch, T.Tick - 1), Stamp);
   if (Scope == Level::Grid) {
-    BlockLedger &Block = S.Blocks[T.Id >> S.Format.BlockShift];
-    release(&Block.Release, S.Format.clock(T.Epoch, 0), Stamp);
+    BlockLedger &Block = S.Blocks[T.Id >> T.Format.BlockShift];
+    release(&Block.Release, T.Format.clock(T.Epoch, 0), Stamp);
     raise(&Block.Fenced, Stamp);
   }
   __nvvm_membar_gl();
 }
 
-inline void recordAcquire(const TrackedThread &T, uint32_t Acquired) {
-  BlockLedger &Block = T.State->Blocks[T.Id >> T.State->Format.BlockShift];
+inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
+  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
   raise(&Block.Acquired, Acquired);
   raise(&Block.FirstAcquire, ~T.Epoch);
   __nvvm_membar_gl();
 }
 
 /// What the thread has acquired, itself or by way of a barrier.
-inline uint32_t acquired(const TrackedThread &T) {
-  BlockLedger &Block = T.State->Blocks[T.Id >> T.State->Format.BlockShift];
+inline uint32_t acquired(const Visitor &T) {
+  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
   if (T.Peers || ~*shared(&Block.FirstAcquire) < T.Epoch)
     return *shared(&Block.Acquired);
   return T.Acquired;
@@ -100,15 +98,15 @@ inline uint32_t acquired(const TrackedThread &T) {
 inline constexpr uint32_t LockScopeMask = 3;
 
 /// Notes that the thread makes an access while it holds a lock.
-inline void recordLocked(const TrackedThread &T) {
+inline void recordLocked(const Visitor &T) {
   *shared(&T.State->Threads[T.Id].Lock) =
-      T.State->Format.clock(T.Epoch, T.Tick) << 32 | T.Lock;
+      T.Format.clock(T.Epoch, T.Tick) << 32 | T.Lock;
 }
 
 /// Whether both accesses were under one lock, and either thread took it without
 /// a fence that reaches the other. That races in one order of the two.
-inline bool isLockTooWeak(const TrackedThread &T, const Visit &Old) {
-  const CellFormat &Format = T.State->Format;
+inline bool isLockTooWeak(const Visitor &T, const Visit &Old) {
+  const CellFormat &Format = T.Format;
   const uint64_t Other = *shared(&T.State->Threads[Old.Thread].Lock);
   const auto Needed = static_cast<uint32_t>(
       Format.distance(Old.Thread, T.Id) == Level::Grid ? Level::Grid
@@ -120,18 +118,17 @@ inline bool isLockTooWeak(const TrackedThread &T, const Visit &Old) {
 }
 
 /// Whether a fence released \p Old to the calling thread before \p Acquired.
-inline bool isReleased(const TrackedThread &T, const Visit &Old,
-                       uint32_t Acquired) {
+inline bool isReleased(const Visitor &T, const Visit &Old, uint32_t Acquired) {
   const TrackingState &S = *T.State;
-  const uint64_t Clock = S.Format.clock(Old.Epoch, Old.Tick);
+  const uint64_t Clock = T.Format.clock(Old.Epoch, Old.Tick);
   const uint32_t ByThread =
       Release::at(&S.Threads[Old.Thread].Release).stampAfter(Clock);
   const uint32_t ByWarp =
       Release::at(&S.Warps[Old.Thread / 32]).stampAfter(Clock);
   const uint32_t ToBlock = ByThread < ByWarp ? ByThread : ByWarp;
-  if (S.Format.distance(Old.Thread, T.Id) != Level::Grid)
+  if (T.Format.distance(Old.Thread, T.Id) != Level::Grid)
     return ToBlock < Acquired;
-  BlockLedger &Block = S.Blocks[Old.Thread >> S.Format.BlockShift];
+  BlockLedger &Block = S.Blocks[Old.Thread >> T.Format.BlockShift];
   return (ToBlock < Acquired && ToBlock <= *shared(&Block.Fenced)) ||
          Release::at(&Block.Release).stampAfter(Clock) < Acquired;
 }

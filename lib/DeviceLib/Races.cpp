@@ -3,9 +3,10 @@
 // Each tracked access takes its cells through transition(), with a load and, if
 // the cell changes, a compare-and-swap. Nothing here waits for another thread.
 //
-// A kernel's registers must also hold whatever it calls. So the usual cases
-// have a small function of their own, and the rest keeps its state on the
-// stack.
+// There are three speeds. Code in the kernel itself finds the cell and tests
+// whether it covers the visit already. A small function makes the transitions
+// that barriers explain. The rest, which is fences and races, keeps its state
+// on the stack, because a kernel's registers must also hold whatever it calls.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,11 +29,28 @@ struct WitnessSlot {
   uint64_t *Word;
   uint64_t Tag;
 
-  WitnessSlot(const TrackingState &S, uint64_t Cell, Dropped Why)
-      : Word(&S.Witnesses[(Cell ^ (Why ? S.WitnessMask : 0)) & S.WitnessMask]),
-        Tag(((Cell >> __builtin_popcount(S.WitnessMask)) * 2 + Why)
-                << CellFormat::KindBits &
-            TagMask) {}
+  WitnessSlot(const TrackingState *State, const uint64_t *Place, bool IsShared,
+              Dropped Why) {
+    // Cells in shared memory have the same addresses in each block.
+    const uint64_t Cell = reinterpret_cast<uintptr_t>(Place) / sizeof *Place +
+                          (IsShared ? blockInGrid() * 0x9e3779b1U : 0);
+    const uint32_t Mask = global(State)->WitnessMask;
+    Word = global(State)->Witnesses + ((Cell ^ (Why ? Mask : 0)) & Mask);
+    Tag = ((Cell >> __builtin_popcount(Mask)) * 2 + Why)
+              << CellFormat::KindBits &
+          TagMask;
+  }
+};
+
+/// In one word: the cells of an access, their ShadowRegion::Shift, and whether
+/// they are for shared memory.
+struct CellRun {
+  uint32_t Count : 28;
+  uint32_t Shift : 3;
+  uint32_t IsShared : 1;
+
+  /// Of a longer copy by one thread, this much is tracked.
+  static constexpr uint32_t MaxBytes = 1U << 27;
 };
 
 enum class Order : uint8_t { None, Released, Assumed };
@@ -40,11 +58,12 @@ enum class Order : uint8_t { None, Released, Assumed };
 /// One visit to one cell. It is on the stack, so that the functions which take
 /// turns at it hold no registers for each other.
 struct Attempt {
-  TrackedThread By;
+  Visitor By;
   Visit New;
-  uint64_t Cell, End, Address;
-  uint32_t Shift;
-  bool IsShared;
+  uint64_t *Place;
+  uint64_t Address;
+  uint32_t LaunchId;
+  CellRun Run;
   uint64_t Word = 0, Next = 0;
   Transition::Outcome Result = Transition::Covered;
 };
@@ -52,9 +71,10 @@ struct Attempt {
 } // namespace
 
 /// For what limits the checks, which is not counted.
-[[gnu::noinline]] static void note(FaultLog *Log, uint32_t LaunchId,
-                                   TrackingEvent Event, uint32_t Access) {
-  postOnce(Log, LaunchId, trackingSite(Event, Access), 0, 0);
+[[gnu::noinline]] static void note(const TrackingState *State,
+                                   uint32_t LaunchId, TrackingEvent Event,
+                                   uint32_t Access) {
+  postOnce(global(State)->Log, LaunchId, trackingSite(Event, Access), 0, 0);
 }
 
 /// Replaces a Word that does not itself race with the visit by one that does,
@@ -62,14 +82,16 @@ struct Attempt {
 [[gnu::noinline]] static void findWitness(Attempt &A) {
   // The thread that dropped it may not have stored it yet.
   constexpr uint32_t Tries = 64;
-  const CellFormat Format = A.By.State->Format;
+  const CellFormat Format = A.By.Format;
 #pragma nounroll
   for (uint32_t Try = 0; Try != Tries; ++Try) {
     const Visit Old = Format.unpack(A.Word).Last;
     if (A.Word && Format.conflict(Old, A.New, A.By.Peers) &&
-        !(A.IsShared && Format.distance(Old.Thread, A.By.Id) == Level::Grid))
+        !(A.Run.IsShared &&
+          Format.distance(Old.Thread, A.By.Id) == Level::Grid))
       return;
-    const WitnessSlot Slot(*A.By.State, A.Cell, static_cast<Dropped>(Try % 2));
+    const WitnessSlot Slot(A.By.State, A.Place, A.Run.IsShared,
+                           static_cast<Dropped>(Try % 2));
     const uint64_t Word = *shared(Slot.Word);
     A.Word = (Word & TagMask) == Slot.Tag ? Word : 0;
   }
@@ -77,14 +99,14 @@ struct Attempt {
 }
 
 [[gnu::noinline]] static void reportRace(const Attempt &A) {
-  const TrackedThread &T = A.By;
+  FaultLog *Log = global(A.By.State)->Log;
   if (A.Result == Transition::SameValue)
-    count(T.Log, postOnce(T.Log, T.LaunchId,
-                          trackingSite(TrackingEvent::SameValue, A.New.Access),
-                          A.Address, A.Word));
+    count(Log, postOnce(Log, A.LaunchId,
+                        trackingSite(TrackingEvent::SameValue, A.New.Access),
+                        A.Address, A.Word));
   else
     __kernproof_report(
-        T.Log, T.LaunchId,
+        Log, A.LaunchId,
         trackingSite(A.Word ? TrackingEvent::Race : TrackingEvent::UnnamedRace,
                      A.New.Access),
         A.Address, A.Word);
@@ -92,8 +114,8 @@ struct Attempt {
 
 /// Whether fences and atomics order what barriers do not.
 [[gnu::noinline]] static Order orderOf(const Attempt &A) {
-  const TrackedThread &T = A.By;
-  const CellFormat &Format = T.State->Format;
+  const Visitor &T = A.By;
+  const CellFormat &Format = T.Format;
   const ShadowCell Old = Format.unpack(A.Word);
   // The thread that draws the last ticket resets the counter.
   if (!T.State->Stamp)
@@ -104,7 +126,8 @@ struct Attempt {
   const uint32_t Acquired = acquired(T);
   if (!Acquired)
     return Order::None;
-  if (isAtomic(Old.Last.Kind) || Format.isStuck(Old.Last) ||
+  if (isAtomic(Old.Last.Kind) ||
+      Format.isStuck(Old.Last.Epoch, Old.Last.Tick) ||
       !Format.conflict(Old.Last, A.New, T.Peers))
     return Order::Assumed;
   if (!isReleased(T, Old.Last, Acquired) ||
@@ -116,9 +139,10 @@ struct Attempt {
 /// Sets Result and Next for Word, as if it were empty if \p Forget. Returns
 /// false if the cell is another block's.
 [[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
-  const CellFormat Format = global(A.By.State)->Format;
+  const CellFormat Format = A.By.Format;
   ShadowCell Old = Format.unpack(Forget ? 0 : A.Word);
-  if (A.IsShared && Format.distance(Old.Last.Thread, A.By.Id) == Level::Grid) {
+  if (A.Run.IsShared &&
+      Format.distance(Old.Last.Thread, A.By.Id) == Level::Grid) {
     // Blocks take turns at a slot, and the higher one has it.
     if (Old.Last.Thread > A.By.Id)
       return false;
@@ -130,23 +154,31 @@ struct Attempt {
   return true;
 }
 
-/// Keeps the visit that the cell has just dropped, if it may yet be needed.
-[[gnu::noinline]] static void keepWitness(const Attempt &A) {
-  const auto Last =
-      static_cast<Touch>(A.Word & CellFormat::ones(CellFormat::KindBits));
-  const bool Spreads = A.Result != Transition::Follows;
-  if (Spreads || (Last != Touch::None && Last != A.New.Kind &&
-                  A.New.Kind != Touch::Write)) {
-    const WitnessSlot Slot(*A.By.State, A.Cell, Spreads ? Concurrent : Unlike);
-    *shared(Slot.Word) = (A.Word & ~TagMask) | Slot.Tag;
+/// Keeps the visit that a cell has just dropped, if it may yet be needed.
+[[gnu::always_inline]] static void
+keepWitness(const TrackingState *State, const uint64_t *Place, bool IsShared,
+            uint64_t Old, Touch Kind, Transition::Outcome Result) {
+  const Touch Last = CellFormat::unpackFixed(Old).Last.Kind;
+  const bool Spreads = Result != Transition::Follows;
+  if (Spreads ||
+      (Last != Touch::None && Last != Kind && Kind != Touch::Write)) {
+    const WitnessSlot Slot(State, Place, IsShared,
+                           Spreads ? Concurrent : Unlike);
+    *shared(Slot.Word) = (Old & ~TagMask) | Slot.Tag;
   }
+}
+
+[[gnu::always_inline]] static bool exchange(uint64_t *Place, uint64_t &Old,
+                                            uint64_t Next) {
+  return __atomic_compare_exchange_n(Place, &Old, Next, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED);
 }
 
 static void visitCell(Attempt &A) {
   const auto Note = [&A](TrackingEvent Event) {
-    note(A.By.Log, A.By.LaunchId, Event, A.New.Access);
+    note(A.By.State, A.LaunchId, Event, A.New.Access);
   };
-  A.Word = *shared(A.By.State->Cells + A.Cell);
+  A.Word = *const_cast<volatile uint64_t *>(A.Place);
   do {
     if (!decide(A, false))
       return Note(TrackingEvent::OutOfShadow);
@@ -158,246 +190,174 @@ static void visitCell(Attempt &A) {
       Note(TrackingEvent::AssumedOrdered);
     if (A.Next == A.Word)
       return;
-  } while (!__atomic_compare_exchange_n(global(A.By.State->Cells + A.Cell),
-                                        &A.Word, A.Next, false,
-                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  } while (!exchange(A.Place, A.Word, A.Next));
+  const uint64_t Old = A.Word;
   if (A.Result >= Transition::SameValue) {
-    A.Next = A.Word;
     findWitness(A);
     reportRace(A);
-    A.Word = A.Next;
   }
   if (A.Result != Transition::Race)
-    keepWitness(A);
+    keepWitness(A.By.State, A.Place, A.Run.IsShared, Old, A.New.Kind, A.Result);
+}
+
+[[gnu::noinline]] static void
+visitFully(const TrackingState *State, uint64_t Format, uint64_t Fresh,
+           uint32_t Peers, uint32_t Acquired, uint32_t Lock, uint32_t LaunchId,
+           uint64_t *Place, uint32_t Run, uint64_t Address) {
+  const Visitor By(State, Format, Fresh, Peers, Acquired, Lock);
+  const Visit What = By.Format.unpack(Fresh).Last;
+  Attempt A = {
+      By,       {What.Kind, What.Hash, What.Access, By.Id, By.Epoch, By.Tick},
+      Place,    Address,
+      LaunchId, __builtin_bit_cast(CellRun, Run)};
+  if (Lock && State->Stamp)
+    recordLocked(By);
+  if (By.Format.isStuck(By.Epoch, By.Tick))
+    note(State, LaunchId, TrackingEvent::OutOfClock, What.Access);
+#pragma nounroll
+  for (; A.Run.Count; --A.Run.Count, ++A.Place, A.Address += 1 << A.Run.Shift)
+    visitCell(A);
+}
+
+/// Returns false if it takes visitFully() to finish. \p Word is what the first
+/// cell has held at some time.
+template <Touch Kind, bool IsShared>
+[[gnu::noinline]] static bool
+visitQuickly(const TrackingState *State, uint64_t FormatBits, uint64_t Fresh,
+             uint32_t Peers, uint64_t *Place, uint32_t Count, uint64_t Word) {
+  const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
+  // It has these bits already, but the optimiser does not know.
+  constexpr uint32_t Known = CellFormat::packFixed(freshCell({Kind}));
+  Fresh = Fresh >> CellFormat::HashAt << CellFormat::HashAt | Known;
+  if (Format.isStuck(Format.epochOf(Fresh), Format.tickOf(Fresh)))
+    return false;
+#pragma nounroll
+  while (true) {
+    // A cell of shared memory is its block's alone, so it forgets all at a
+    // barrier. Blocks take turns at a slot, and the higher one has it.
+    PackedTransition Step = {Transition::Follows, Fresh};
+    const bool IsEmpty = IsShared ? (Word ^ Fresh) >> Format.EpochAt : !Word;
+    if (!IsEmpty)
+      Step = transition(Format, Word, Fresh, Peers);
+    if (IsEmpty ? Word > Fresh : Step.Result >= Transition::SameValue)
+      return false;
+    if (Step.Next != Word) {
+      if (!exchange(Place, Word, Step.Next))
+        continue;
+      if (!IsEmpty)
+        keepWitness(State, Place, IsShared, Word, Kind, Step.Result);
+    }
+    if (--Count == 0)
+      return true;
+    Word = *++Place;
+  }
+}
+
+template <bool IsShared> static auto *quickVisitFor(Touch Kind) {
+  switch (Kind) {
+  case Touch::Read:
+    return visitQuickly<Touch::Read, IsShared>;
+  case Touch::Write:
+    return visitQuickly<Touch::Write, IsShared>;
+  case Touch::BlockAtomic:
+    return visitQuickly<Touch::BlockAtomic, IsShared>;
+  default:
+    return visitQuickly<Touch::DeviceAtomic, IsShared>;
+  }
+}
+
+/// Visits the cells for \p Bytes at \p Offset in a region, if that is in it.
+template <bool IsShared, typename Size>
+[[gnu::always_inline]] static void
+visit(const TrackedThread &T, Visit New, uint64_t Address, uint64_t Bytes,
+      Size Offset, Size Extent, char *Cells, uint32_t Shift) {
+  if (Offset >= Extent || Bytes - 1 >= Extent - Offset)
+    return;
+  auto *Place = reinterpret_cast<uint64_t *>(Cells) + (Offset >> Shift);
+  const uint64_t Fresh = T.Mark | New.Access << CellFormat::FixedBits |
+                         CellFormat::packFixed(freshCell(New));
+  const uint32_t Count =
+      static_cast<uint32_t>(Bytes < CellRun::MaxBytes ? Bytes
+                                                      : CellRun::MaxBytes) >>
+      Shift;
+  const uint64_t Word = *Place;
+  if (!T.Lock && (((Count == 1) & T.Format.covers(Word, Fresh)) ||
+                  __builtin_expect(quickVisitFor<IsShared>(New.Kind)(
+                                       T.State, bitsOf(T.Format), Fresh,
+                                       T.Peers, Place, Count, Word),
+                                   true)))
+    return;
+  visitFully(T.State, bitsOf(T.Format), Fresh, T.Peers, T.Acquired, T.Lock,
+             T.LaunchId, Place,
+             __builtin_bit_cast(uint32_t, CellRun{Count, Shift, IsShared}),
+             Address);
+}
+
+void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
+                             uint64_t FormatBits, uint32_t LaunchId) {
+  const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
+  const Visit Start = {.Thread = blockInGrid() << Format.BlockShift |
+                                 threadInBlock()};
+  *T = {State, Format, Format.pack({Start}), nullptr, LaunchId, 0, 0, 0};
+}
+
+void __kernproof_track_block(TrackedThread *T, char *DynamicShared,
+                             uint32_t InSharedAt, uint32_t SlotMask,
+                             char *Slots, uint32_t BlockCells) {
+  T->SharedCells = DynamicShared + InSharedAt;
+  if (Slots) {
+    T->SharedCells = Slots + uint64_t{blockInGrid() & SlotMask} * BlockCells *
+                                 sizeof(uint64_t);
+  } else if (BlockCells) {
+    auto *Cells = reinterpret_cast<uint64_t *>(T->SharedCells);
+#pragma clang loop unroll(disable) vectorize(disable)
+    for (uint32_t I = threadInBlock(); I < BlockCells; I += threadsInBlock())
+      Cells[I] = 0;
+    __nvvm_bar_sync(0);
+  }
+}
+
+void __kernproof_track_global(TrackedThread *T, uint32_t Access, uint32_t Kind,
+                              uint32_t Hash, uint64_t Address, uint64_t Bytes,
+                              uint64_t Begin, uint64_t Extent, char *Cells,
+                              uint32_t Shift) {
+  visit<false>(*T, {static_cast<Touch>(Kind), Hash, Access}, Address, Bytes,
+               Address - Begin, Extent, (char *)global(Cells), Shift);
+}
+
+void __kernproof_track_shared(TrackedThread *T, uint32_t Access, uint32_t Kind,
+                              uint32_t Hash, uint64_t Offset, uint64_t Bytes,
+                              uint32_t Extent, uint32_t Cells, uint32_t Shift) {
+  if (Offset <= UINT32_MAX)
+    visit<true, uint32_t>(*T, {static_cast<Touch>(Kind), Hash, Access}, Offset,
+                          Bytes, Offset, Extent, T->SharedCells + Cells, Shift);
 }
 
 /// The last region that starts at or before \p Address, or the first.
-static uint32_t search(const TrackingState &S, uint64_t Address,
-                       uint32_t Guess) {
-  const auto *Regions = global(S.Searched);
-  if (Address - Regions[Guess].Begin < Regions[Guess].Bytes)
-    return Guess;
+[[gnu::noinline]] static uint32_t search(const TrackingState *State,
+                                         uint64_t Address) {
+  const auto *Regions = global(global(State)->Searched);
   uint32_t Found = 0;
-  for (uint32_t Count = S.SearchCount; Count > 1; Count -= Count / 2)
+  for (uint32_t Count = global(State)->SearchCount; Count > 1;
+       Count -= Count / 2)
     if (Regions[Found + Count / 2].Begin <= Address)
       Found += Count / 2;
   return Found;
 }
 
-namespace {
-/// The cells of one access. There are none if it is outside its region.
-struct CellRun {
-  uint64_t First = 0, Count = 0;
-  uint32_t Shift = 0;
-  ShadowRegion::Mapping Kind;
-
-  [[gnu::always_inline]] CellRun(const TrackingState &S, uint32_t Access,
-                                 uint32_t Thread, uint64_t Address,
-                                 uint64_t Bytes, uint32_t &Guess)
-      : Kind(global(S.OfAccess)[Access].Kind) {
-    const auto *Region = global(S.OfAccess) + Access;
-    if (Kind == ShadowRegion::Search)
-      Region = global(S.Searched) + (Guess = search(S, Address, Guess));
-    const uint64_t Offset = Address - Region->Begin;
-    if (Offset >= Region->Bytes || Bytes - 1 >= Region->Bytes - Offset)
-      return;
-    Shift = Region->Shift;
-    First = Region->FirstCell + (Offset >> Shift);
-    Count = Bytes >> Shift;
-    if (Kind == ShadowRegion::Shared)
-      First +=
-          uint64_t{Thread >> S.Format.BlockShift & S.SlotMask} * S.SlotCells;
-  }
-};
-} // namespace
-
-/// Takes \p Of as far as shortcut() goes. Returns the thread's new Region, with
-/// a lowest bit below it that says whether all is done.
-[[gnu::noinline]] static uint32_t
-trackQuickly(const TrackingState *State, uint32_t Guess, uint32_t Access,
-             Touch Kind, uint32_t Hash, uint32_t Thread, uint32_t Epoch,
-             uint32_t Tick, uint64_t Address, uint32_t Bytes) {
-  const TrackingState &S = *(const TrackingState *)global(State);
-  const CellRun Run(S, Access, Thread, Address, Bytes, Guess);
-  if (!Run.Count)
-    return Guess << 1 |
-           (Run.Kind != ShadowRegion::Search || Kind != Touch::Write);
-  const CellFormat Format = S.Format;
-  const Visit New = {Kind, Hash, Access, Thread, Epoch, Tick};
-  if (Format.isStuck(New))
-    return Guess << 1;
-  const uint64_t Fresh = Format.pack(freshCell(New));
-  uint64_t *Place = S.Cells + Run.First;
-#pragma nounroll
-  for (auto Left = static_cast<uint32_t>(Run.Count); Left; --Left, ++Place) {
-    uint64_t Word = *shared(Place);
-    const uint64_t Next =
-        shortcut(Format, Word, Fresh, Run.Kind == ShadowRegion::Shared);
-    if (!Next || (Next != Word && !__atomic_compare_exchange_n(
-                                      global(Place), &Word, Next, false,
-                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED)))
-      return Guess << 1;
-  }
-  return Guess << 1 | 1;
+void __kernproof_track_loaded(TrackedThread *T, uint32_t Access, uint32_t Kind,
+                              uint32_t Hash, uint64_t Address, uint64_t Bytes,
+                              uint32_t *Guess) {
+  const auto *Regions = global(global(T->State)->Searched);
+  if (Address - Regions[*Guess].Begin >= Regions[*Guess].Bytes)
+    *Guess = search(T->State, Address);
+  const auto *Found = Regions + *Guess;
+  if (static_cast<Touch>(Kind) == Touch::Write && Bytes &&
+      Address - Found->Begin >= Found->Bytes)
+    note(T->State, T->LaunchId, TrackingEvent::OutOfShadow, Access);
+  __kernproof_track_global(
+      T, Access, Kind, Hash, Address, Bytes, Found->Begin, Found->Bytes,
+      __builtin_bit_cast(char *, uint64_t{Found->Cells}), Found->Shift);
 }
 
-static void trackFully(const TrackedThread &T, uint32_t Access, Touch Kind,
-                       uint32_t Hash, uint64_t Address, uint64_t Bytes) {
-  const TrackingState &S = *T.State;
-  uint32_t Guess = T.Region;
-  const CellRun Run(S, Access, T.Id, Address, Bytes, Guess);
-  if (!Run.Count) {
-    if (Run.Kind == ShadowRegion::Search && Kind == Touch::Write && Bytes)
-      note(T.Log, T.LaunchId, TrackingEvent::OutOfShadow, Access);
-    return;
-  }
-  const Visit New = {Kind, Hash, Access, T.Id, T.Epoch, T.Tick};
-  if (T.Lock && S.Stamp)
-    recordLocked(T);
-  Attempt A = {T,
-               New,
-               Run.First,
-               Run.First + Run.Count,
-               Address,
-               Run.Shift,
-               Run.Kind == ShadowRegion::Shared};
-  if (S.Format.isStuck(New))
-    note(T.Log, T.LaunchId, TrackingEvent::OutOfClock, Access);
-#pragma nounroll
-  for (; A.Cell != A.End; ++A.Cell, A.Address += uint64_t{1} << A.Shift)
-    visitCell(A);
-}
-
-template <auto Function, typename... Ts>
-[[gnu::noinline]] static auto
-withThread(const TrackingState *State, FaultLog *Log, uint32_t LaunchId,
-           uint32_t Id, uint32_t Epoch, uint32_t Tick, uint32_t Peers,
-           uint32_t Acquired, uint32_t Lock, uint32_t Region, Ts... Arguments) {
-  return Function(
-      {State, Log, LaunchId, Id, Epoch, Tick, Peers, Acquired, Lock, Region},
-      Arguments...);
-}
-
-/// Passes the members of \p T one by one, so that they stay in registers.
-template <auto Function, typename... Ts>
-[[gnu::always_inline]] static auto outOfLine(const TrackedThread &T,
-                                             Ts... Arguments) {
-  return withThread<Function>(T.State, T.Log, T.LaunchId, T.Id, T.Epoch, T.Tick,
-                              T.Peers, T.Acquired, T.Lock, T.Region,
-                              Arguments...);
-}
-
-void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
-                             FaultLog *Log, uint32_t LaunchId) {
-  *T = {State, Log, LaunchId, 0, 0, 0, 0, 0, 0, 0};
-  if (State)
-    T->Id = blockInGrid() << global(State)->Format.BlockShift | threadInBlock();
-}
-
-void __kernproof_track(TrackedThread *T, uint32_t Access, uint32_t Kind,
-                       uint64_t Address, uint64_t Bytes, uint64_t Value) {
-  const auto Touched = static_cast<Touch>(Kind);
-  const uint32_t Hash = Touched == Touch::Write ? CellFormat::hash(Value) : 0;
-  if (!T->Lock && Bytes <= UINT32_MAX) {
-    const uint32_t Result =
-        trackQuickly(T->State, T->Region, Access, Touched, Hash, T->Id,
-                     T->Epoch, T->Tick, Address, Bytes);
-    T->Region = Result >> 1;
-    if (__builtin_expect(Result & 1, true))
-      return;
-  }
-  outOfLine<trackFully>(*T, Access, Touched, Hash, Address, Bytes);
-}
-
-void __kernproof_track_barrier(TrackedThread *T) {
-  ++T->Epoch;
-  T->Tick = T->Peers = 0;
-}
-
-void __kernproof_track_warp(TrackedThread *T) {
-  ++T->Tick;
-  T->Peers = AllLanes;
-}
-
-/// The latest tick among \p Lanes, and above it all of their peers.
-[[gnu::noinline]] static uint64_t mergeClocks(uint32_t Mask, uint32_t Tick,
-                                              uint32_t Peers) {
-  const uint32_t Lanes = __nvvm_vote_ballot_sync(Mask, true);
-  uint64_t Merged = uint64_t{Peers | Lanes} << 32 | Tick;
-  for (uint32_t Left = Lanes; Left;) {
-    const uint32_t Lane = __builtin_ctz(Left);
-    const uint32_t OtherTick = fromLane(Lanes, Tick, Lane);
-    const uint32_t OtherPeers = fromLane(Lanes, Peers, Lane);
-    if (OtherTick > static_cast<uint32_t>(Merged))
-      Merged = Merged >> 32 << 32 | OtherTick;
-    Merged |= uint64_t{OtherPeers} << 32;
-    Left &= ~__nvvm_vote_ballot_sync(Lanes,
-                                     Tick == OtherTick && Peers == OtherPeers);
-  }
-  return Merged;
-}
-
-void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
-  if (!T->State || !(Mask >> T->Id % 32 & 1))
-    return;
-  const uint64_t Merged = mergeClocks(Mask, T->Tick, T->Peers);
-  T->Tick = static_cast<uint32_t>(Merged) + 1;
-  T->Peers = Merged >> 32;
-}
-
-static void fence(const TrackedThread &T, Level Scope) {
-  recordFence(T, Scope, nextStamp(*T.State));
-}
-
-void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
-  if (!T->State)
-    return;
-  ++T->Tick;
-  if (T->Lock && (T->Lock & LockScopeMask) < Scope)
-    T->Lock = (T->Lock & ~LockScopeMask) | Scope;
-  outOfLine<fence>(*T, static_cast<Level>(Scope));
-}
-
-static uint32_t acquire(const TrackedThread &T) {
-  __nvvm_membar_gl();
-  const uint32_t Acquired = *shared(T.State->Stamp) + 1;
-  if (Acquired != T.Acquired)
-    recordAcquire(T, Acquired);
-  return Acquired;
-}
-
-void __kernproof_track_acquire(TrackedThread *T) {
-  T->Acquired =
-      T->State && global(T->State)->Stamp ? outOfLine<acquire>(*T) : 1;
-}
-
-static void meetGrid(const TrackedThread &T, uint32_t Count) {
-  recordFence(T, Level::Grid,
-              Count < Release::MaxStamp ? Count : Release::MaxStamp);
-  recordAcquire(T, Count + 1);
-}
-
-void __kernproof_track_grid(TrackedThread *T) {
-  if (!T->State)
-    return;
-  ++T->Tick;
-  const uint32_t Count = T->Acquired ? T->Acquired : 1;
-  outOfLine<meetGrid>(*T, Count);
-  T->Acquired = Count + 1;
-}
-
-/// Not 0, and with room for a scope.
-static uint32_t lockAt(uint64_t Address) {
-  return (static_cast<uint32_t>(Address) | 1U << 31) & ~LockScopeMask;
-}
-
-void __kernproof_track_lock(TrackedThread *T, uint64_t Address,
-                            uint32_t Taken) {
-  if (Taken)
-    T->Lock = lockAt(Address);
-}
-
-void __kernproof_track_unlock(TrackedThread *T, uint64_t Address) {
-  if ((T->Lock & ~LockScopeMask) == lockAt(Address))
-    T->Lock = 0;
-}
+uint32_t __kernproof_hash(uint64_t Value) { return CellFormat::hash(Value); }

@@ -24,6 +24,26 @@ static void setFlag(std::atomic<bool> &Flag) {
     Flag = true;
 }
 
+/// Lets \p V have the \p Own bytes that the program asks for, if the original
+/// may have them, and \p Extra more.
+static bool allowDynamicShared(const LoadedKernel &Code, const LoadedVariant &V,
+                               size_t Own, size_t Extra) {
+  constexpr auto Limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  auto Fits = [](size_t Bytes, CUfunction Function) {
+    return Bytes <= SmallDynamicShared ||
+           Bytes <= static_cast<size_t>(attributeOf(Function, Limit));
+  };
+  // A tool may have raised the limit of its variant.
+  if (V.Kind == VariantKind::Tracked && !Fits(Own, Code.Original))
+    return false;
+  // Code that was not patched may have raised the original's limit.
+  if (!Fits(Own, V.Function))
+    Code.copyAttributes();
+  return !Extra || Fits(Own + Extra, V.Function) ||
+         driver().cuFuncSetAttribute(
+             V.Function, Limit, static_cast<int>(Own + Extra)) == CUDA_SUCCESS;
+}
+
 /// Each thread keeps its vectors, so that a launch allocates nothing.
 struct LaunchRequest::Scratch {
   LaunchRecord Record;
@@ -121,7 +141,7 @@ bool LaunchRequest::runTool(Kernel &K, Scratch &Room) {
                      Stream, InGraph,     Room.Context, Room.ExtraWords};
     if (!T->prepare(Offer))
       continue;
-    bool Ran = runVariant(K, T->variant(), Room);
+    bool Ran = runVariant(K, T->variant(), Room, Offer.ExtraShared);
     T->launched(Offer, Ran);
     Chosen = Ran ? T : nullptr;
   }
@@ -131,7 +151,8 @@ bool LaunchRequest::runTool(Kernel &K, Scratch &Room) {
   return Chosen != nullptr;
 }
 
-bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
+bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room,
+                               size_t ExtraShared) {
   const LoadedKernel &Code = K.loadedIn(*Where);
   bool MayWait = !captureInProgress() && !(InGraph && Stream);
   if (!Where->log() || Block.volume() > Code.MaxThreads ||
@@ -165,14 +186,13 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room) {
     if (V.Kind != Kind || Block.volume() > V.MaxThreads ||
         (V.IsLight && (Context.ToolArgument & AnyRacy)))
       continue;
-    // Code that was not patched may have raised the original's limit.
-    if (DynamicShared > SmallDynamicShared &&
-        DynamicShared >
-            static_cast<size_t>(attributeOf(
-                V.Function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)))
-      Code.copyAttributes();
+    if (!allowDynamicShared(Code, V, DynamicShared, ExtraShared))
+      continue;
     setFlag(Where->RanVariant);
-    if (submitVariant(V, Room.Extended.data()))
+    DynamicShared += ExtraShared;
+    bool Ran = submitVariant(V, Room.Extended.data());
+    DynamicShared -= ExtraShared;
+    if (Ran)
       return true;
   }
   return false;

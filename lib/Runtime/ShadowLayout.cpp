@@ -20,7 +20,8 @@ std::optional<CellFormat> kernproof::chooseCellFormat(const Summary &S,
   const int BlockShift = std::max<int>(std::bit_width(L.Block.volume() - 1), 5);
   const int ThreadBits = BlockShift + std::bit_width(L.Grid.volume() - 1);
   const int AccessBits = std::bit_width(S.Accesses.size() - 1);
-  int ClockBits = 64 - CellFormat::FixedBits - ThreadBits - AccessBits;
+  int ClockBits =
+      CellFormat::Bits - CellFormat::FixedBits - ThreadBits - AccessBits;
   if (S.Releases)
     ClockBits = std::min<int>(ClockBits, LedgerClockBits);
 
@@ -30,12 +31,16 @@ std::optional<CellFormat> kernproof::chooseCellFormat(const Summary &S,
   if (ThreadBits > 32 || ClockBits < MinClockBits)
     return std::nullopt;
   // Matrix loads tick too, and are no Sync, so ticks always get a few bits.
-  const int TickBits = !HasEpochs ? ClockBits : ClockBits / (HasTicks ? 2 : 4);
-  return CellFormat{
-      static_cast<uint8_t>(AccessBits), static_cast<uint8_t>(ThreadBits),
-      static_cast<uint8_t>(std::min(ClockBits - TickBits, MaxClockBits)),
-      static_cast<uint8_t>(std::min(TickBits, MaxClockBits)),
-      static_cast<uint8_t>(BlockShift)};
+  // Epochs get one, since a clock without bits would be stuck.
+  const int TickBits =
+      !HasEpochs ? ClockBits - 1 : ClockBits / (HasTicks ? 2 : 4);
+  return CellFormat::withBits(AccessBits, BlockShift,
+                              std::min(ClockBits - TickBits, MaxClockBits),
+                              std::min(TickBits, MaxClockBits));
+}
+
+template <typename T> static void put(void *To, size_t At, const T &Value) {
+  std::memcpy(static_cast<char *>(To) + At, &Value, sizeof Value);
 }
 
 static uint64_t cellsOf(const ShadowRegion &R) {
@@ -44,29 +49,63 @@ static uint64_t cellsOf(const ShadowRegion &R) {
 
 static ShadowRegion regionOf(uint64_t Begin, uint64_t End, uint32_t Shift) {
   const uint64_t Aligned = Begin >> WidestShift << WidestShift;
-  return {Aligned, End > Begin ? End - Aligned : 0, 0, Shift,
-          ShadowRegion::Global};
+  return {Aligned, End > Begin ? End - Aligned : 0, 0, Shift};
 }
 
-/// Gives regions that overlap the same cells.
-void ShadowLayout::placeGlobal(std::vector<ShadowRegion> Wanted) {
-  std::erase_if(Wanted, [](const ShadowRegion &R) { return R.Bytes == 0; });
-  std::ranges::sort(Wanted, {}, &ShadowRegion::Begin);
-  for (const ShadowRegion &R : Wanted) {
-    if (Searched.empty() ||
-        Searched.back().Begin + Searched.back().Bytes <= R.Begin) {
-      Searched.push_back(R);
+/// Makes \p Into do for \p Other too.
+static void widen(ShadowRegion &Into, const ShadowRegion &Other) {
+  if (!Other.Bytes)
+    return;
+  Into = !Into.Bytes ? Other
+                     : regionOf(std::min(Into.Begin, Other.Begin),
+                                std::max(Into.Begin + Into.Bytes,
+                                         Other.Begin + Other.Bytes),
+                                std::min(Into.Shift, Other.Shift));
+}
+
+/// Buffers whose tracked parts overlap get the same cells.
+void ShadowLayout::placeGlobal(std::span<const BufferExtent> Places,
+                               const AddressRanges &Live) {
+  uint32_t LoadedShift = WidestShift;
+  bool WritesAnywhere = false;
+  for (const auto &[Id, Reach] : Tracked) {
+    const Access &A = S.Accesses[Id];
+    const Buffer &B = S.Buffers[A.Buffer];
+    if (B.Memory == Space::Shared)
+      continue;
+    if (B.Kind == BufferKind::Loaded) {
+      LoadedShift = std::min(LoadedShift, cellShift(S, A));
+      WritesAnywhere |= A.Kind != Operation::Load;
       continue;
     }
-    ShadowRegion &Last = Searched.back();
-    Last.Bytes = std::max(Last.Bytes, R.Begin + R.Bytes - Last.Begin);
-    Last.Shift = std::min(Last.Shift, R.Shift);
+    const auto &[Address, Begin, End] = Places[A.Buffer];
+    const auto Clamp = [&](Wide Offset) {
+      return Address +
+             static_cast<int64_t>(std::clamp<Wide>(Offset, Begin, End));
+    };
+    widen(OfBuffer[A.Buffer],
+          regionOf(Clamp(Reach.Lo), Clamp(Reach.Hi + 1), cellShift(S, A)));
+  }
+
+  std::vector<ShadowRegion> Wanted = OfBuffer;
+  if (WritesAnywhere)
+    for (auto [Begin, End] : Live)
+      Wanted.push_back(regionOf(Begin, End, LoadedShift));
+  std::erase_if(Wanted, [](const ShadowRegion &R) { return R.Bytes == 0; });
+  std::ranges::sort(Wanted, {}, &ShadowRegion::Begin);
+  for (ShadowRegion &R : Wanted) {
+    R.Shift = std::min(R.Shift, LoadedShift);
+    if (Searched.empty() ||
+        Searched.back().Begin + Searched.back().Bytes <= R.Begin)
+      Searched.emplace_back();
+    widen(Searched.back(), R);
   }
   for (ShadowRegion &R : Searched)
-    R.FirstCell = std::exchange(Cells, Cells + cellsOf(R));
+    R.Cells =
+        sizeof(uint64_t) * std::exchange(GlobalCells, GlobalCells + cellsOf(R));
 
-  for (ShadowRegion &R : OfAccess)
-    if (R.Kind == ShadowRegion::Global && R.Bytes)
+  for (ShadowRegion &R : OfBuffer)
+    if (R.Bytes)
       R = *std::prev(std::ranges::upper_bound(Searched, R.Begin, {},
                                               &ShadowRegion::Begin));
   State.SearchCount = Searched.size();
@@ -74,50 +113,53 @@ void ShadowLayout::placeGlobal(std::vector<ShadowRegion> Wanted) {
     Searched.emplace_back();
 }
 
-void ShadowLayout::placeShared(const Summary &S, const Launch &L,
-                               std::span<const AccessReach> Tracked,
-                               const Device &Where) {
+/// All dynamic shared memory is one array.
+void ShadowLayout::placeShared(const Launch &L) {
   std::map<BufferId, ShadowRegion> Arrays;
-  const auto ArrayOf = [&](AccessId Id) -> ShadowRegion & {
-    const BufferId Of = S.Accesses[Id].Buffer;
-    const bool IsStatic = S.Buffers[Of].Kind == BufferKind::Static;
-    return Arrays
-        .try_emplace(IsStatic ? Of : NoId, 0,
-                     IsStatic ? S.Buffers[Of].Size : L.DynamicShared, 0,
-                     WidestShift, ShadowRegion::Shared)
-        .first->second;
+  const auto ArrayOf = [&](const AccessReach &A) -> ShadowRegion * {
+    const BufferId Of = S.Accesses[A.Id].Buffer;
+    const Buffer &B = S.Buffers[Of];
+    if (B.Memory != Space::Shared)
+      return nullptr;
+    const bool IsStatic = B.Kind == BufferKind::Static;
+    return &Arrays
+                .try_emplace(IsStatic ? Of : NoId, 0,
+                             IsStatic ? B.Size : L.DynamicShared, 0,
+                             WidestShift)
+                .first->second;
   };
   for (const AccessReach &A : Tracked)
-    if (OfAccess[A.Id].Kind == ShadowRegion::Shared)
-      ArrayOf(A.Id).Shift =
-          std::min(ArrayOf(A.Id).Shift, cellShift(S, S.Accesses[A.Id]));
-  uint64_t SharedBytes = 0;
+    if (ShadowRegion *Array = ArrayOf(A))
+      Array->Shift = std::min(Array->Shift, cellShift(S, S.Accesses[A.Id]));
   for (auto &[Id, Array] : Arrays) {
-    Array.FirstCell = Cells + State.SlotCells;
-    State.SlotCells += cellsOf(Array);
-    SharedBytes += Array.Bytes;
+    Array.Cells = Parameters.BlockCells * sizeof(uint64_t);
+    Parameters.BlockCells += cellsOf(Array);
   }
   for (const AccessReach &A : Tracked)
-    if (OfAccess[A.Id].Kind == ShadowRegion::Shared)
-      OfAccess[A.Id] = ArrayOf(A.Id);
-  if (!SharedBytes)
-    return;
+    if (const ShadowRegion *Array = ArrayOf(A))
+      OfBuffer[S.Accesses[A.Id].Buffer] = *Array;
+}
 
-  // Twice the blocks that can run at once leaves room for a slow one.
-  const auto PerMultiprocessor = std::min<uint64_t>(
-      {static_cast<uint64_t>(
-           Where.attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)),
-       Where.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) /
-           L.Block.volume(),
-       Where.attribute(
-           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) /
-           SharedBytes});
-  constexpr uint64_t MinSlots = 1024;
-  const uint64_t Slots = std::bit_ceil(std::max(
-      MinSlots, 2 * PerMultiprocessor *
-                    Where.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)));
-  State.SlotMask = Slots - 1;
-  Cells += std::min(Slots, L.Grid.volume()) * State.SlotCells;
+uint64_t kernproof::sharedBytes(const Summary &S, const Launch &L) {
+  uint64_t Bytes = L.DynamicShared;
+  for (const Buffer &B : S.Buffers)
+    if (B.Memory == Space::Shared && B.Kind == BufferKind::Static)
+      Bytes += B.Size;
+  return Bytes;
+}
+
+uint64_t kernproof::mostResidentBlocks(const Summary &S, const Launch &L,
+                                       const Device &Where) {
+  const auto Limit = [&](CUdevice_attribute Which) -> uint64_t {
+    return Where.attribute(Which);
+  };
+  return Limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+         std::min(
+             {Limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+              Limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) /
+                  L.Block.volume(),
+              Limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) /
+                  std::max<uint64_t>(sharedBytes(S, L), 1)});
 }
 
 uint64_t ShadowLayout::reserve(uint64_t Count, uint64_t Size) {
@@ -129,46 +171,35 @@ uint64_t ShadowLayout::reserve(uint64_t Count, uint64_t Size) {
 ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
                            std::span<const AccessReach> Tracked,
                            std::span<const BufferExtent> Places,
-                           const AddressRanges &Live, const Device &Where)
-    : OfAccess(S.Accesses.size()) {
-  State.Format = Format;
-  std::vector<ShadowRegion> Wanted;
-  uint32_t LoadedShift = WidestShift;
-  bool WritesAnywhere = false;
-  for (const auto &[Id, Reach] : Tracked) {
-    const Access &A = S.Accesses[Id];
-    const Buffer &B = S.Buffers[A.Buffer];
-    if (B.Memory == Space::Shared) {
-      OfAccess[Id].Kind = ShadowRegion::Shared;
-    } else if (B.Kind == BufferKind::Loaded) {
-      OfAccess[Id].Kind = ShadowRegion::Search;
-      LoadedShift = std::min(LoadedShift, cellShift(S, A));
-      WritesAnywhere |= A.Kind != Operation::Load;
-    } else {
-      const auto &[Address, Begin, End] = Places[A.Buffer];
-      const auto Clamp = [&](Wide Offset) {
-        return Address +
-               static_cast<int64_t>(std::clamp<Wide>(Offset, Begin, End));
-      };
-      OfAccess[Id] = Wanted.emplace_back(
-          regionOf(Clamp(Reach.Lo), Clamp(Reach.Hi + 1), cellShift(S, A)));
-    }
-  }
-  if (WritesAnywhere)
-    for (auto [Begin, End] : Live)
-      Wanted.push_back(regionOf(Begin, End, LoadedShift));
-  for (ShadowRegion &R : Wanted)
-    R.Shift = std::min(R.Shift, LoadedShift);
-  placeGlobal(std::move(Wanted));
-  placeShared(S, L, Tracked, Where);
+                           const AddressRanges &Live, const Device &Where,
+                           uint64_t SpareShared)
+    : S(S), Tracked(Tracked), Parameters{Format}, OfBuffer(S.Buffers.size()) {
+  placeGlobal(Places, Live);
+  placeShared(L);
+  reserve(1, sizeof State);
+  SearchedAt = reserve(Searched.size(), sizeof(ShadowRegion));
+  CellsAt = reserve(GlobalCells, sizeof(uint64_t));
+
+  // Twice the blocks that can run at once leaves room for a slow one.
+  constexpr uint64_t MinSlots = 1024;
+  const uint64_t Slots =
+      std::bit_ceil(std::max(MinSlots, 2 * mostResidentBlocks(S, L, Where)));
+  const uint64_t SharedCells =
+      std::min(Slots, L.Grid.volume()) * Parameters.BlockCells;
+  Parameters.SlotMask = Slots - 1;
+  Parameters.InSharedAt =
+      (L.DynamicShared + WidestAccess - 1) / WidestAccess * WidestAccess;
+  const uint64_t Extra = Parameters.InSharedAt - L.DynamicShared +
+                         Parameters.BlockCells * sizeof(uint64_t);
+  if (SharedCells && Extra <= SpareShared)
+    ExtraShared = Extra;
+  else if (SharedCells)
+    SlotsAt = reserve(SharedCells, sizeof(uint64_t));
 
   const uint64_t Witnesses =
-      std::clamp(std::bit_floor(Cells), MinWitnesses, MaxWitnesses);
+      std::clamp(std::bit_floor(4 * (GlobalCells + SharedCells)), MinWitnesses,
+                 MaxWitnesses);
   State.WitnessMask = Witnesses - 1;
-  reserve(1, sizeof State);
-  OfAccessAt = reserve(OfAccess.size(), sizeof(ShadowRegion));
-  SearchedAt = reserve(Searched.size(), sizeof(ShadowRegion));
-  CellsAt = reserve(Cells, sizeof(uint64_t));
   WitnessesAt = reserve(Witnesses, sizeof(uint64_t));
   if (!S.Releases)
     return;
@@ -179,16 +210,20 @@ ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
   BlocksAt = reserve(L.Grid.volume(), sizeof(BlockLedger));
 }
 
-std::vector<char> ShadowLayout::header(uint64_t Base,
-                                       Coincidences *Stored) const {
+ShadowRegion ShadowLayout::at(uint64_t Base, ShadowRegion Global) const {
+  Global.Cells += Base + CellsAt;
+  return Global;
+}
+
+std::vector<char> ShadowLayout::header(uint64_t Base, Coincidences *Stored,
+                                       FaultLog *Log) const {
   TrackingState Placed = State;
   const auto Point = [Base]<typename T>(T *&Member, uint64_t Offset) {
     Member = Offset ? pointerTo<T>(Base + Offset) : nullptr;
   };
   Placed.Stored = Stored;
-  Point(Placed.OfAccess, OfAccessAt);
+  Placed.Log = Log;
   Point(Placed.Searched, SearchedAt);
-  Point(Placed.Cells, CellsAt);
   Point(Placed.Witnesses, WitnessesAt);
   Point(Placed.Stamp, StampAt);
   Point(Placed.Threads, ThreadsAt);
@@ -196,10 +231,24 @@ std::vector<char> ShadowLayout::header(uint64_t Base,
   Point(Placed.Blocks, BlocksAt);
 
   std::vector<char> Header(CellsAt);
-  std::memcpy(Header.data(), &Placed, sizeof Placed);
-  std::memcpy(&Header[OfAccessAt], OfAccess.data(),
-              std::span(OfAccess).size_bytes());
-  std::memcpy(&Header[SearchedAt], Searched.data(),
-              std::span(Searched).size_bytes());
+  put(Header.data(), 0, Placed);
+  for (size_t I = 0; I != Searched.size(); ++I)
+    put(Header.data(), SearchedAt + I * sizeof(ShadowRegion),
+        at(Base, Searched[I]));
   return Header;
+}
+
+void ShadowLayout::writeParameters(uint64_t Base,
+                                   std::span<uint64_t> Words) const {
+  RaceParameters Placed = Parameters;
+  Placed.Slots = SlotsAt ? Base + SlotsAt : 0;
+  put(Words.data(), 0, Placed);
+  for (BufferId Id = 0; Id != OfBuffer.size(); ++Id)
+    put(Words.data(), RaceParameters::regionAt(Id),
+        S.Buffers[Id].Memory == Space::Shared ? OfBuffer[Id]
+                                              : at(Base, OfBuffer[Id]));
+  const std::span Bits = Words.subspan(
+      RaceParameters::bitAt(OfBuffer.size(), 0) / sizeof(uint64_t));
+  for (const AccessReach &A : Tracked)
+    Bits[A.Id / 64] |= uint64_t{1} << A.Id % 64;
 }

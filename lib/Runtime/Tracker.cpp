@@ -178,6 +178,31 @@ uint64_t Tracker::findSuspects(const ToolLaunch &L, bool &MustWatch) {
   return Suspects;
 }
 
+/// The shared memory that each block may take for cells.
+static uint64_t spareShared(const ToolLaunch &L) {
+  // Fewer blocks then run at once, which is fatal if they wait for each other.
+  const Launch &Shape = L.Record.Values;
+  const uint64_t Blocks = Shape.Grid.volume();
+  const bool Waits = std::ranges::any_of(L.S.Accesses, [&](const Access &A) {
+    return A.Role == Sharing::Flag &&
+           L.S.Buffers[A.Buffer].Memory == Space::Global;
+  });
+  if (L.InGraph ||
+      (Waits &&
+       std::cmp_greater(
+           Blocks,
+           L.Where.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)) &&
+       Blocks <= mostResidentBlocks(L.S, Shape, L.Where)))
+    return 0;
+  constexpr uint64_t ForAlignment = 4096;
+  const uint64_t Taken = sharedBytes(L.S, Shape) + ForAlignment;
+  return std::max<uint64_t>(
+             Taken,
+             L.Where.attribute(
+                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) -
+         Taken;
+}
+
 /// Points the launch at cleared shadow memory, or returns why it cannot.
 const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                                CellFormat &Format) {
@@ -192,7 +217,7 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
   Format = *Chosen;
 
   const ShadowLayout Layout(L.S, L.Record.Values, Format, Plan.MayRace, Places,
-                            Live[&L.Where], L.Where);
+                            Live[&L.Where], L.Where, spareShared(L));
   TrackedDevice &Own = stateOf(L.Where);
   CUdeviceptr Memory = 0;
   if (!L.InGraph) {
@@ -209,7 +234,8 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
   if (!Memory)
     return "its shadow memory does not fit";
 
-  const std::vector<char> Header = Layout.header(Memory, Own.stored());
+  const std::vector<char> Header =
+      Layout.header(Memory, Own.stored(), L.Where.log());
   const bool Copied =
       L.InGraph
           ? L.Where.write(Memory, Header.data(), Header.size())
@@ -220,6 +246,8 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                                           L.Stream) != CUDA_SUCCESS)
     return "its shadow memory could not be cleared";
   L.Context.Tool = pointerTo(Memory);
+  L.ExtraShared = Layout.extraShared();
+  Layout.writeParameters(Memory, L.ExtraWords);
   return nullptr;
 }
 
@@ -255,12 +283,15 @@ bool Tracker::prepare(ToolLaunch &L) {
     giveUp(L, *Plan, "the GPU has no memory left");
     return false;
   }
+  if (L.S.Checks & CheckRace)
+    L.ExtraWords.resize(
+        RaceParameters::bytes(L.S.Buffers.size(), L.S.Accesses.size()) /
+        sizeof(uint64_t));
   CellFormat Format;
   if (const char *Why = MayRace ? addShadow(L, *Plan, Format) : nullptr)
     giveUp(L, *Plan, Why);
   else if (MayRace)
-    for (const AccessReach &A : Plan->MayRace)
-      Asked |= racyBit(L.S.Accesses[A.Id].Buffer);
+    Asked |= AnyRacy;
 
   // The runtime remembers more launches if repeats share their state.
   std::shared_ptr<TrackedLaunch> &Latest = stateOf(L.S).Latest;

@@ -217,7 +217,7 @@ void KernelInstrumenter::addVariants() {
       if (V.Kind == VariantKind::Checked)
         S.Variants.push_back({VariantKind::Residual, V.Symbol});
 
-  bool TracksRaces = (S.Checks & CheckRace) && !hasSync(S, SyncKind::Other);
+  bool TracksRaces = (S.Checks & CheckRace) && canTrackRaces(Normal, S);
   if ((S.Checks & CheckInit) ||
       ((S.Checks & CheckRace) &&
        (!TracksRaces || !findDivergentSyncs(S).empty())))

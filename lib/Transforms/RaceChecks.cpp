@@ -2,14 +2,21 @@
 
 #include "kernproof/Analysis/Synchronization.h"
 #include "kernproof/Model/Convergence.h"
+#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Transforms/Tracking.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+#include <map>
+#include <utility>
 
 using namespace llvm;
 using namespace kernproof;
@@ -28,7 +35,15 @@ private:
   void call(StringRef Hook, ArrayRef<Value *> Arguments = {});
   Value *emitBytes(const MemoryOperand &Memory);
   Value *emitValue(const AccessOperand &Operand);
-  void track(AccessId Id, Touch Kind);
+  Value *regionField(BufferId Id, size_t Offset, Type *Ty) {
+    return Variant.toolParameter(RaceParameters::regionAt(Id) + Offset, Ty);
+  }
+  void begin(bool HasSharedCells);
+  void track(AccessId Id, bool IsUpdate);
+  bool takesLock(AccessId Id) const;
+  bool acquires(AccessId Id) const;
+  bool mayUnlock(AccessId Id) const;
+  bool locksOnlyExclude() const;
   void order(AccessId Id);
   void meetWarp(Value *Mask);
   void synchronize(const Sync &Op, Instruction &I);
@@ -37,7 +52,9 @@ private:
   const Summary &S;
   IRBuilder<> B;
   Value *Thread = nullptr;
-  bool WarpsStayInStep = false;
+  /// For each Loaded buffer, where its pointer was last found.
+  DenseMap<BufferId, Value *> Guesses;
+  bool WarpsStayInStep = false, LocksOnlyExclude = false;
   /// The kernel has grid barriers, and no other fence.
   bool CountsGridBarriers = false;
 };
@@ -85,21 +102,107 @@ Value *RaceInstrumenter::emitValue(const AccessOperand &Operand) {
   return Mixed;
 }
 
-void RaceInstrumenter::track(AccessId Id, Touch Kind) {
+/// The store \p IsUpdate if it stands for a load too. Its value is then no
+/// excuse for a race.
+void RaceInstrumenter::track(AccessId Id, bool IsUpdate) {
   const AccessOperand &Operand = Variant.Ties.Operands[Id];
+  const BufferId Of = S.Accesses[Id].Buffer;
+  const Touch Kind = touchOf(S, S.Accesses[Id]);
+  Type *Narrow = B.getInt32Ty(), *Wide = B.getInt64Ty();
   B.SetInsertPoint(Operand.Inst);
+  Value *Bits = Variant.toolParameter(
+      RaceParameters::bitAt(S.Buffers.size(), Id), Narrow);
   B.SetInsertPoint(SplitBlockAndInsertIfThen(
-      isAskedFor(Variant, B, racyBit(S.Accesses[Id].Buffer)), Operand.Inst,
+      B.CreateIsNotNull(B.CreateAnd(Bits, 1U << Id % 32)), Operand.Inst,
       false));
-  call("", {B.getInt32(Id), B.getInt32(static_cast<uint32_t>(Kind)),
-            getTrackedAddress(Variant, B, Id), emitBytes(Operand.Memory),
-            Kind == Touch::Write ? emitValue(Operand) : B.getInt64(0)});
+  SmallVector<Value *> Arguments = {
+      B.getInt32(Id), B.getInt32(static_cast<uint32_t>(Kind)), B.getInt32(0),
+      getTrackedAddress(Variant, B, Id), emitBytes(Operand.Memory)};
+  if (Kind == Touch::Write && !IsUpdate)
+    Arguments[2] =
+        callDeviceLibrary(B, "__kernproof_hash", Narrow, emitValue(Operand));
+
+  const bool IsShared = S.Buffers[Of].Memory == Space::Shared;
+  if (!IsShared && S.Buffers[Of].Kind == BufferKind::Loaded) {
+    Value *&Guess = Guesses[Of];
+    if (!Guess) {
+      IRBuilder<> Top(&*Variant.function().getEntryBlock().begin());
+      Guess = Top.CreateAlloca(Narrow, nullptr, "region");
+      Top.CreateStore(Top.getInt32(0), Guess);
+    }
+    Arguments.push_back(Guess);
+    return call("_loaded", Arguments);
+  }
+  if (!IsShared)
+    Arguments.push_back(regionField(Of, offsetof(ShadowRegion, Begin), Wide));
+  Arguments.append(
+      {regionField(Of, offsetof(ShadowRegion, Bytes), IsShared ? Narrow : Wide),
+       regionField(Of, offsetof(ShadowRegion, Cells),
+                   IsShared ? Narrow : B.getPtrTy()),
+       regionField(Of, offsetof(ShadowRegion, Shift), Narrow)});
+  call(IsShared ? "_shared" : "_global", Arguments);
+}
+
+bool RaceInstrumenter::takesLock(AccessId Id) const {
+  using namespace PatternMatch;
+  const Access &A = S.Accesses[Id];
+  const Instruction &I = *Variant.Ties.Operands[Id].Inst;
+  const std::optional<CompareAndSwap> Swap = getCompareAndSwap(I);
+  return S.Releases && Swap && A.Buffer != NoId && isSpunOn(S, A, I) &&
+         !getMemoryOrder(I).Acquires && match(Swap->Expected, m_Zero()) &&
+         !match(Swap->New, m_Zero());
+}
+
+bool RaceInstrumenter::acquires(AccessId Id) const {
+  const Instruction &I = *Variant.Ties.Operands[Id].Inst;
+  const MemoryOrder Order = getMemoryOrder(I);
+  return !I.use_empty() && !CountsGridBarriers &&
+         (Order.Atomic ||
+          (Order.Uncached && S.Accesses[Id].Role == Sharing::Flag));
+}
+
+bool RaceInstrumenter::mayUnlock(AccessId Id) const {
+  const Access &A = S.Accesses[Id];
+  const MemoryOrder Order = getMemoryOrder(*Variant.Ties.Operands[Id].Inst);
+  return S.Releases && A.Buffer != NoId && A.Kind != Operation::Load &&
+         (Order.Atomic || Order.Uncached) && !takesLock(Id);
+}
+
+/// Whether the kernel makes the same accesses in whichever order its threads
+/// get its lock. The lock then orders only those that are made under it: any
+/// other pair races in one of the orders.
+bool RaceInstrumenter::locksOnlyExclude() const {
+  if (any_of(S.Syncs, [](auto &Op) { return Op.Kind != SyncKind::Fence; }))
+    return false;
+  SmallVector<AccessId> Locks, Others;
+  for (auto [Id, Operand] : enumerate(Variant.Ties.Operands))
+    if (Operand.Inst)
+      (takesLock(Id) ? Locks : Others).push_back(Id);
+  const auto IsLock = [&](uint32_t Unknown) {
+    return is_contained(Locks, S.Unknowns[Unknown].From);
+  };
+  // With one lock there is no nesting, or it could not end.
+  const auto IsFirstLock = [&](AccessId Id) {
+    const Access &A = S.Accesses[Id], &First = S.Accesses[Locks.front()];
+    return A.Buffer == First.Buffer && A.Offset == First.Offset &&
+           Dependence(S, {A.Offset}).Loops.empty();
+  };
+  const auto IsUnconditional = [&](AccessId Id) {
+    const Access &A = S.Accesses[Id];
+    if (A.Buffer == NoId || S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
+      return false;
+    const Dependence Of(S, A);
+    // A thread that opens a lock which it has not taken sends a signal.
+    const bool Signals = A.Buffer == S.Accesses[Locks.front()].Buffer &&
+                         A.Kind != Operation::Load && Of.Unknowns.empty();
+    return !acquires(Id) && !Signals && all_of(Of.Unknowns, IsLock);
+  };
+  return !Locks.empty() && all_of(Locks, IsFirstLock) &&
+         all_of(Others, IsUnconditional);
 }
 
 /// What an atomic or a flag does to the order of other accesses.
 void RaceInstrumenter::order(AccessId Id) {
-  using namespace PatternMatch;
-  const Access &A = S.Accesses[Id];
   Instruction &I = *Variant.Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
   B.SetInsertPoint(&I);
@@ -109,18 +212,16 @@ void RaceInstrumenter::order(AccessId Id) {
     call("_fence", B.getInt32(static_cast<uint32_t>(Order.Scope)));
 
   B.SetInsertPoint(I.getNextNode());
-  const std::optional<CompareAndSwap> Swap = getCompareAndSwap(I);
-  if (S.Releases && Swap && A.Role == Sharing::Flag && !Order.Acquires &&
-      match(Swap->Expected, m_Zero()) && !match(Swap->New, m_Zero())) {
+  const bool Acquires = acquires(Id);
+  if (takesLock(Id)) {
     Value *Old = isa<AtomicCmpXchgInst>(I) ? B.CreateExtractValue(&I, 0) : &I;
     call("_lock", {getTrackedAddress(Variant, B, Id),
                    B.CreateZExt(B.CreateIsNull(Old), B.getInt32Ty())});
-  } else if (S.Releases && A.Buffer != NoId && A.Kind != Operation::Load &&
-             (Order.Atomic || Order.Uncached)) {
-    call("_unlock", getTrackedAddress(Variant, B, Id));
+  } else if (mayUnlock(Id)) {
+    call("_unlock",
+         {getTrackedAddress(Variant, B, Id), B.getInt32(LocksOnlyExclude)});
   }
-  if (!I.use_empty() && !CountsGridBarriers &&
-      (Order.Atomic || (Order.Uncached && A.Role == Sharing::Flag)))
+  if (Acquires)
     call("_acquire");
   if (Variant.Ties.Operands[Id].Memory.Collective)
     meetWarp(B.getInt32(UINT32_MAX));
@@ -143,6 +244,75 @@ void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I) {
     meetWarp(getSync(I)->Mask);
 }
 
+void RaceInstrumenter::begin(bool HasSharedCells) {
+  Function &F = Variant.function();
+  BasicBlock &Entry = F.getEntryBlock();
+  B.SetInsertPoint(&Entry, Entry.begin());
+  Thread = B.CreateAlloca(
+      ArrayType::get(B.getInt64Ty(), sizeof(TrackedThread) / sizeof(uint64_t)),
+      nullptr, "tracked");
+  B.SetInsertPoint(&Entry, Entry.getTerminator()->getIterator());
+  call("_begin",
+       {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
+                       Constant::getNullValue(B.getPtrTy())),
+        Variant.toolParameter(offsetof(RaceParameters, Format), B.getInt64Ty()),
+        Variant.launchId()});
+  if (!HasSharedCells)
+    return;
+
+  Constant *Dynamic =
+      F.getParent()->getOrInsertGlobal("__kernproof_cells", nullptr, [&] {
+        auto *Start = new GlobalVariable(
+            *F.getParent(), ArrayType::get(B.getInt8Ty(), 0), false,
+            GlobalValue::ExternalLinkage, nullptr, "__kernproof_cells", nullptr,
+            GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_SHARED);
+        Start->setAlignment(Align(WidestAccess));
+        return Start;
+      });
+  const auto Narrow = [&](size_t Offset) {
+    return Variant.toolParameter(Offset, B.getInt32Ty());
+  };
+  call("_block",
+       {B.CreateAddrSpaceCast(Dynamic, B.getPtrTy()),
+        Narrow(offsetof(RaceParameters, InSharedAt)),
+        Narrow(offsetof(RaceParameters, SlotMask)),
+        Variant.toolParameter(offsetof(RaceParameters, Slots), B.getPtrTy()),
+        Narrow(offsetof(RaceParameters, BlockCells))});
+  // The kernel does not see the room that the cells take.
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I);
+        Call && getSpecialRegister(*Call) == SpecialRegister::DynamicSharedSize)
+      I.replaceAllUsesWith(Variant.dynamicShared());
+}
+
+/// The load whose place the store \p Id goes on to update, as in `a[i] += x`.
+/// Whatever races with the load races with the store.
+static AccessId findUpdatedLoad(const Summary &S, const IRTies &Ties,
+                                AccessId Id) {
+  const Access &Store = S.Accesses[Id];
+  const auto Line = [&](const Access &A) {
+    return A.Loc == NoId ? 0 : S.Locations[A.Loc].Line;
+  };
+  for (AccessId Other = Id;
+       isa<StoreInst>(Ties.Operands[Id].Inst) && Other--;) {
+    const Access &A = S.Accesses[Other];
+    if (A.Kind == Operation::Reference)
+      continue;
+    if (A.Role != Sharing::Plain || Line(A) != Line(Store) ||
+        A.Loop != Store.Loop)
+      break;
+    if (isa<LoadInst>(Ties.Operands[Other].Inst) && A.Buffer == Store.Buffer &&
+        A.Offset == Store.Offset && A.Bytes == Store.Bytes &&
+        A.Guard == Store.Guard)
+      return std::ranges::upper_bound(S.Syncs, A.Order, {}, &Sync::Order) ==
+                     std::ranges::upper_bound(S.Syncs, Store.Order, {},
+                                              &Sync::Order)
+                 ? Other
+                 : NoId;
+  }
+  return NoId;
+}
+
 void RaceInstrumenter::run() {
   // A bit for each Touch that is made, in global and in shared memory.
   uint32_t Made[2] = {};
@@ -161,29 +331,37 @@ void RaceInstrumenter::run() {
                isGridBarrier(Operand);
       });
 
-  BasicBlock &Entry = Variant.function().getEntryBlock();
-  B.SetInsertPoint(&Entry, Entry.begin());
-  Thread = B.CreateAlloca(
-      ArrayType::get(B.getInt64Ty(), sizeof(TrackedThread) / sizeof(uint64_t)),
-      nullptr, "tracked");
-  B.SetInsertPoint(&Entry, Entry.getTerminator()->getIterator());
-  call("_begin",
-       {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
-                       Constant::getNullValue(B.getPtrTy())),
-        Variant.log(), Variant.launchId()});
+  LocksOnlyExclude = locksOnlyExclude();
 
-  for (auto [Id, A] : enumerate(S.Accesses))
-    if (const Touch Kind = touchOf(S, A);
-        Kind != Touch::None && Variant.Ties.Operands[Id].Pointer &&
-        (KindsBeside(A) != 1U << static_cast<unsigned>(Kind) ||
-         kindsConflict(Kind, Kind, Level::Grid)))
-      track(Id, Kind);
+  // For each access to track, whether it is an update.
+  std::map<AccessId, bool> Tracked;
+  for (auto [Id, A] : enumerate(S.Accesses)) {
+    const Touch Kind = touchOf(S, A);
+    if (Kind == Touch::None || !Variant.Ties.Operands[Id].Pointer ||
+        (KindsBeside(A) == 1U << static_cast<unsigned>(Kind) &&
+         !kindsConflict(Kind, Kind, Level::Grid)))
+      continue;
+    Tracked[Id] = Kind == Touch::Write &&
+                  Tracked.erase(findUpdatedLoad(S, Variant.Ties, Id));
+  }
+  begin(/*HasSharedCells=*/Made[1] != 0);
+  for (auto [Id, IsUpdate] : Tracked)
+    track(Id, IsUpdate);
   SmallPtrSet<Instruction *, 16> Ordered;
   for (auto [Id, Operand] : enumerate(Variant.Ties.Operands))
     if (Operand.Inst && Ordered.insert(Operand.Inst).second)
       order(Id);
   for (auto [Op, I] : zip(S.Syncs, Variant.Ties.Syncs))
     synchronize(Op, *I);
+}
+
+bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {
+  return !hasSync(S, SyncKind::Other) &&
+         std::cmp_less_equal(
+             sizeof(LaunchContext) +
+                 S.argumentBuffers() * sizeof(PointerBounds) +
+                 RaceParameters::bytes(S.Buffers.size(), S.Accesses.size()),
+             getParameterRoom(Kernel));
 }
 
 void kernproof::insertRaceChecks(KernelVariant &Variant) {

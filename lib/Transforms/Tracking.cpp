@@ -46,9 +46,15 @@ Value *kernproof::getTrackedAddress(KernelVariant &Variant, IRBuilderBase &B,
     Address = B.CreatePtrToInt(Address, B.getInt64Ty());
   }
   if (Base)
-    Address = B.CreateTrunc(
-        B.CreateSub(Address, B.CreatePtrToInt(Base, Address->getType())),
-        B.getInt32Ty());
+    Address = B.CreateSub(Address, B.CreatePtrToInt(Base, Address->getType()));
+  // Only a pointer that may be into another buffer can be further away.
+  const auto Shares = [&](AccessId Other) {
+    return Other < S.Accesses.size() &&
+           Variant.Ties.Operands[Other].Pointer == Operand.Pointer &&
+           S.Buffers[S.Accesses[Other].Buffer].Kind != BufferKind::Member;
+  };
+  if (Base && !Shares(Id - 1) && !Shares(Id + 1))
+    Address = B.CreateTrunc(Address, B.getInt32Ty());
   return B.CreateAdd(B.CreateZExt(Address, B.getInt64Ty()),
                      B.getInt64(Operand.Memory.Displacement));
 }

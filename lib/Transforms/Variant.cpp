@@ -157,6 +157,12 @@ Value *KernelVariant::argumentSize(BufferId Id) const {
                      Type::getInt64Ty(F->getContext()));
 }
 
+Value *KernelVariant::toolParameter(size_t Offset, Type *Ty) {
+  Offset += boundsOffset(S.argumentBuffers());
+  growContext(*F, alignTo(Offset + 1, sizeof(uint64_t)));
+  return readContext(Offset, Ty);
+}
+
 CallInst *kernproof::callDeviceLibrary(IRBuilderBase &B, StringRef Name,
                                        Type *Result,
                                        ArrayRef<Value *> Arguments) {

@@ -36,6 +36,10 @@ struct CompareAndSwap {
 };
 std::optional<CompareAndSwap> getCompareAndSwap(const llvm::Instruction &I);
 
+/// Whether a loop repeats \p A, which is \p I, at one address until it likes
+/// the result.
+bool isSpunOn(const Summary &S, const Access &A, const llvm::Instruction &I);
+
 /// Sets Access::Role and Summary::Releases, and adds a Sync of kind Other for
 /// each call that may synchronise out of sight.
 void classifySharing(KernelAccesses &Accesses);

@@ -15,6 +15,13 @@
 // lanes. After one that names fewer, a doubtful pair is taken as ordered, so a
 // race is never invented.
 //
+// A packed cell spells out the path through that tree, from the top:
+//
+//   block | epoch | warp | tick | lane | access | hash, levels and kind
+//
+// So the first field in which two cells differ says how their visits relate,
+// and one shift says whether a visit adds anything to a cell.
+//
 // The device library runs this, so it uses nothing beyond a freestanding C++.
 //
 //===----------------------------------------------------------------------===//
@@ -41,7 +48,7 @@ enum class Touch : uint8_t {
 /// One access by one thread.
 struct Visit {
   Touch Kind = Touch::None;
-  uint32_t Hash = 0;   ///< Of the latest value written; 0 if there is none.
+  uint32_t Hash = 0;   ///< Of the value written; 0 if there is no one value.
   uint32_t Access = 0; ///< Into Summary::Accesses.
   uint32_t Thread =
       0; ///< The block's number, then CellFormat::BlockShift bits.
@@ -55,60 +62,112 @@ struct ShadowCell {
   Level Exclusive = Level::Warp;
 };
 
+/// How a visit stands to an earlier one.
+struct Relation {
+  Level Apart;
+  Level Ordered; ///< The widest group that has met at a barrier between them.
+  bool SameTime; ///< For one thread: no barrier of any kind lies between them.
+};
+
 /// How a launch divides a cell's bits. Clocks that outgrow theirs stick at the
 /// top, where they look older than they are.
-struct CellFormat {
+struct alignas(8) CellFormat {
   /// Kind, the two levels and Hash.
-  static constexpr unsigned KindBits = 3, HashBits = 7, FixedBits = 14;
+  static constexpr unsigned KindBits = 3, HashAt = 7, HashBits = 7;
+  static constexpr unsigned FixedBits = HashAt + HashBits;
+  /// The top bit stays clear, so that no shift is by 64.
+  static constexpr unsigned Bits = 63, LaneBits = 5;
 
-  uint8_t AccessBits = 0, ThreadBits = 0, EpochBits = 0, TickBits = 0;
-  uint8_t BlockShift = 5; ///< At least 5, so that warps are aligned.
+  // Where the fields start. The first four are by Level: the threads of such a
+  // group, between two of its barriers, agree from there on.
+  uint8_t LaneAt = 0, TickAt = 0, EpochAt = 0, End = 0;
+  uint8_t WarpAt = 0, BlockAt = 0;
+  uint8_t BlockShift = LaneBits; ///< No less, so that warps are aligned.
+  uint8_t TickBits = 0;
+
+  static constexpr CellFormat withBits(unsigned Access, unsigned BlockShift,
+                                       unsigned Epoch, unsigned Tick) {
+    CellFormat F;
+    F.LaneAt = FixedBits + Access;
+    F.TickAt = F.LaneAt + LaneBits;
+    F.WarpAt = F.TickAt + Tick;
+    F.EpochAt = F.WarpAt + BlockShift - LaneBits;
+    F.BlockAt = F.EpochAt + Epoch;
+    F.End = Bits;
+    F.BlockShift = BlockShift;
+    F.TickBits = Tick;
+    return F;
+  }
 
   bool operator==(const CellFormat &) const = default;
 
-  static constexpr uint64_t ones(unsigned Bits) {
-    return (uint64_t{1} << Bits) - 1;
-  }
+  static constexpr uint32_t ones(unsigned Count) { return (1U << Count) - 1; }
   static constexpr uint32_t hash(uint64_t Value) {
     const uint32_t Top = Value * 0x9e3779b97f4a7c15 >> (64 - HashBits);
     return Top ? Top : 1;
   }
 
-  /// Epoch and Tick as one number that grows with time.
-  constexpr uint64_t clock(uint32_t Epoch, uint32_t Tick) const {
-    return (Epoch < ones(EpochBits) ? Epoch : ones(EpochBits)) << TickBits |
-           (Tick < ones(TickBits) ? Tick : ones(TickBits));
+  constexpr uint32_t lastEpoch() const { return ones(BlockAt - EpochAt); }
+  constexpr uint32_t lastTick() const { return ones(TickBits); }
+  constexpr uint32_t epochOf(uint64_t Word) const {
+    return Word >> EpochAt & lastEpoch();
   }
-  constexpr bool isStuck(const Visit &V) const {
-    return (EpochBits && V.Epoch >= ones(EpochBits)) ||
-           (TickBits && V.Tick >= ones(TickBits));
+  constexpr uint32_t tickOf(uint64_t Word) const {
+    return Word >> TickAt & lastTick();
+  }
+  constexpr uint32_t laneOf(uint64_t Word) const {
+    return Word >> LaneAt & ones(LaneBits);
+  }
+  /// \p Word after a barrier of its block.
+  constexpr uint64_t nextEpoch(uint64_t Word) const {
+    return withTick(Word, 0) +
+           (uint64_t{epochOf(Word) != lastEpoch()} << EpochAt);
+  }
+  constexpr uint64_t withTick(uint64_t Word, uint32_t Tick) const {
+    return Word ^ uint64_t{tickOf(Word) ^ atMost(Tick, lastTick())} << TickAt;
   }
 
-  constexpr uint64_t pack(const ShadowCell &C) const {
-    uint64_t Word = clock(C.Last.Epoch, C.Last.Tick);
-    Word = Word << ThreadBits | C.Last.Thread;
-    Word = Word << AccessBits | C.Last.Access;
-    return Word << FixedBits | C.Last.Hash << 7 |
+  /// Epoch and Tick as one number that grows with time.
+  constexpr uint64_t clock(uint32_t Epoch, uint32_t Tick) const {
+    return uint64_t{atMost(Epoch, lastEpoch())} << TickBits |
+           atMost(Tick, lastTick());
+  }
+  constexpr bool isStuck(uint32_t Epoch, uint32_t Tick) const {
+    return Epoch >= lastEpoch() || Tick >= lastTick();
+  }
+
+  /// The FixedBits of a cell, which are the same in any format.
+  static constexpr uint32_t packFixed(const ShadowCell &C) {
+    return C.Last.Hash << HashAt |
            (static_cast<uint32_t>(C.Exclusive) - 1) << 5 |
            static_cast<uint32_t>(C.Spread) << KindBits |
            static_cast<uint32_t>(C.Last.Kind);
   }
+  static constexpr ShadowCell unpackFixed(uint32_t Word) {
+    return {{static_cast<Touch>(Word & ones(KindBits)),
+             Word >> HashAt & ones(HashBits)},
+            static_cast<Level>(Word >> KindBits & 3),
+            static_cast<Level>((Word >> 5 & 3) + 1)};
+  }
+
+  constexpr uint64_t pack(const ShadowCell &C) const {
+    const Visit &V = C.Last;
+    return uint64_t{V.Thread >> BlockShift} << BlockAt |
+           uint64_t{atMost(V.Epoch, lastEpoch())} << EpochAt |
+           uint64_t{(V.Thread & ones(BlockShift)) >> LaneBits} << WarpAt |
+           uint64_t{atMost(V.Tick, lastTick())} << TickAt |
+           uint64_t{V.Thread & ones(LaneBits)} << LaneAt |
+           uint64_t{V.Access} << FixedBits | packFixed(C);
+  }
 
   constexpr ShadowCell unpack(uint64_t Word) const {
-    const auto Take = [&Word](unsigned Bits) {
-      const auto Field = static_cast<uint32_t>(Word & ones(Bits));
-      Word >>= Bits;
-      return Field;
-    };
-    ShadowCell C;
-    C.Last.Kind = static_cast<Touch>(Take(KindBits));
-    C.Spread = static_cast<Level>(Take(2));
-    C.Exclusive = static_cast<Level>(Take(2) + 1);
-    C.Last.Hash = Take(HashBits);
-    C.Last.Access = Take(AccessBits);
-    C.Last.Thread = Take(ThreadBits);
-    C.Last.Tick = Take(TickBits);
-    C.Last.Epoch = Take(EpochBits);
+    ShadowCell C = unpackFixed(Word);
+    C.Last.Access = Word >> FixedBits & ones(LaneAt - FixedBits);
+    C.Last.Thread = Word >> BlockAt << BlockShift |
+                    (Word >> WarpAt & ones(EpochAt - WarpAt)) << LaneBits |
+                    laneOf(Word);
+    C.Last.Epoch = epochOf(Word);
+    C.Last.Tick = tickOf(Word);
     return C;
   }
 
@@ -121,22 +180,43 @@ struct CellFormat {
     return Differ ? Level::Warp : Level::Thread;
   }
 
-  /// The widest group that has met at a barrier between two visits. \p Peers
-  /// are the lanes that the later one has heard from in its epoch.
-  constexpr Level ordered(const Visit &Old, const Visit &New,
-                          uint32_t Peers) const {
+  /// \p Peers are the lanes that the later visit has heard from in its epoch.
+  constexpr Relation relate(const Visit &Old, const Visit &New,
+                            uint32_t Peers) const {
     const Level Apart = distance(Old.Thread, New.Thread);
     if (Apart <= Level::Block && Old.Epoch < New.Epoch)
-      return Level::Block;
-    if (Apart <= Level::Warp && Old.Tick < New.Tick &&
-        (Peers >> Old.Thread % 32 & 1))
-      return Level::Warp;
-    return Level::Thread;
+      return {Apart, Level::Block, false};
+    const bool Met = Apart <= Level::Warp && Old.Tick < New.Tick &&
+                     (Peers >> Old.Thread % 32 & 1);
+    return {Apart, Met ? Level::Warp : Level::Thread, Old.Tick == New.Tick};
   }
+
+  /// As good for transition(), from packed cells whose clocks are not stuck.
+  constexpr Relation relate(uint64_t Old, uint64_t New, uint32_t Peers) const {
+    const uint64_t Differ = Old ^ New;
+    if (Differ >> EpochAt)
+      return Differ >> BlockAt ? Relation{Level::Grid, Level::Thread, false}
+                               : Relation{Level::Block, Level::Block, false};
+    if (Differ >> WarpAt)
+      return {Level::Block, Level::Thread, false};
+    const bool SameTime = Differ >> TickAt == 0;
+    const bool Met = !SameTime && Old < New && (Peers >> laneOf(Old) & 1);
+    return {laneOf(Differ) ? Level::Warp : Level::Thread,
+            Met ? Level::Warp : Level::Thread, SameTime};
+  }
+
+  /// Whether the cell \p Old says all that the visit in \p Fresh would add. It
+  /// may be an old copy: what races with the visit races with that history too.
+  constexpr bool covers(uint64_t Old, uint64_t Fresh) const;
 
   /// Whether two visits race, as far as barriers can tell.
   constexpr bool conflict(const Visit &Old, const Visit &New,
                           uint32_t Peers) const;
+
+private:
+  static constexpr uint32_t atMost(uint32_t Value, uint32_t Limit) {
+    return Value < Limit ? Value : Limit;
+  }
 };
 
 constexpr bool isAtomic(Touch Kind) {
@@ -156,10 +236,25 @@ constexpr Level exclusiveFrom(Touch Kind) {
 
 constexpr bool CellFormat::conflict(const Visit &Old, const Visit &New,
                                     uint32_t Peers) const {
-  const Level Apart = distance(Old.Thread, New.Thread);
-  return Apart > ordered(Old, New, Peers) &&
+  const auto [Apart, Ordered, SameTime] = relate(Old, New, Peers);
+  return Apart > Ordered &&
          (!areAlike(Old.Kind, New.Kind) || exclusiveFrom(Old.Kind) <= Apart ||
           exclusiveFrom(New.Kind) <= Apart);
+}
+
+constexpr bool CellFormat::covers(uint64_t Old, uint64_t Fresh) const {
+  const auto Bit = [](Touch Kind) { return 1U << static_cast<unsigned>(Kind); };
+  const ShadowCell Was = unpackFixed(Old);
+  const Visit New = unpackFixed(Fresh).Last;
+  const uint32_t Starts = LaneAt | TickAt << 8 | EpochAt << 16 | End << 24;
+  const uint32_t From = Starts >> 8 * static_cast<unsigned>(Was.Spread) & 63;
+  const uint32_t Enough = Bit(New.Kind) | Bit(Touch::Raced) |
+                          (New.Kind == Touch::Read ? Bit(Touch::Write) : 0);
+  const bool Within = (Old ^ Fresh) >> From == 0;
+  const bool Subsumes = Enough & Bit(Was.Last.Kind);
+  const bool NoNewValue =
+      New.Kind != Touch::Write || !Was.Last.Hash || Was.Last.Hash == New.Hash;
+  return Within & Subsumes & NoNewValue;
 }
 
 /// What a visit does to a cell.
@@ -180,16 +275,16 @@ constexpr ShadowCell freshCell(const Visit &New) {
   return {New, Level::Thread, exclusiveFrom(New.Kind)};
 }
 
-constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
-                                Visit New, uint32_t Peers) {
+/// Reads no more of the visits than their Kind and Hash.
+constexpr Transition transition(const ShadowCell &Old, Visit New,
+                                Relation Between) {
   const Visit &Last = Old.Last;
   if (Last.Kind == Touch::None)
     return {Transition::Follows, freshCell(New)};
   if (Last.Kind == Touch::Raced)
     return {Transition::Covered, Old};
 
-  const Level Apart = Format.distance(Last.Thread, New.Thread);
-  const Level Ordered = Format.ordered(Last, New, Peers);
+  const auto [Apart, Ordered, SameTime] = Between;
   const Level Reach = Apart > Old.Spread ? Apart : Old.Spread;
   const Level Own = exclusiveFrom(New.Kind);
   const bool Alike = areAlike(Last.Kind, New.Kind);
@@ -197,9 +292,13 @@ constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
     New.Hash = Last.Hash;
 
   if (Reach <= Ordered) {
-    if (Last.Kind == Touch::Write && New.Kind == Touch::Read &&
-        Last.Epoch == New.Epoch && Last.Tick == New.Tick)
-      return {Transition::Covered, Old};
+    if (Last.Kind == Touch::Write && SameTime) {
+      if (New.Kind == Touch::Read)
+        return {Transition::Covered, Old};
+      // Another thread's store may land between the two.
+      if (New.Hash != Last.Hash)
+        New.Hash = 0;
+    }
     auto Exclusive = static_cast<Level>(static_cast<uint8_t>(Ordered) + 1);
     if (Alike && Old.Exclusive > Exclusive)
       Exclusive = Old.Exclusive;
@@ -220,7 +319,7 @@ constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
   if (Last.Kind == Touch::Write && New.Kind == Touch::Read &&
       Old.Spread > Level::Thread)
     return {Transition::Covered, Old};
-  if (New.Kind == Touch::Write && New.Hash == Last.Hash &&
+  if (New.Kind == Touch::Write && New.Hash && New.Hash == Last.Hash &&
       !isAtomic(Last.Kind) && Old.Exclusive <= Reach) {
     if (Last.Kind == Touch::Write && Reach == Old.Spread)
       return {Transition::Covered, Old};
@@ -228,46 +327,31 @@ constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
   }
 
   New.Kind = Touch::Raced;
-  return {Transition::Race, {New}};
+  New.Hash = 0;
+  return {Transition::Race, {New, Level::Block}};
 }
 
-/// The commonest transitions, on packed cells. \p Fresh is the freshCell() of
-/// the visit. Returns the next cell, or 0 if it takes transition() to tell.
-///
-/// A cell of shared memory is its block's alone, so it forgets all at a
-/// barrier.
-constexpr uint64_t shortcut(const CellFormat &Format, uint64_t Old,
-                            uint64_t Fresh, bool IsShared) {
-  if (!Old)
-    return Fresh;
-  const auto KindOf = [](uint64_t Word) {
-    return static_cast<Touch>(Word & CellFormat::ones(CellFormat::KindBits));
-  };
-  const unsigned Owner = CellFormat::FixedBits + Format.AccessBits;
-  const auto ThreadOf = [&](uint64_t Word) {
-    return static_cast<uint32_t>(Word >> Owner &
-                                 CellFormat::ones(Format.ThreadBits));
-  };
-  const Touch Last = KindOf(Old), Kind = KindOf(Fresh);
-  const auto Spread = static_cast<Level>(Old >> CellFormat::KindBits & 3);
-  const Level Apart = Format.distance(ThreadOf(Old), ThreadOf(Fresh));
-  const uint64_t ClockChange = (Old ^ Fresh) >> Owner >> Format.ThreadBits;
-  const bool SameEpoch = ClockChange >> Format.TickBits == 0;
+constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
+                                const Visit &New, uint32_t Peers) {
+  return transition(Old, New, Format.relate(Old.Last, New, Peers));
+}
 
-  if (IsShared && Apart == Level::Grid)
-    return ThreadOf(Old) < ThreadOf(Fresh) ? Fresh : 0;
-  if (IsShared && !SameEpoch)
-    return Fresh;
-  if (Last == Touch::Raced)
-    return Old;
-  if (Apart > Spread ||
-      (Spread == Level::Block ? !SameEpoch
-                              : Spread != Level::Grid && ClockChange))
-    return 0;
-  if (Spread == Level::Thread && Kind == Touch::Write)
-    return Fresh;
-  const bool Subsumed = Last == Touch::Write && Kind == Touch::Read;
-  return Subsumed || (Last == Kind && Kind != Touch::Write) ? Old : 0;
+/// A Transition between packed cells.
+struct PackedTransition {
+  Transition::Outcome Result;
+  uint64_t Next;
+};
+
+/// \p Fresh is the freshCell() of the visit, whose clock is not stuck.
+constexpr PackedTransition transition(const CellFormat &Format, uint64_t Old,
+                                      uint64_t Fresh, uint32_t Peers) {
+  const auto [Result, Next] = transition(CellFormat::unpackFixed(Old),
+                                         CellFormat::unpackFixed(Fresh).Last,
+                                         Format.relate(Old, Fresh, Peers));
+  if (Result == Transition::Covered)
+    return {Result, Old};
+  return {Result, Fresh >> CellFormat::FixedBits << CellFormat::FixedBits |
+                      CellFormat::packFixed(Next)};
 }
 
 } // namespace kernproof

@@ -23,13 +23,12 @@ struct Coincidences {
   uint32_t Word, Part;
 };
 
-/// In LaunchContext::ToolArgument: the buffer may have a race.
-constexpr uint64_t racyBit(uint32_t Buffer) {
-  return uint64_t{1} << Buffer % 32;
-}
-inline constexpr uint64_t AnyRacy = UINT32_MAX;
+/// In LaunchContext::ToolArgument: some access may have a race.
+inline constexpr uint64_t AnyRacy = 1;
 /// In LaunchContext::ToolArgument: the buffer may hold Poison.
-constexpr uint64_t suspectBit(uint32_t Buffer) { return racyBit(Buffer) << 32; }
+constexpr uint64_t suspectBit(uint32_t Buffer) {
+  return uint64_t{2} << Buffer % 63;
+}
 
 /// In the name of a Tracked variant that checks no races. That code takes
 /// registers even where it is skipped, so a launch without racy buffers runs
@@ -37,14 +36,35 @@ constexpr uint64_t suspectBit(uint32_t Buffer) { return racyBit(Buffer) << 32; }
 inline constexpr char LightVariant[] = "tracked_light";
 
 /// The cells for the addresses [Begin, Begin + Bytes). For shared memory, the
-/// addresses are offsets, and each slot of blocks has its own cells.
+/// addresses are offsets, and Cells is an offset in the block's own cells.
 struct alignas(16) ShadowRegion {
-  enum Mapping : uint32_t { Untracked, Global, Shared, Search };
-
   uint64_t Begin = 0, Bytes = 0;
-  uint64_t FirstCell = 0;
+  uint64_t Cells = 0;
   uint32_t Shift = 0; ///< A cell stands for 2^Shift bytes.
-  Mapping Kind = Untracked;
+};
+
+/// What every access needs is in the parameters of a variant that checks races,
+/// after its PointerBounds: this, then a ShadowRegion for each buffer, then a
+/// bit for each access that says whether to track it.
+struct alignas(16) RaceParameters {
+  CellFormat Format;
+  /// The cells of shared arrays are in shared memory too, from here on in its
+  /// dynamic part. Or, if Slots is set, blocks take turns at slots there.
+  uint32_t InSharedAt = 0;
+  uint32_t SlotMask = 0;
+  uint64_t Slots = 0;
+  uint32_t BlockCells = 0;
+
+  static constexpr uint64_t regionAt(uint32_t Buffer) {
+    return sizeof(RaceParameters) + Buffer * sizeof(ShadowRegion);
+  }
+  /// Of the 32-bit word that has the access's bit.
+  static constexpr uint64_t bitAt(uint32_t Buffers, uint32_t Access) {
+    return regionAt(Buffers) + uint64_t{Access / 32} * sizeof(uint32_t);
+  }
+  static constexpr uint64_t bytes(uint32_t Buffers, uint32_t Accesses) {
+    return bitAt(Buffers, Accesses / 64 * 64 + 64);
+  }
 };
 
 // What fences have released and atomics have acquired; see DeviceLib/Ledger.h.
@@ -61,15 +81,11 @@ struct BlockLedger {
 /// except the regions. Without a racy buffer, only Stored is set.
 struct TrackingState {
   Coincidences *Stored;
-  CellFormat Format;
-  uint32_t SlotMask;  ///< Picks a block's slot of shared cells.
-  uint32_t SlotCells; ///< From one slot to the next.
+  FaultLog *Log;
   uint32_t WitnessMask;
   uint32_t SearchCount;
-  uint64_t *Cells;
   /// A cache of the visits that cells have dropped, to name them in reports.
   uint64_t *Witnesses;
-  const ShadowRegion *OfAccess;
   const ShadowRegion *Searched; ///< By address, for pointers from memory.
   // Null unless the kernel releases.
   uint32_t *Stamp;
@@ -81,14 +97,15 @@ struct TrackingState {
 /// What a thread knows, in its registers.
 struct TrackedThread {
   const TrackingState *State;
-  FaultLog *Log;
+  CellFormat Format;
+  uint64_t Mark; ///< A cell with the thread and its clocks, and nothing else.
+  char *SharedCells;
   uint32_t LaunchId;
-  uint32_t Id, Epoch, Tick, Peers;
+  uint32_t Peers;    ///< The lanes that it has heard from in this epoch.
   uint32_t Acquired; ///< 0, or a stamp later than all that it can have seen.
   /// The low bits of the address of the lock that it holds, and in the lowest
   /// two the Level that it has fenced since.
   uint32_t Lock;
-  uint32_t Region; ///< Where in Searched it last found an address.
 };
 
 /// With ToolSite and the id of an access or the class of a Sync, the Site of a
@@ -125,11 +142,28 @@ extern "C" {
 // Races.cpp
 void __kernproof_track_begin(kernproof::TrackedThread *T,
                              const kernproof::TrackingState *State,
-                             kernproof::FaultLog *Log, uint32_t LaunchId);
-/// \p Kind is a Touch, and \p Value stands for what a Write stores.
-void __kernproof_track(kernproof::TrackedThread *T, uint32_t Access,
-                       uint32_t Kind, uint64_t Address, uint64_t Bytes,
-                       uint64_t Value);
+                             uint64_t Format, uint32_t LaunchId);
+/// Finds the block's cells. The arguments are those of the RaceParameters.
+void __kernproof_track_block(kernproof::TrackedThread *T, char *DynamicShared,
+                             uint32_t InSharedAt, uint32_t SlotMask,
+                             char *Slots, uint32_t BlockCells);
+/// \p Kind is a Touch, and \p Hash stands for what a Write stores. The last
+/// arguments are those of the buffer's ShadowRegion.
+void __kernproof_track_global(kernproof::TrackedThread *T, uint32_t Access,
+                              uint32_t Kind, uint32_t Hash, uint64_t Address,
+                              uint64_t Bytes, uint64_t Begin, uint64_t Extent,
+                              char *Cells, uint32_t Shift);
+void __kernproof_track_shared(kernproof::TrackedThread *T, uint32_t Access,
+                              uint32_t Kind, uint32_t Hash, uint64_t Offset,
+                              uint64_t Bytes, uint32_t Extent, uint32_t Cells,
+                              uint32_t Shift);
+/// For a pointer from memory. \p Guess is where in Searched it was last found.
+void __kernproof_track_loaded(kernproof::TrackedThread *T, uint32_t Access,
+                              uint32_t Kind, uint32_t Hash, uint64_t Address,
+                              uint64_t Bytes, uint32_t *Guess);
+uint32_t __kernproof_hash(uint64_t Value);
+
+// Clocks.cpp
 void __kernproof_track_barrier(kernproof::TrackedThread *T);
 /// For a kernel whose warps always meet whole, and that has no fence.
 void __kernproof_track_warp(kernproof::TrackedThread *T);
@@ -142,7 +176,9 @@ void __kernproof_track_acquire(kernproof::TrackedThread *T);
 void __kernproof_track_grid(kernproof::TrackedThread *T);
 void __kernproof_track_lock(kernproof::TrackedThread *T, uint64_t Address,
                             uint32_t Taken);
-void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address);
+/// If \p Forget, what the thread has acquired lasts no longer than its lock.
+void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address,
+                              uint32_t Forget);
 
 // Poison.cpp
 /// The block fills a shared array together. A barrier must follow.

@@ -44,7 +44,8 @@ private:
   struct Scratch;
 
   bool runTool(Kernel &K, Scratch &Room);
-  bool runVariant(Kernel &K, VariantKind Kind, Scratch &Room);
+  bool runVariant(Kernel &K, VariantKind Kind, Scratch &Room,
+                  size_t ExtraShared = 0);
   cudaError_t runOriginal(Kernel &K, Kernel::Tally How);
 
   Device *Where = nullptr;

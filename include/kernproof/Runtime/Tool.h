@@ -44,6 +44,8 @@ struct ToolLaunch {
   LaunchContext &Context;
   /// Follows the PointerBounds in the variant's last parameter. Starts empty.
   std::vector<uint64_t> &ExtraWords;
+  /// Dynamic shared memory for the tool, after the program's. Not in a graph.
+  size_t ExtraShared = 0;
 };
 
 /// A fault that a tool's variant passed to __kernproof_report with ToolSite

@@ -3,7 +3,7 @@
 // These follow insertBoundsChecks(), so they see only accesses that are made.
 //
 // Races: each access that could have one calls the device library, if the
-// launch has set its buffer's bit. Barriers, fences and flags advance the
+// launch has set its bit. Barriers, fences and flags advance the
 // thread's clocks. Model/ShadowCell.h and DeviceLib/Ledger.h say what becomes
 // of that.
 //
@@ -28,6 +28,9 @@ namespace kernproof {
 
 /// Adds the checks that the summary names, but for races only \p WithRaces.
 void insertTracking(KernelVariant &Variant, bool WithRaces);
+
+/// Whether \p Kernel, whose summary is \p S, can have a variant WithRaces.
+bool canTrackRaces(const llvm::Function &Kernel, const Summary &S);
 
 void insertRaceChecks(KernelVariant &Variant);
 void insertPoisonChecks(KernelVariant &Variant);

@@ -45,6 +45,8 @@ public:
   llvm::Value *dynamicShared() const;
   llvm::Value *argumentOffset(BufferId Id) const;
   llvm::Value *argumentSize(BufferId Id) const;
+  /// What is \p Offset bytes into the ToolLaunch::ExtraWords.
+  llvm::Value *toolParameter(size_t Offset, llvm::Type *Ty);
   /// The first and last index of a window, as integers of type \p Ty, unless
   /// the context has no room for it.
   std::optional<std::pair<llvm::Value *, llvm::Value *>>

@@ -9,7 +9,7 @@ using namespace kernproof;
 
 namespace {
 
-constexpr CellFormat Format = {3, 7, 8, 8, 6};
+constexpr CellFormat Format = CellFormat::withBits(3, 6, 8, 8);
 /// Two lanes in each of two warps in each of two blocks.
 constexpr uint32_t Threads[] = {0, 1, 32, 33, 64, 65, 96, 97};
 
@@ -28,20 +28,22 @@ public:
     for (const Visit &Old : All)
       HasRace |= races(Old, New);
     All.push_back(New);
-    if (const uint64_t Next =
-            shortcut(Format, Word, Format.pack(freshCell(New)), false);
-        Next && Shortcuts) {
+    const uint32_t Peers = New.Tick ? ~0U : 0;
+    if (Packed) {
+      const uint64_t Fresh = Format.pack(freshCell(New));
+      if (Format.covers(Word, Fresh))
+        return Transition::Covered;
+      const auto [Result, Next] = transition(Format, Word, Fresh, Peers);
       Word = Next;
-      return Transition::Follows;
+      return Result;
     }
-    const Transition Step =
-        transition(Format, Format.unpack(Word), New, New.Tick ? ~0U : 0);
+    const Transition Step = transition(Format, Format.unpack(Word), New, Peers);
     if (Step.Result != Transition::Covered)
       Word = Format.pack(Step.Next);
     return Step.Result;
   }
 
-  bool HasRace = false, Shortcuts = false;
+  bool HasRace = false, Packed = false;
 
 private:
   static bool races(const Visit &A, const Visit &B) {
@@ -83,9 +85,9 @@ void explore(const Schedule &From, unsigned Accesses, uint64_t &Count) {
 TEST(ShadowCell, AgreesOnEveryShortSchedule) {
   uint64_t Count = 0;
   Schedule Start;
-  for (bool Shortcuts : {false, true}) {
-    Start.Shortcuts = Shortcuts;
-    explore(Start, 3 + Shortcuts, Count);
+  for (bool Packed : {false, true}) {
+    Start.Packed = Packed;
+    explore(Start, 3 + Packed, Count);
   }
   EXPECT_GT(Count, 500'000U);
 }
@@ -94,7 +96,7 @@ TEST(ShadowCell, AgreesOnLongSchedules) {
   std::mt19937 Random(7);
   for (unsigned Round = 0; Round != 20'000; ++Round) {
     Schedule Run;
-    Run.Shortcuts = Round % 2;
+    Run.Packed = Round % 2;
     const unsigned Width = 2U << Random() % 3;
     for (uint32_t Step = 1; Step != 40 && !Run.HasRace; ++Step) {
       const uint32_t Thread = Threads[Random() % Width];
@@ -125,6 +127,13 @@ TEST(ShadowCell, StoringTheOldValueAgainStillRaces) {
   Run.blockBarrier(0);
   Run.access(32, Touch::Read, 0);
   EXPECT_EQ(Run.access(0, Touch::Write, 5), Transition::Race);
+}
+
+TEST(ShadowCell, AThreadThatStoresTwoValuesHasNoSameValue) {
+  Schedule Run;
+  Run.access(0, Touch::Write, 4);
+  Run.access(0, Touch::Write, 5);
+  EXPECT_EQ(Run.access(1, Touch::Write, 5), Transition::Race);
 }
 
 TEST(ShadowCell, AStuckClockInventsNoRace) {

@@ -1,0 +1,117 @@
+//===- Clocks.cpp - What barriers, fences and locks do to a thread --------===//
+
+#include "Ledger.h"
+#include "Thread.h"
+
+using namespace kernproof;
+
+static void tick(TrackedThread &T) {
+  T.Mark = T.Format.withTick(T.Mark, T.Format.tickOf(T.Mark) + 1);
+}
+
+void __kernproof_track_barrier(TrackedThread *T) {
+  T->Mark = T->Format.nextEpoch(T->Mark);
+  T->Peers = 0;
+}
+
+void __kernproof_track_warp(TrackedThread *T) {
+  tick(*T);
+  T->Peers = AllLanes;
+}
+
+/// The latest tick among \p Lanes, and above it all of their peers.
+[[gnu::noinline]] static uint64_t mergeClocks(uint32_t Mask, uint32_t Tick,
+                                              uint32_t Peers) {
+  const uint32_t Lanes = __nvvm_vote_ballot_sync(Mask, true);
+  uint64_t Merged = uint64_t{Peers | Lanes} << 32 | Tick;
+  for (uint32_t Left = Lanes; Left;) {
+    const uint32_t Lane = __builtin_ctz(Left);
+    const uint32_t OtherTick = fromLane(Lanes, Tick, Lane);
+    const uint32_t OtherPeers = fromLane(Lanes, Peers, Lane);
+    if (OtherTick > static_cast<uint32_t>(Merged))
+      Merged = Merged >> 32 << 32 | OtherTick;
+    Merged |= uint64_t{OtherPeers} << 32;
+    Left &= ~__nvvm_vote_ballot_sync(Lanes,
+                                     Tick == OtherTick && Peers == OtherPeers);
+  }
+  return Merged;
+}
+
+void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
+  if (!T->State || !(Mask >> __nvvm_read_ptx_sreg_laneid() & 1))
+    return;
+  const uint64_t Merged =
+      mergeClocks(Mask, T->Format.tickOf(T->Mark), T->Peers);
+  T->Mark = T->Format.withTick(T->Mark, static_cast<uint32_t>(Merged) + 1);
+  T->Peers = Merged >> 32;
+}
+
+[[gnu::noinline]] static void fence(const TrackingState *State, uint64_t Format,
+                                    uint64_t Mark, uint32_t Peers,
+                                    uint32_t Scope) {
+  recordFence({State, Format, Mark, Peers}, static_cast<Level>(Scope),
+              nextStamp(*State));
+}
+
+void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
+  if (!T->State)
+    return;
+  tick(*T);
+  if (T->Lock && (T->Lock & LockScopeMask) < Scope)
+    T->Lock = (T->Lock & ~LockScopeMask) | Scope;
+  fence(T->State, bitsOf(T->Format), T->Mark, T->Peers, Scope);
+}
+
+[[gnu::noinline]] static uint32_t acquire(const TrackingState *State,
+                                          uint64_t Format, uint64_t Mark,
+                                          uint32_t Before) {
+  __nvvm_membar_gl();
+  const uint32_t Acquired = *shared(State->Stamp) + 1;
+  if (Acquired != Before)
+    recordAcquire({State, Format, Mark, 0}, Acquired);
+  return Acquired;
+}
+
+void __kernproof_track_acquire(TrackedThread *T) {
+  T->Acquired = T->State && global(T->State)->Stamp
+                    ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired)
+                    : 1;
+}
+
+[[gnu::noinline]] static void meetGrid(const TrackingState *State,
+                                       uint64_t Format, uint64_t Mark,
+                                       uint32_t Peers, uint32_t Count) {
+  const Visitor By(State, Format, Mark, Peers);
+  recordFence(By, Level::Grid,
+              Count < Release::MaxStamp ? Count : Release::MaxStamp);
+  recordAcquire(By, Count + 1);
+}
+
+void __kernproof_track_grid(TrackedThread *T) {
+  if (!T->State)
+    return;
+  tick(*T);
+  const uint32_t Count = T->Acquired ? T->Acquired : 1;
+  meetGrid(T->State, bitsOf(T->Format), T->Mark, T->Peers, Count);
+  T->Acquired = Count + 1;
+}
+
+/// Not 0, and with room for a scope.
+static uint32_t lockAt(uint64_t Address) {
+  return (static_cast<uint32_t>(Address) | 1U << 31) & ~LockScopeMask;
+}
+
+void __kernproof_track_lock(TrackedThread *T, uint64_t Address,
+                            uint32_t Taken) {
+  if (Taken)
+    T->Lock = lockAt(Address);
+}
+
+void __kernproof_track_unlock(TrackedThread *T, uint64_t Address,
+                              uint32_t Forget) {
+  if ((T->Lock & ~LockScopeMask) != lockAt(Address))
+    return;
+  T->Lock = 0;
+  if (Forget)
+    T->Acquired = 0;
+}

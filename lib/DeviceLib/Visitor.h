@@ -1,0 +1,36 @@
+//===- Visitor.h - A tracked thread, off the fast path ----------*- C++ -*-===//
+
+#ifndef KERNPROOF_LIB_DEVICELIB_VISITOR_H
+#define KERNPROOF_LIB_DEVICELIB_VISITOR_H
+
+#include "kernproof/Model/TrackingABI.h"
+
+namespace kernproof {
+
+/// A TrackedThread with its Mark spelled out. A clock that is stuck reads as
+/// later than any in a cell.
+struct Visitor {
+  const TrackingState *State;
+  CellFormat Format;
+  uint32_t Id, Epoch, Tick;
+  uint32_t Peers, Acquired, Lock;
+
+  /// It takes its members one by one, so that calls pass them in registers.
+  Visitor(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
+          uint32_t Peers, uint32_t Acquired = 0, uint32_t Lock = 0)
+      : State(State), Format(__builtin_bit_cast(CellFormat, FormatBits)),
+        Peers(Peers), Acquired(Acquired), Lock(Lock) {
+    const Visit Now = Format.unpack(Mark).Last;
+    Id = Now.Thread;
+    Epoch = Now.Epoch == Format.lastEpoch() ? UINT32_MAX : Now.Epoch;
+    Tick = Now.Tick == Format.lastTick() ? UINT32_MAX : Now.Tick;
+  }
+};
+
+inline uint64_t bitsOf(CellFormat Format) {
+  return __builtin_bit_cast(uint64_t, Format);
+}
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_DEVICELIB_VISITOR_H
