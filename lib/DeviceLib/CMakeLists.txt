@@ -6,7 +6,7 @@ foreach(source IN LISTS sources)
   add_custom_command(OUTPUT ${name}.bc
     COMMAND ${KERNPROOF_CLANG} --target=nvptx64-nvidia-cuda -march=sm_75
       --cuda-feature=+ptx70 -std=c++20 -O2 -ffreestanding -fno-exceptions
-      -nogpulib -Wall -Wextra -Werror -Wno-unknown-cuda-version
+      -fconstexpr-steps=10000000 -nogpulib -Wall -Wextra -Werror -Wno-unknown-cuda-version
       -I${PROJECT_SOURCE_DIR}/include
       -MD -MF ${name}.d -emit-llvm -c ${source} -o ${name}.bc
     DEPENDS ${source} DEPFILE ${name}.d VERBATIM)

@@ -73,7 +73,7 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 }
 
 void __kernproof_track_acquire(TrackedThread *T) {
-  T->Acquired = T->State && global(T->State)->Stamp
+  T->Acquired = T->Releases && T->State
                     ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired)
                     : 1;
 }

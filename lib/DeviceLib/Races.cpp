@@ -13,6 +13,8 @@
 #include "Ledger.h"
 #include "Thread.h"
 
+#include "kernproof/Model/TransitionTable.h"
+
 using namespace kernproof;
 
 namespace {
@@ -42,12 +44,11 @@ struct WitnessSlot {
   }
 };
 
-/// In one word: the cells of an access, their ShadowRegion::Shift, and whether
-/// they are for shared memory.
+/// In one word: the bytes of an access, and its region's Shift.
 struct CellRun {
-  uint32_t Count : 28;
   uint32_t Shift : 3;
   uint32_t IsShared : 1;
+  uint32_t Bytes : 28;
 
   /// Of a longer copy by one thread, this much is tracked.
   static constexpr uint32_t MaxBytes = 1U << 27;
@@ -58,77 +59,105 @@ enum class Order : uint8_t { None, Released, Assumed };
 /// One visit to one cell. It is on the stack, so that the functions which take
 /// turns at it hold no registers for each other.
 struct Attempt {
-  Visitor By;
-  Visit New;
+  const TrackingState *State;
+  CellFormat Format;
+  uint64_t Mark;
   uint64_t *Place;
   uint64_t Address;
-  uint32_t LaunchId;
+  uint32_t Site, Peers, Acquired, Lock, LaunchId;
   CellRun Run;
-  uint64_t Word = 0, Next = 0;
-  Transition::Outcome Result = Transition::Covered;
+  uint64_t Word, Witness;
+  PackedTransition Step;
+
+  Touch kind() const { return CellFormat::unpackFixed(Site).Last.Kind; }
+  uint32_t site(TrackingEvent Event) const {
+    return trackingSite(Event, Site >> CellFormat::FixedBits);
+  }
+  Standing standing(uint64_t Old) const {
+    return standingOf(Format, Old, Mark, Peers);
+  }
+  bool racesWith(uint64_t Old) const {
+    const Standing Between = standing(Old);
+    return !(Run.IsShared && Between == Standing::OtherBlock) &&
+           conflict(CellFormat::unpackFixed(Old).Last.Kind, kind(),
+                    relationOf(Between));
+  }
+  Visitor visitor() const {
+    return {State, bitsOf(Format), Mark, Peers, Acquired, Lock};
+  }
 };
+
+constexpr TransitionTable Transitions;
 
 } // namespace
 
 /// For what limits the checks, which is not counted.
 [[gnu::noinline]] static void note(const TrackingState *State,
-                                   uint32_t LaunchId, TrackingEvent Event,
-                                   uint32_t Access) {
-  postOnce(global(State)->Log, LaunchId, trackingSite(Event, Access), 0, 0);
+                                   uint32_t LaunchId, uint32_t Site) {
+  postOnce(global(State)->Log, LaunchId, Site, 0, 0);
 }
 
-/// Replaces a Word that does not itself race with the visit by one that does,
-/// or by 0.
-[[gnu::noinline]] static void findWitness(Attempt &A) {
+/// Keeps the visit \p Old, which \p Step has dropped from its cell.
+[[gnu::always_inline]] static void keepWitness(const TrackingState *State,
+                                               const uint64_t *Place,
+                                               bool IsShared, uint64_t Old,
+                                               PackedTransition Step) {
+  const WitnessSlot Slot(State, Place, IsShared,
+                         Step.result() == Transition::Follows ? Unlike
+                                                              : Concurrent);
+  *shared(Slot.Word) = (Old & ~TagMask) | Slot.Tag;
+}
+
+[[gnu::noinline]] static void keepWitness(const Attempt &A) {
+  keepWitness(A.State, A.Place, A.Run.IsShared, A.Word, A.Step);
+}
+
+[[gnu::noinline]] static void loadWitness(Attempt &A, Dropped Why) {
+  const WitnessSlot Slot(A.State, A.Place, A.Run.IsShared, Why);
+  const uint64_t Word = *shared(Slot.Word);
+  A.Witness = (Word & TagMask) == Slot.Tag ? Word : 0;
+}
+
+[[gnu::noinline]] static bool hasWitness(const Attempt &A) {
+  return A.Witness && A.racesWith(A.Witness);
+}
+
+/// Sets Witness to a visit that races with this one, or to 0.
+static void findWitness(Attempt &A) {
   // The thread that dropped it may not have stored it yet.
   constexpr uint32_t Tries = 64;
-  const CellFormat Format = A.By.Format;
+  A.Witness = A.Word;
 #pragma nounroll
   for (uint32_t Try = 0; Try != Tries; ++Try) {
-    const Visit Old = Format.unpack(A.Word).Last;
-    if (A.Word && Format.conflict(Old, A.New, A.By.Peers) &&
-        !(A.Run.IsShared &&
-          Format.distance(Old.Thread, A.By.Id) == Level::Grid))
+    if (hasWitness(A))
       return;
-    const WitnessSlot Slot(A.By.State, A.Place, A.Run.IsShared,
-                           static_cast<Dropped>(Try % 2));
-    const uint64_t Word = *shared(Slot.Word);
-    A.Word = (Word & TagMask) == Slot.Tag ? Word : 0;
+    loadWitness(A, static_cast<Dropped>(Try % 2));
   }
-  A.Word = 0;
+  A.Witness = 0;
+}
+
+[[gnu::noinline]] static void reportSameValue(const Attempt &A) {
+  FaultLog *Log = global(A.State)->Log;
+  count(Log, postOnce(Log, A.LaunchId, A.site(TrackingEvent::SameValue),
+                      A.Address, A.Witness));
 }
 
 [[gnu::noinline]] static void reportRace(const Attempt &A) {
-  FaultLog *Log = global(A.By.State)->Log;
-  if (A.Result == Transition::SameValue)
-    count(Log, postOnce(Log, A.LaunchId,
-                        trackingSite(TrackingEvent::SameValue, A.New.Access),
-                        A.Address, A.Word));
-  else
-    __kernproof_report(
-        Log, A.LaunchId,
-        trackingSite(A.Word ? TrackingEvent::Race : TrackingEvent::UnnamedRace,
-                     A.New.Access),
-        A.Address, A.Word);
+  __kernproof_report(
+      global(A.State)->Log, A.LaunchId,
+      A.site(A.Witness ? TrackingEvent::Race : TrackingEvent::UnnamedRace),
+      A.Address, A.Witness);
 }
 
 /// Whether fences and atomics order what barriers do not.
-[[gnu::noinline]] static Order orderOf(const Attempt &A) {
-  const Visitor &T = A.By;
-  const CellFormat &Format = T.Format;
-  const ShadowCell Old = Format.unpack(A.Word);
-  // The thread that draws the last ticket resets the counter.
-  if (!T.State->Stamp)
-    return T.Acquired && isAtomic(Old.Last.Kind) && A.New.Kind == Touch::Write
-               ? Order::Assumed
-               : Order::None;
-
+[[gnu::noinline]] static Order orderByLedger(const Attempt &A) {
+  const Visitor T = A.visitor();
+  const ShadowCell Old = A.Format.unpack(A.Word);
   const uint32_t Acquired = acquired(T);
   if (!Acquired)
     return Order::None;
   if (isAtomic(Old.Last.Kind) ||
-      Format.isStuck(Old.Last.Epoch, Old.Last.Tick) ||
-      !Format.conflict(Old.Last, A.New, T.Peers))
+      A.Format.isStuck(Old.Last.Epoch, Old.Last.Tick) || !A.racesWith(A.Word))
     return Order::Assumed;
   if (!isReleased(T, Old.Last, Acquired) ||
       (T.Lock && isLockTooWeak(T, Old.Last)))
@@ -136,36 +165,31 @@ struct Attempt {
   return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
 }
 
-/// Sets Result and Next for Word, as if it were empty if \p Forget. Returns
-/// false if the cell is another block's.
-[[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
-  const CellFormat Format = A.By.Format;
-  ShadowCell Old = Format.unpack(Forget ? 0 : A.Word);
-  if (A.Run.IsShared &&
-      Format.distance(Old.Last.Thread, A.By.Id) == Level::Grid) {
-    // Blocks take turns at a slot, and the higher one has it.
-    if (Old.Last.Thread > A.By.Id)
-      return false;
-    Old = {};
-  }
-  const Transition Step = transition(Format, Old, A.New, A.By.Peers);
-  A.Result = Step.Result;
-  A.Next = Step.Result == Transition::Covered ? A.Word : Format.pack(Step.Next);
-  return true;
+/// Without fences: the thread that draws the last ticket resets the counter.
+[[gnu::noinline]] static Order orderByTicket(const Attempt &A) {
+  return A.Acquired && A.kind() == Touch::Write &&
+                 isAtomic(CellFormat::unpackFixed(A.Word).Last.Kind)
+             ? Order::Assumed
+             : Order::None;
 }
 
-/// Keeps the visit that a cell has just dropped, if it may yet be needed.
-[[gnu::always_inline]] static void
-keepWitness(const TrackingState *State, const uint64_t *Place, bool IsShared,
-            uint64_t Old, Touch Kind, Transition::Outcome Result) {
-  const Touch Last = CellFormat::unpackFixed(Old).Last.Kind;
-  const bool Spreads = Result != Transition::Follows;
-  if (Spreads ||
-      (Last != Touch::None && Last != Kind && Kind != Touch::Write)) {
-    const WitnessSlot Slot(State, Place, IsShared,
-                           Spreads ? Concurrent : Unlike);
-    *shared(Slot.Word) = (Old & ~TagMask) | Slot.Tag;
-  }
+/// Looks up a transition. A cell of shared memory is its block's alone, so it
+/// forgets all at a barrier.
+[[gnu::always_inline]] static PackedTransition
+findTransition(uint64_t Old, uint32_t Site, Standing Between, bool IsShared) {
+  return Transitions.find(
+      IsShared && Between >= Standing::EarlierEpoch ? 0 : Old, Site, Between);
+}
+
+/// Sets Step for Word, as if it were empty if \p Forget. Returns false if the
+/// cell is another block's: they take turns at a slot, and the higher one has
+/// it.
+[[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
+  A.Step = findTransition(Forget ? 0 : A.Word, A.Site, A.standing(A.Word),
+                          A.Run.IsShared);
+  return !A.Run.IsShared || A.Word >> A.Format.BlockAt <=
+                                (A.Mark & ~CellFormat::Stuck) >>
+                                A.Format.BlockAt;
 }
 
 [[gnu::always_inline]] static bool exchange(uint64_t *Place, uint64_t &Old,
@@ -174,95 +198,102 @@ keepWitness(const TrackingState *State, const uint64_t *Place, bool IsShared,
                                      __ATOMIC_RELAXED);
 }
 
-static void visitCell(Attempt &A) {
+[[gnu::noinline]] static bool takeStep(Attempt &A) {
+  return A.Step.result() == Transition::Covered ||
+         exchange(A.Place, A.Word,
+                  A.Step.next(A.Word, A.Mark & ~CellFormat::Stuck, A.Site));
+}
+
+template <bool Releases> static void visitCell(Attempt &A) {
   const auto Note = [&A](TrackingEvent Event) {
-    note(A.By.State, A.LaunchId, Event, A.New.Access);
+    note(A.State, A.LaunchId, A.site(Event));
   };
   A.Word = *const_cast<volatile uint64_t *>(A.Place);
   do {
     if (!decide(A, false))
       return Note(TrackingEvent::OutOfShadow);
-    const Order How =
-        A.Result >= Transition::SameValue ? orderOf(A) : Order::None;
+    if (A.Step.result() < Transition::SameValue)
+      continue;
+    const Order How = Releases ? orderByLedger(A) : orderByTicket(A);
     if (How != Order::None)
       decide(A, true);
     if (How == Order::Assumed)
       Note(TrackingEvent::AssumedOrdered);
-    if (A.Next == A.Word)
-      return;
-  } while (!exchange(A.Place, A.Word, A.Next));
-  const uint64_t Old = A.Word;
-  if (A.Result >= Transition::SameValue) {
+  } while (!takeStep(A));
+  if (A.Step.result() >= Transition::SameValue) {
     findWitness(A);
-    reportRace(A);
+    A.Step.result() == Transition::Race ? reportRace(A) : reportSameValue(A);
   }
-  if (A.Result != Transition::Race)
-    keepWitness(A.By.State, A.Place, A.Run.IsShared, Old, A.New.Kind, A.Result);
+  if (A.Step.dropsWitness())
+    keepWitness(A);
 }
 
-[[gnu::noinline]] static void
-visitFully(const TrackingState *State, uint64_t Format, uint64_t Fresh,
-           uint32_t Peers, uint32_t Acquired, uint32_t Lock, uint32_t LaunchId,
-           uint64_t *Place, uint32_t Run, uint64_t Address) {
-  const Visitor By(State, Format, Fresh, Peers, Acquired, Lock);
-  const Visit What = By.Format.unpack(Fresh).Last;
-  Attempt A = {
-      By,       {What.Kind, What.Hash, What.Access, By.Id, By.Epoch, By.Tick},
-      Place,    Address,
-      LaunchId, __builtin_bit_cast(CellRun, Run)};
-  if (Lock && State->Stamp)
-    recordLocked(By);
-  if (By.Format.isStuck(By.Epoch, By.Tick))
-    note(State, LaunchId, TrackingEvent::OutOfClock, What.Access);
+[[gnu::noinline]] static void noteLock(const Attempt &A) {
+  recordLocked(A.visitor());
+}
+
+template <bool Releases> static void visitAll(Attempt &A) {
+  if (Releases && A.Lock)
+    noteLock(A);
+  if (A.Mark & CellFormat::Stuck)
+    note(A.State, A.LaunchId, A.site(TrackingEvent::OutOfClock));
 #pragma nounroll
-  for (; A.Run.Count; --A.Run.Count, ++A.Place, A.Address += 1 << A.Run.Shift)
-    visitCell(A);
+  for (; A.Run.Bytes >> A.Run.Shift; A.Run.Bytes -= 1 << A.Run.Shift) {
+    visitCell<Releases>(A);
+    ++A.Place;
+    A.Address += 1 << A.Run.Shift;
+  }
+}
+
+/// Takes the members of an Attempt one by one, so that its callers need no
+/// stack.
+template <bool Releases>
+[[gnu::noinline]] static void
+visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
+           uint64_t *Place, uint64_t Address, uint32_t Site, uint32_t Peers,
+           uint32_t Acquired, uint32_t Lock, uint32_t LaunchId, uint32_t Run) {
+  Attempt A = {State,
+               __builtin_bit_cast(CellFormat, Format),
+               Mark,
+               Place,
+               Address,
+               Site,
+               Peers,
+               Acquired,
+               Lock,
+               LaunchId,
+               __builtin_bit_cast(CellRun, Run),
+               0,
+               0,
+               {}};
+  visitAll<Releases>(A);
 }
 
 /// Returns false if it takes visitFully() to finish. \p Word is what the first
 /// cell has held at some time.
-template <Touch Kind, bool IsShared>
+template <bool IsShared>
 [[gnu::noinline]] static bool
-visitQuickly(const TrackingState *State, uint64_t FormatBits, uint64_t Fresh,
-             uint32_t Peers, uint64_t *Place, uint32_t Count, uint64_t Word) {
+visitQuickly(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
+             uint64_t *Place, uint32_t Site, uint32_t Peers, uint32_t Count,
+             uint64_t Word) {
   const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
-  // It has these bits already, but the optimiser does not know.
-  constexpr uint32_t Known = CellFormat::packFixed(freshCell({Kind}));
-  Fresh = Fresh >> CellFormat::HashAt << CellFormat::HashAt | Known;
-  if (Format.isStuck(Format.epochOf(Fresh), Format.tickOf(Fresh)))
+  if (Mark & CellFormat::Stuck)
     return false;
 #pragma nounroll
   while (true) {
-    // A cell of shared memory is its block's alone, so it forgets all at a
-    // barrier. Blocks take turns at a slot, and the higher one has it.
-    PackedTransition Step = {Transition::Follows, Fresh};
-    const bool IsEmpty = IsShared ? (Word ^ Fresh) >> Format.EpochAt : !Word;
-    if (!IsEmpty)
-      Step = transition(Format, Word, Fresh, Peers);
-    if (IsEmpty ? Word > Fresh : Step.Result >= Transition::SameValue)
+    const Standing Between = standingOf(Format, Word, Mark, Peers);
+    const PackedTransition Step = findTransition(Word, Site, Between, IsShared);
+    if (Step.result() >= Transition::SameValue ||
+        (IsShared && Between == Standing::OtherBlock && Word > Mark))
       return false;
-    if (Step.Next != Word) {
-      if (!exchange(Place, Word, Step.Next))
-        continue;
-      if (!IsEmpty)
-        keepWitness(State, Place, IsShared, Word, Kind, Step.Result);
-    }
+    if (Step.result() != Transition::Covered &&
+        !exchange(Place, Word, Step.next(Word, Mark, Site)))
+      continue;
+    if (Step.dropsWitness())
+      keepWitness(State, Place, IsShared, Word, Step);
     if (--Count == 0)
       return true;
     Word = *++Place;
-  }
-}
-
-template <bool IsShared> static auto *quickVisitFor(Touch Kind) {
-  switch (Kind) {
-  case Touch::Read:
-    return visitQuickly<Touch::Read, IsShared>;
-  case Touch::Write:
-    return visitQuickly<Touch::Write, IsShared>;
-  case Touch::BlockAtomic:
-    return visitQuickly<Touch::BlockAtomic, IsShared>;
-  default:
-    return visitQuickly<Touch::DeviceAtomic, IsShared>;
   }
 }
 
@@ -271,34 +302,40 @@ template <bool IsShared, typename Size>
 [[gnu::always_inline]] static void
 visit(const TrackedThread &T, Visit New, uint64_t Address, uint64_t Bytes,
       Size Offset, Size Extent, char *Cells, uint32_t Shift) {
-  if (Offset >= Extent || Bytes - 1 >= Extent - Offset)
+  // A short access that starts in the region ends there, as it is in bounds.
+  constexpr uint64_t Short = 64;
+  if (!Bytes || Offset >= Extent || (Bytes > Short && Bytes > Extent - Offset))
     return;
   auto *Place = reinterpret_cast<uint64_t *>(Cells) + (Offset >> Shift);
-  const uint64_t Fresh = T.Mark | New.Access << CellFormat::FixedBits |
-                         CellFormat::packFixed(freshCell(New));
-  const uint32_t Count =
-      static_cast<uint32_t>(Bytes < CellRun::MaxBytes ? Bytes
-                                                      : CellRun::MaxBytes) >>
-      Shift;
+  const uint32_t Site = packSite(New);
+  const CellRun Run = {Shift, IsShared,
+                       static_cast<uint32_t>(Bytes < CellRun::MaxBytes
+                                                 ? Bytes
+                                                 : CellRun::MaxBytes)};
+  const uint32_t Count = Run.Bytes >> Shift;
   const uint64_t Word = *Place;
-  if (!T.Lock && (((Count == 1) & T.Format.covers(Word, Fresh)) ||
-                  __builtin_expect(quickVisitFor<IsShared>(New.Kind)(
-                                       T.State, bitsOf(T.Format), Fresh,
-                                       T.Peers, Place, Count, Word),
-                                   true)))
+  if (!T.Lock &&
+      ((Count == 1 && T.Format.covers(Word, T.Mark, New.Kind, New.Hash)) ||
+       __builtin_expect(visitQuickly<IsShared>(T.State, bitsOf(T.Format),
+                                               T.Mark, Place, Site, T.Peers,
+                                               Count, Word),
+                        true)))
     return;
-  visitFully(T.State, bitsOf(T.Format), Fresh, T.Peers, T.Acquired, T.Lock,
-             T.LaunchId, Place,
-             __builtin_bit_cast(uint32_t, CellRun{Count, Shift, IsShared}),
-             Address);
+  (T.Releases ? visitFully<true>
+              : visitFully<false>)(T.State, bitsOf(T.Format), T.Mark, Place,
+                                   Address, Site, T.Peers, T.Acquired, T.Lock,
+                                   T.LaunchId,
+                                   __builtin_bit_cast(uint32_t, Run));
 }
 
 void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
-                             uint64_t FormatBits, uint32_t LaunchId) {
+                             uint64_t FormatBits, uint32_t LaunchId,
+                             uint32_t Releases) {
   const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
   const Visit Start = {.Thread = blockInGrid() << Format.BlockShift |
                                  threadInBlock()};
-  *T = {State, Format, Format.pack({Start}), nullptr, LaunchId, 0, 0, 0};
+  *T = {State, Format, Format.pack({Start}), nullptr, LaunchId, Releases, 0,
+        0,     0};
 }
 
 void __kernproof_track_block(TrackedThread *T, char *DynamicShared,
@@ -354,7 +391,8 @@ void __kernproof_track_loaded(TrackedThread *T, uint32_t Access, uint32_t Kind,
   const auto *Found = Regions + *Guess;
   if (static_cast<Touch>(Kind) == Touch::Write && Bytes &&
       Address - Found->Begin >= Found->Bytes)
-    note(T->State, T->LaunchId, TrackingEvent::OutOfShadow, Access);
+    note(T->State, T->LaunchId,
+         trackingSite(TrackingEvent::OutOfShadow, Access));
   __kernproof_track_global(
       T, Access, Kind, Hash, Address, Bytes, Found->Begin, Found->Bytes,
       __builtin_bit_cast(char *, uint64_t{Found->Cells}), Found->Shift);

@@ -256,7 +256,7 @@ void RaceInstrumenter::begin(bool HasSharedCells) {
        {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
                        Constant::getNullValue(B.getPtrTy())),
         Variant.toolParameter(offsetof(RaceParameters, Format), B.getInt64Ty()),
-        Variant.launchId()});
+        Variant.launchId(), B.getInt32(S.Releases)});
   if (!HasSharedCells)
     return;
 

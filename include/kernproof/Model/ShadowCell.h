@@ -75,8 +75,10 @@ struct alignas(8) CellFormat {
   /// Kind, the two levels and Hash.
   static constexpr unsigned KindBits = 3, HashAt = 7, HashBits = 7;
   static constexpr unsigned FixedBits = HashAt + HashBits;
-  /// The top bit stays clear, so that no shift is by 64.
   static constexpr unsigned Bits = 63, LaneBits = 5;
+  /// Never in a cell, but in the *mark* of a thread whose clock is stuck. A
+  /// mark is a cell with a thread and its clocks, and nothing else.
+  static constexpr uint64_t Stuck = uint64_t{1} << Bits;
 
   // Where the fields start. The first four are by Level: the threads of such a
   // group, between two of its barriers, agree from there on.
@@ -118,13 +120,16 @@ struct alignas(8) CellFormat {
   constexpr uint32_t laneOf(uint64_t Word) const {
     return Word >> LaneAt & ones(LaneBits);
   }
-  /// \p Word after a barrier of its block.
-  constexpr uint64_t nextEpoch(uint64_t Word) const {
-    return withTick(Word, 0) +
-           (uint64_t{epochOf(Word) != lastEpoch()} << EpochAt);
+  /// \p Mark after a barrier of its block.
+  constexpr uint64_t nextEpoch(uint64_t Mark) const {
+    const uint32_t Epoch = epochOf(Mark);
+    Mark = (Mark & ~Stuck) ^ uint64_t { tickOf(Mark) } << TickAt;
+    Mark += uint64_t{Epoch != lastEpoch()} << EpochAt;
+    return Epoch + 1 >= lastEpoch() ? Mark | Stuck : Mark;
   }
-  constexpr uint64_t withTick(uint64_t Word, uint32_t Tick) const {
-    return Word ^ uint64_t{tickOf(Word) ^ atMost(Tick, lastTick())} << TickAt;
+  constexpr uint64_t withTick(uint64_t Mark, uint32_t Tick) const {
+    Mark ^= uint64_t{tickOf(Mark) ^ atMost(Tick, lastTick())} << TickAt;
+    return Tick >= lastTick() ? Mark | Stuck : Mark;
   }
 
   /// Epoch and Tick as one number that grows with time.
@@ -163,7 +168,7 @@ struct alignas(8) CellFormat {
   constexpr ShadowCell unpack(uint64_t Word) const {
     ShadowCell C = unpackFixed(Word);
     C.Last.Access = Word >> FixedBits & ones(LaneAt - FixedBits);
-    C.Last.Thread = Word >> BlockAt << BlockShift |
+    C.Last.Thread = (Word & ~Stuck) >> BlockAt << BlockShift |
                     (Word >> WarpAt & ones(EpochAt - WarpAt)) << LaneBits |
                     laneOf(Word);
     C.Last.Epoch = epochOf(Word);
@@ -191,27 +196,10 @@ struct alignas(8) CellFormat {
     return {Apart, Met ? Level::Warp : Level::Thread, Old.Tick == New.Tick};
   }
 
-  /// As good for transition(), from packed cells whose clocks are not stuck.
-  constexpr Relation relate(uint64_t Old, uint64_t New, uint32_t Peers) const {
-    const uint64_t Differ = Old ^ New;
-    if (Differ >> EpochAt)
-      return Differ >> BlockAt ? Relation{Level::Grid, Level::Thread, false}
-                               : Relation{Level::Block, Level::Block, false};
-    if (Differ >> WarpAt)
-      return {Level::Block, Level::Thread, false};
-    const bool SameTime = Differ >> TickAt == 0;
-    const bool Met = !SameTime && Old < New && (Peers >> laneOf(Old) & 1);
-    return {laneOf(Differ) ? Level::Warp : Level::Thread,
-            Met ? Level::Warp : Level::Thread, SameTime};
-  }
-
-  /// Whether the cell \p Old says all that the visit in \p Fresh would add. It
+  /// Whether the cell \p Old says all that a visit would add. It
   /// may be an old copy: what races with the visit races with that history too.
-  constexpr bool covers(uint64_t Old, uint64_t Fresh) const;
-
-  /// Whether two visits race, as far as barriers can tell.
-  constexpr bool conflict(const Visit &Old, const Visit &New,
-                          uint32_t Peers) const;
+  constexpr bool covers(uint64_t Old, uint64_t Mark, Touch Kind,
+                        uint32_t Hash) const;
 
 private:
   static constexpr uint32_t atMost(uint32_t Value, uint32_t Limit) {
@@ -234,27 +222,23 @@ constexpr Level exclusiveFrom(Touch Kind) {
   return Kind == Touch::BlockAtomic ? Level::Grid : Level::Beyond;
 }
 
-constexpr bool CellFormat::conflict(const Visit &Old, const Visit &New,
-                                    uint32_t Peers) const {
-  const auto [Apart, Ordered, SameTime] = relate(Old, New, Peers);
-  return Apart > Ordered &&
-         (!areAlike(Old.Kind, New.Kind) || exclusiveFrom(Old.Kind) <= Apart ||
-          exclusiveFrom(New.Kind) <= Apart);
+/// Whether two visits race, as far as barriers can tell.
+constexpr bool conflict(Touch Old, Touch New, Relation Between) {
+  return Between.Apart > Between.Ordered &&
+         (!areAlike(Old, New) || exclusiveFrom(Old) <= Between.Apart ||
+          exclusiveFrom(New) <= Between.Apart);
 }
 
-constexpr bool CellFormat::covers(uint64_t Old, uint64_t Fresh) const {
-  const auto Bit = [](Touch Kind) { return 1U << static_cast<unsigned>(Kind); };
+constexpr bool CellFormat::covers(uint64_t Old, uint64_t Mark, Touch Kind,
+                                  uint32_t Hash) const {
+  const auto Bit = [](Touch Of) { return 1U << static_cast<unsigned>(Of); };
   const ShadowCell Was = unpackFixed(Old);
-  const Visit New = unpackFixed(Fresh).Last;
   const uint32_t Starts = LaneAt | TickAt << 8 | EpochAt << 16 | End << 24;
   const uint32_t From = Starts >> 8 * static_cast<unsigned>(Was.Spread) & 63;
-  const uint32_t Enough = Bit(New.Kind) | Bit(Touch::Raced) |
-                          (New.Kind == Touch::Read ? Bit(Touch::Write) : 0);
-  const bool Within = (Old ^ Fresh) >> From == 0;
-  const bool Subsumes = Enough & Bit(Was.Last.Kind);
-  const bool NoNewValue =
-      New.Kind != Touch::Write || !Was.Last.Hash || Was.Last.Hash == New.Hash;
-  return Within & Subsumes & NoNewValue;
+  const uint32_t Enough = Bit(Kind) | Bit(Touch::Raced) |
+                          (Kind == Touch::Read ? Bit(Touch::Write) : 0);
+  return (Old ^ Mark) >> From == 0 && (Enough & Bit(Was.Last.Kind)) &&
+         (Kind != Touch::Write || !Was.Last.Hash || Was.Last.Hash == Hash);
 }
 
 /// What a visit does to a cell.
@@ -334,24 +318,6 @@ constexpr Transition transition(const ShadowCell &Old, Visit New,
 constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
                                 const Visit &New, uint32_t Peers) {
   return transition(Old, New, Format.relate(Old.Last, New, Peers));
-}
-
-/// A Transition between packed cells.
-struct PackedTransition {
-  Transition::Outcome Result;
-  uint64_t Next;
-};
-
-/// \p Fresh is the freshCell() of the visit, whose clock is not stuck.
-constexpr PackedTransition transition(const CellFormat &Format, uint64_t Old,
-                                      uint64_t Fresh, uint32_t Peers) {
-  const auto [Result, Next] = transition(CellFormat::unpackFixed(Old),
-                                         CellFormat::unpackFixed(Fresh).Last,
-                                         Format.relate(Old, Fresh, Peers));
-  if (Result == Transition::Covered)
-    return {Result, Old};
-  return {Result, Fresh >> CellFormat::FixedBits << CellFormat::FixedBits |
-                      CellFormat::packFixed(Next)};
 }
 
 } // namespace kernproof

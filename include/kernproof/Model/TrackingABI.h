@@ -98,9 +98,10 @@ struct TrackingState {
 struct TrackedThread {
   const TrackingState *State;
   CellFormat Format;
-  uint64_t Mark; ///< A cell with the thread and its clocks, and nothing else.
+  uint64_t Mark; ///< See CellFormat::Stuck.
   char *SharedCells;
   uint32_t LaunchId;
+  uint32_t Releases; ///< As in the Summary.
   uint32_t Peers;    ///< The lanes that it has heard from in this epoch.
   uint32_t Acquired; ///< 0, or a stamp later than all that it can have seen.
   /// The low bits of the address of the lock that it holds, and in the lowest
@@ -142,7 +143,8 @@ extern "C" {
 // Races.cpp
 void __kernproof_track_begin(kernproof::TrackedThread *T,
                              const kernproof::TrackingState *State,
-                             uint64_t Format, uint32_t LaunchId);
+                             uint64_t Format, uint32_t LaunchId,
+                             uint32_t Releases);
 /// Finds the block's cells. The arguments are those of the RaceParameters.
 void __kernproof_track_block(kernproof::TrackedThread *T, char *DynamicShared,
                              uint32_t InSharedAt, uint32_t SlotMask,

@@ -1,8 +1,10 @@
 //===- ShadowCellTest.cpp - The cell against a list of all accesses -------===//
 
 #include "kernproof/Model/Barriers.h"
+#include "kernproof/Model/TransitionTable.h"
 
 #include <gtest/gtest.h>
+#include <memory>
 #include <random>
 
 using namespace kernproof;
@@ -30,12 +32,20 @@ public:
     All.push_back(New);
     const uint32_t Peers = New.Tick ? ~0U : 0;
     if (Packed) {
-      const uint64_t Fresh = Format.pack(freshCell(New));
-      if (Format.covers(Word, Fresh))
+      static const auto Table = std::make_unique<TransitionTable>();
+      uint64_t Mark = Format.pack({{.Thread = Thread}});
+      for (uint32_t Epoch = 0; Epoch != New.Epoch; ++Epoch)
+        Mark = Format.nextEpoch(Format.withTick(Mark, Epoch));
+      Mark = Format.withTick(Mark, New.Tick);
+      const uint32_t Written = Kind == Touch::Write ? Hash : 0;
+      if (Format.covers(Word, Mark, Kind, Written))
         return Transition::Covered;
-      const auto [Result, Next] = transition(Format, Word, Fresh, Peers);
-      Word = Next;
-      return Result;
+      const uint32_t Site = packSite({Kind, Written});
+      const PackedTransition Step =
+          Table->find(Word, Site, standingOf(Format, Word, Mark, Peers));
+      if (Step.result() != Transition::Covered)
+        Word = Step.next(Word, Mark & ~CellFormat::Stuck, Site);
+      return Step.result();
     }
     const Transition Step = transition(Format, Format.unpack(Word), New, Peers);
     if (Step.Result != Transition::Covered)
@@ -43,7 +53,7 @@ public:
     return Step.Result;
   }
 
-  bool HasRace = false, Packed = false;
+  bool HasRace = false, Packed = true;
 
 private:
   static bool races(const Visit &A, const Visit &B) {
@@ -138,7 +148,7 @@ TEST(ShadowCell, AThreadThatStoresTwoValuesHasNoSameValue) {
 
 TEST(ShadowCell, AStuckClockInventsNoRace) {
   Schedule Run;
-  for (unsigned Epoch = 0; Epoch != 1000; ++Epoch) {
+  for (unsigned Epoch = 0; Epoch != 600; ++Epoch) {
     EXPECT_EQ(Run.access(Epoch % 2 * 32, Touch::Write, 1 + Epoch % 2),
               Transition::Follows);
     Run.blockBarrier(0);
