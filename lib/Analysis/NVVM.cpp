@@ -173,11 +173,21 @@ kernproof::getSpecialRegister(const CallBase &Call) {
 // Synchronisation
 //===----------------------------------------------------------------------===//
 
+/// The value of a PTX operand that is a number or an input of \p Call.
+static Value *getPTXValue(CallBase &Call, StringRef Operand) {
+  if (Use *Input = getPTXInput(Call, Operand))
+    return Input->get()->getType()->isIntegerTy() ? Input->get() : nullptr;
+  int64_t N = 0;
+  if (Operand.rtrim("uU").getAsInteger(0, N) || N < INT32_MIN || N > UINT32_MAX)
+    return nullptr;
+  return ConstantInt::get(Type::getInt32Ty(Call.getContext()),
+                          static_cast<uint32_t>(N));
+}
+
 static std::optional<SyncCall> getAsmSync(CallBase &Call) {
   for (const PTXStatement &S : parseInlinePTX(Call)) {
-    Use *Last =
-        S.Operands.empty() ? nullptr : getPTXInput(Call, S.Operands.back());
-    Value *Mask = Last ? Last->get() : nullptr;
+    Value *Mask =
+        S.Operands.empty() ? nullptr : getPTXValue(Call, S.Operands.back());
     bool IsBarrier = S.Opcode == "bar" || S.Opcode == "barrier";
     if (IsBarrier && S.has("warp"))
       return SyncCall{SyncKind::WarpBarrier, Mask};
@@ -384,16 +394,6 @@ static MemoryEffect getLibraryEffect(CallBase &Call, StringRef Name) {
                                           ? Type::getInt32Ty(Call.getContext())
                                           : Call.getArgOperand(0)->getType()));
   return Effect;
-}
-
-/// The value of a PTX operand that is a number or an input of \p Call.
-static Value *getPTXValue(CallBase &Call, StringRef Operand) {
-  if (Use *Input = getPTXInput(Call, Operand))
-    return Input->get()->getType()->isIntegerTy() ? Input->get() : nullptr;
-  uint32_t N = 0;
-  if (Operand.getAsInteger(0, N))
-    return nullptr;
-  return ConstantInt::get(Type::getInt32Ty(Call.getContext()), N);
 }
 
 /// Describes the memory operands of statement \p S, if it can.

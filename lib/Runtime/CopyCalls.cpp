@@ -55,7 +55,8 @@ public:
   template <typename... Ts> cudaError_t blocking(Ts... Arguments) {
     if (!prepare())
       return Call.refuseArguments();
-    return noteWait(Call, Shape.Stream, Call.forward(Arguments...));
+    return noteWait(Call, Shape.Stream,
+                    issued(Call.forward(Arguments...), true));
   }
 
   template <typename... Ts> cudaError_t async(Ts... Arguments) {
@@ -66,12 +67,23 @@ public:
       return Status;
     // A copy to pageable memory returns only when it is done.
     if (Shape.To && Sides[0].Is != Pointee::State::Allocated)
-      return noteWait(Call, Shape.Stream, Status);
+      return noteWait(Call, Shape.Stream, issued(Status, true));
     noteWork(Call, Shape.Stream, Sides);
-    return Status;
+    return issued(Status, false);
   }
 
 private:
+  cudaError_t issued(cudaError_t Status, bool IsDone) const {
+    bool IsToHost = Sides[0].isLive()
+                        ? Sides[0].Memory.Kind == AllocationKind::Pinned
+                        : Shape.To && !ToDevice;
+    if (Status == cudaSuccess && IsToHost && Sides[1].isLive())
+      if (Device *Where = Device::current(Call))
+        for (Tool *T : tools())
+          T->copiedOut(*Where, Shape, IsDone);
+    return Status;
+  }
+
   Transfer &useSymbol(uint64_t &Side, const char *Verb, const void *Symbol,
                       size_t Offset) {
     void *Address = nullptr;

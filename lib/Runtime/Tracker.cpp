@@ -2,6 +2,7 @@
 
 #include "Tracker.h"
 #include "PointerOrigins.h"
+#include "PoisonScrub.h"
 #include "ShadowLayout.h"
 #include "TrackingEvents.h"
 
@@ -31,6 +32,14 @@ static uint8_t checksOf(const Summary &S) {
   return Checks;
 }
 
+/// Whether \p P is into memory that does not start out as Poison. The host can
+/// read managed and pinned memory unseen, and must find what it otherwise
+/// would.
+static bool isUnmarked(const Pointee &P) {
+  return P.isLive() && (P.Memory.Kind == AllocationKind::Managed ||
+                        P.Memory.Kind == AllocationKind::Pinned);
+}
+
 namespace {
 
 struct TrackedKernel {
@@ -38,6 +47,7 @@ struct TrackedKernel {
 
   TrackingPlanner Planner;
   TrackingNotes Notes;
+  bool ReadsUnmarked = false;
   std::shared_ptr<TrackedLaunch> Latest;
   /// For each buffer; set for global variables.
   std::map<const Device *, std::vector<BufferExtent>> Variables;
@@ -48,6 +58,8 @@ struct TrackedDevice {
   /// A TrackingState for launches that track no race, then the Coincidences.
   CUdeviceptr Idle = 0;
   uint64_t GraphShadow = 0;
+  /// Copies to the host that are under way, each with an event behind it.
+  std::vector<std::pair<CUevent, PoisonScrub>> Arriving;
 
   Coincidences *stored() const {
     return pointerTo<Coincidences>(Idle + sizeof(TrackingState));
@@ -62,6 +74,8 @@ public:
   void allocated(const Allocation &A, CUstream Stream) override;
   void freed(const Allocation &A, CUstream Stream) override;
   void writing(Device &Where, const HostWrite &Write) override;
+  void copiedOut(Device &Where, const HostWrite &Copy, bool IsDone) override;
+  void synchronized(Device &Where) override;
   void explain(Device &Where, std::span<ToolFault> Faults) override;
   void annotate(const Summary &S, AccessId Id, AccessRecord &Record) override;
 
@@ -75,6 +89,7 @@ private:
   const char *addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                         CellFormat &Format);
   void write(Addresses To);
+  Coincidences coincidences(Device &Where);
   void giveUp(const ToolLaunch &L, const TrackingPlan &Plan,
               const std::string &Why);
 
@@ -150,6 +165,11 @@ uint64_t Tracker::findSuspects(const ToolLaunch &L, bool &MustWatch) {
         Address +
             static_cast<int64_t>(std::clamp<Wide>(Bytes.Hi + 1, Begin, End))};
   };
+  if (!stateOf(L.S).ReadsUnmarked &&
+      std::ranges::any_of(L.Record.Buffers, isUnmarked)) {
+    stateOf(L.S).ReadsUnmarked = true;
+    addNotice("managed and pinned memory is taken as initialised");
+  }
   uint64_t Suspects = 0;
   bool AnyArgument = false;
   for (BufferId Id = 0; Written.mayHoldPoison() && Id != Places.size(); ++Id) {
@@ -346,6 +366,10 @@ void Tracker::freed(const Allocation &A, CUstream /*Stream*/) {
   const std::lock_guard Guard(Lock);
   Live[A.Owner].erase(A.Start);
   Written.release({A.Start, A.end()});
+  for (auto &[Where, Own] : Devices)
+    for (auto &[Event, Scrub] : Own.Arriving)
+      if (Scrub.reaches({A.Start, A.end()}))
+        Scrub = {};
 }
 
 void Tracker::writing(Device & /*Where*/, const HostWrite &Write) {
@@ -367,13 +391,49 @@ void Tracker::writing(Device & /*Where*/, const HostWrite &Write) {
   }
 }
 
-void Tracker::explain(Device &Where, std::span<ToolFault> Faults) {
+Coincidences Tracker::coincidences(Device &Where) {
+  Coincidences Stored = {};
+  if (const auto Own = Devices.find(&Where); Own != Devices.end())
+    Where.read(&Stored, addressOf(Own->second.stored()), sizeof Stored);
+  return Stored;
+}
+
+void Tracker::copiedOut(Device &Where, const HostWrite &Copy, bool IsDone) {
+  if (!(builtChecks() & CheckInit))
+    return;
+  const std::lock_guard Guard(Lock);
+  PoisonScrub Scrub(Copy, Written);
+  if (Scrub.empty())
+    return;
+  ++Time;
+  if (IsDone) {
+    for (const Addresses Clean : Scrub.run(coincidences(Where).Word))
+      write(Clean);
+  } else if (CUevent Done = markPlace(Copy.Stream)) {
+    stateOf(Where).Arriving.emplace_back(Done, std::move(Scrub));
+  }
+}
+
+void Tracker::synchronized(Device &Where) {
+  if (!(builtChecks() & CheckInit))
+    return;
   const std::lock_guard Guard(Lock);
   const auto Own = Devices.find(&Where);
   if (Own == Devices.end())
     return;
-  Coincidences Stored = {};
-  Where.read(&Stored, addressOf(Own->second.stored()), sizeof Stored);
+  std::erase_if(Own->second.Arriving, [&](const auto &Copy) {
+    const RelaxedCapture Relaxed;
+    if (driver().cuEventQuery(Copy.first) != CUDA_SUCCESS)
+      return false;
+    driver().cuEventDestroy(Copy.first);
+    Copy.second.run(coincidences(Where).Word);
+    return true;
+  });
+}
+
+void Tracker::explain(Device &Where, std::span<ToolFault> Faults) {
+  const std::lock_guard Guard(Lock);
+  const Coincidences Stored = coincidences(Where);
   for (ToolFault &Fault : Faults)
     if (Kernels.contains(&Fault.S))
       explainTrackingEvent(Fault, Written, Stored, stateOf(Fault.S).Notes);

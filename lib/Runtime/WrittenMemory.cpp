@@ -63,6 +63,14 @@ bool WrittenMemory::mayHoldPoison(Addresses In) const {
 
 bool WrittenMemory::mayHoldPoison() const { return !Self->Unwritten.empty(); }
 
+std::vector<Addresses> WrittenMemory::unwrittenIn(Addresses In) const {
+  std::vector<Addresses> Parts;
+  Self->forUnwritten(In, [&](Interval Part) {
+    Parts.push_back({Part.lower(), Part.upper()});
+  });
+  return Parts;
+}
+
 WrittenMemory::History WrittenMemory::historyOf(uint64_t Address,
                                                 uint64_t Time) const {
   const auto Written = Self->WrittenAt.find(Address);

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 namespace kernproof {
 
@@ -34,6 +35,7 @@ public:
 
   bool mayHoldPoison(Addresses In) const;
   bool mayHoldPoison() const;
+  std::vector<Addresses> unwrittenIn(Addresses In) const;
 
   /// What was known of \p Address before \p Time.
   struct History {

@@ -3,6 +3,7 @@
 #include "kernproof/Transforms/Tracking.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -59,6 +60,22 @@ Value *kernproof::getTrackedAddress(KernelVariant &Variant, IRBuilderBase &B,
                      B.getInt64(Operand.Memory.Displacement));
 }
 
+/// A value that the program never set must not make the checks undefined. A
+/// freeze would move up into the program's arithmetic, and change its rounding.
+static Value *hide(IRBuilderBase &B, Value *Word) {
+  Type *Ty = Word->getType();
+  if (isa<ConstantInt>(Word))
+    return Word;
+  CallInst *Copy = B.CreateCall(
+      InlineAsm::get(FunctionType::get(Ty, {Ty}, false), "", "=r,0",
+                     /*hasSideEffects=*/false),
+      {Word});
+  Copy->setDoesNotAccessMemory();
+  Copy->setDoesNotThrow();
+  Copy->addFnAttr(Attribute::WillReturn);
+  return Copy;
+}
+
 SmallVector<Value *, 4> kernproof::splitIntoWords(IRBuilderBase &B, Value *V) {
   const DataLayout &DL = B.GetInsertBlock()->getDataLayout();
   Type *Ty = V->getType();
@@ -74,10 +91,10 @@ SmallVector<Value *, 4> kernproof::splitIntoWords(IRBuilderBase &B, Value *V) {
   if (Ty->isPtrOrPtrVectorTy())
     V = B.CreatePtrToInt(V, DL.getIntPtrType(Ty));
   const unsigned Bits = DL.getTypeSizeInBits(Ty);
-  // A value that the program never set must not make the checks undefined.
-  V = B.CreateBitCast(B.CreateFreeze(V), B.getIntNTy(Bits));
+  V = B.CreateBitCast(V, B.getIntNTy(Bits));
   for (unsigned Low = 0; Low < Bits && Words.size() < MaxWords; Low += 32)
-    Words.push_back(B.CreateZExtOrTrunc(B.CreateLShr(V, Low), B.getInt32Ty()));
+    Words.push_back(
+        hide(B, B.CreateZExtOrTrunc(B.CreateLShr(V, Low), B.getInt32Ty())));
   return Words;
 }
 

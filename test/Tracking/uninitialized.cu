@@ -7,7 +7,7 @@
 
 #include <vector>
 
-constexpr int N = 1 << 14, Poison = int(0x8b5ad7e3);
+constexpr int N = 1 << 14, Poison = int(0x83a702d9);
 #define INDEX int i = blockIdx.x * blockDim.x + threadIdx.x
 #define GRID <<<N / 128, 128>>>
 

@@ -13,9 +13,10 @@
 
 namespace kernproof {
 
-/// What fresh memory is filled with. As a float or a double it is next to zero,
-/// and counters and indices do not get there.
-inline constexpr uint32_t Poison = 0x8b5ad7e3;
+/// What fresh memory is filled with. Counters and indices do not get there. As
+/// a double, a float or two 16-bit floats it is next to zero, which is what a
+/// library that reads it would mostly have found.
+inline constexpr uint32_t Poison = 0x83a702d9;
 
 /// Set once the program itself has stored Poison, or one of its bytes or halves
 /// in the place that it has there.

@@ -93,6 +93,9 @@ public:
   virtual void freed(const Allocation & /*A*/, CUstream /*Stream*/) {}
   /// Called before the copy or the memset is issued.
   virtual void writing(Device & /*Where*/, const HostWrite & /*Write*/) {}
+  /// Called after a copy to the host was issued, outside a graph.
+  virtual void copiedOut(Device & /*Where*/, const HostWrite & /*Copy*/,
+                         bool /*IsDone*/) {}
 
   /// Explains the faults that have newly arrived. The runtime adds the thread
   /// if there is none, the launch and the count, then prints, and halts on an
