@@ -13,7 +13,6 @@ void __kernproof_report(FaultLog *Log, uint32_t LaunchId, uint32_t Site,
   count(Log, Slot);
   if (!Slot.IsFirst)
     return;
-  __nvvm_membar_sys();
   auto *MayFinish = shared(&(*global(&Log->Mailbox))->MayFinish);
 #pragma nounroll
   for (uint32_t Polls = 0; Polls < MaxPolls && *MayFinish == 0; ++Polls) {

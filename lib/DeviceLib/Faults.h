@@ -17,6 +17,12 @@ template <typename T> [[gnu::always_inline]] inline auto *shared(T *Pointer) {
   return global(const_cast<volatile T *>(Pointer));
 }
 
+/// Sets \p Flag after the thread's earlier writes. With a fence anywhere in a
+/// kernel, ptxas would make each of the program's atomics wait for its result.
+[[gnu::always_inline]] inline void publish(uint32_t *Flag) {
+  __atomic_store_n(global(Flag), 1, __ATOMIC_RELEASE);
+}
+
 /// The slot of a check site, and whether the calling thread was first there.
 struct ClaimedSlot {
   uint32_t Index; ///< FaultSlots if the log is full.
@@ -65,10 +71,8 @@ postOnce(FaultLog *Log, uint32_t LaunchId, uint32_t Site, int64_t Offset,
     Record->Block[1] = __nvvm_read_ptx_sreg_ctaid_y();
     Record->Block[2] = __nvvm_read_ptx_sreg_ctaid_z();
   }
-  __nvvm_membar_sys();
-  Record->Ready = 1;
-  __nvvm_membar_sys();
-  *shared(&Mailbox->HasNews) = 1;
+  publish(&Mailbox->Records[Index].Ready);
+  publish(&Mailbox->HasNews);
   return {Index, true};
 }
 

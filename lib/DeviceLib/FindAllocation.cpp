@@ -27,13 +27,12 @@ void __kernproof_note_call(FaultLog *Log, uint32_t LaunchId, uint32_t Site) {
   Note->Address = Address;
   Note->LaunchId = LaunchId;
   Note->Buffer = Buffer;
-  __nvvm_membar_sys();
-  *global(&Log->HasSuspect[Index]) = 1;
+  publish(&Log->HasSuspect[Index]);
 }
 
-void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
-                      uint32_t LaunchId, uint32_t Buffer, uint64_t Address,
-                      PointerBounds *Found) {
+[[gnu::always_inline]] static PointerBounds
+find(const AllocationTable *Table, FaultLog *Log, uint32_t LaunchId,
+     uint32_t Buffer, uint64_t Address) {
   using Tree = AllocationTable;
   const auto *Words = reinterpret_cast<const uint32_t *>(Table);
   // Each is read as one vector, and neither waits for the other.
@@ -53,9 +52,8 @@ void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
   if (Holds(Fine) | Holds(Coarse)) [[likely]] {
     Shortcut Quick = Holds(Fine) ? Fine : Coarse;
     uint64_t Below = Address == Quick.Start ? Quick.Below * Tree::Granule : 0;
-    *Found = {static_cast<int64_t>(Address - Quick.Start + Below),
-              Below + Quick.Size};
-    return;
+    return {static_cast<int64_t>(Address - Quick.Start + Below),
+            Below + Quick.Size};
   }
 
   uint32_t Slot = *global(Words + Tree::slotOf(Address, 0));
@@ -74,21 +72,24 @@ void __kernproof_find(const AllocationTable *Table, FaultLog *Log,
   bool Freed = Entry->Freed != 0;
 
   if (Slot == 0 || Offset >= Limit) [[unlikely]] {
-    *Found = {static_cast<int64_t>(Address), 0};
     if (Address < Tree::NullPage)
-      return;
-    if (HeapBlock Block = findBlock(*global(&Log->Heap), Address); Block.Key) {
-      *Found = {static_cast<int64_t>(Address - Block.start()),
-                Block.isFreed() ? 0 : Block.Size};
-      return;
-    }
+      return {static_cast<int64_t>(Address), 0};
+    if (HeapBlock Block = findBlock(*global(&Log->Heap), Address); Block.Key)
+      return {static_cast<int64_t>(Address - Block.start()),
+              Block.isFreed() ? 0 : Block.Size};
     noteSuspect(Log, LaunchId, Buffer, Address);
-    *Found = Unbounded;
-    return;
+    return Unbounded;
   }
   Above = Size - Offset <= Tree::SeamBytes ? Above * Tree::Granule : 0;
   Below = Offset == 0 ? Below * Tree::Granule : 0;
   // Of a freed allocation, only a live neighbour below it remains.
-  *Found = {static_cast<int64_t>(Offset + Below),
-            Below + (Freed ? 0 : Size + Above)};
+  return {static_cast<int64_t>(Offset + Below),
+          Below + (Freed ? 0 : Size + Above)};
+}
+
+[[gnu::noinline]] BoundsVector
+__kernproof_find(const AllocationTable *Table, FaultLog *Log, uint32_t LaunchId,
+                 uint32_t Buffer, uint64_t Address) {
+  return __builtin_bit_cast(BoundsVector,
+                            find(Table, Log, LaunchId, Buffer, Address));
 }

@@ -102,25 +102,24 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
     }
   }
 
-  BasicBlock &Entry = Variant.function().getEntryBlock();
-  Type *Pair = ArrayType::get(B.getInt64Ty(), 2);
-  Value *Found = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Pair);
-  callDeviceLibrary(B, "__kernproof_find", B.getVoidTy(),
-                    {Variant.table(), Variant.log(), Variant.launchId(),
-                     B.getInt32(Variant.Ties.Roots.at(Pointer)),
-                     B.CreateSelect(IsVariable, B.getInt64(0), Address),
-                     Found});
-  auto Read = [&](size_t Field) {
-    return B.CreateLoad(B.getInt64Ty(),
-                        B.CreatePtrAdd(Found, B.getInt64(Field)));
-  };
-  Value *Offset = Read(offsetof(PointerBounds, Offset));
+  CallInst *Found = callDeviceLibrary(
+      B, "__kernproof_find", FixedVectorType::get(B.getInt64Ty(), 2),
+      {Variant.table(), Variant.log(), Variant.launchId(),
+       B.getInt32(Variant.Ties.Roots.at(Pointer)),
+       B.CreateSelect(IsVariable, B.getInt64(0), Address)});
+  // Then a lookup moves out of loops, and merges with others, as its load does.
+  if (!Variant.summary().UsesHeap) {
+    Found->setDoesNotAccessMemory();
+    Found->setDoesNotThrow();
+    Found->addFnAttr(Attribute::WillReturn);
+  }
+  Value *Offset = B.CreateExtractElement(Found, uint64_t{0});
   Value *Start = B.CreateSub(Address, Offset);
   // A null pointer's object must not be mistaken for buffer 0.
   Value *Object = B.CreateBinaryIntrinsic(
       Intrinsic::umax, Start, B.getInt64(AllocationTable::NullPage - 1));
-  Bounds Result{Offset, B.getInt64(0), Read(offsetof(PointerBounds, Size)),
-                Start, Object};
+  Bounds Result{Offset, B.getInt64(0), B.CreateExtractElement(Found, 1), Start,
+                Object};
   for (auto &[IsInside, Inside] : Candidates)
     for (auto Part : Parts)
       Result.*Part = B.CreateSelect(IsInside, Inside.*Part, Result.*Part);
@@ -128,9 +127,13 @@ Bounds AddressBounds::lookUp(IRBuilderBase &B, Value *Pointer) {
 }
 
 Bounds AddressBounds::ofRoot(IRBuilderBase &B, Value *Root) {
+  Value *Zero = B.getInt64(0);
+  // It stands in for a pointer that was not loaded since its loop does not run.
+  if (isa<ConstantPointerNull>(Root) && !Variant.Ties.Roots.contains(Root))
+    return {Zero, Zero, Zero, Zero, Zero};
   BufferId Id = Variant.Ties.Roots.at(Root);
   const Buffer &Object = Variant.summary().Buffers[Id];
-  Value *Zero = B.getInt64(0), *Name = B.getInt64(Id);
+  Value *Name = B.getInt64(Id);
   switch (Object.Kind) {
   case BufferKind::Argument: {
     Value *Offset = Variant.argumentOffset(Id);

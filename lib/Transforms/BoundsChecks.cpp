@@ -4,6 +4,7 @@
 #include "CheckCondition.h"
 #include "CheckHoisting.h"
 #include "FaultNotes.h"
+#include "LoopInvariants.h"
 
 #include "kernproof/Transforms/KeepContraction.h"
 
@@ -233,7 +234,7 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
   keepArraysInRegisters(FAM.getResult<LoopAnalysis>(F),
                         FAM.getResult<ScalarEvolutionAnalysis>(F));
   if (MayMove)
-    hoistInvariants(FAM.getResult<LoopAnalysis>(F));
+    hoistInvariants(Variant, FAM);
   std::vector<PlannedCheck> Checks = planChecks(Variant);
   std::vector<FastEntry> Entries;
   if (MayMove)

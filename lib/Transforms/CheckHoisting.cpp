@@ -5,7 +5,6 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/LoopIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -24,36 +23,6 @@ using namespace kernproof;
 static constexpr size_t MaxLoopSize = 400;
 /// Wide indices are hoisted up to this many bits, and scales up to the rest.
 static constexpr unsigned IndexBits = 44, ScaleBits = 16;
-
-static bool isParameterLoad(const LoadInst &Load) {
-  const auto *Param = dyn_cast<Argument>(
-      Load.getPointerOperand()->stripInBoundsConstantOffsets());
-  return Param && Param->hasByValAttr() &&
-         isSafeToSpeculativelyExecute(&Load) && isReadOnlyParameter(*Param);
-}
-
-void kernproof::hoistInvariants(LoopInfo &LI) {
-  for (llvm::Loop *L : LI.getLoopsInPreorder()) {
-    BasicBlock *Before = L->getLoopPreheader();
-    if (!Before || !L->isInnermost())
-      continue;
-    bool OnlyReads = all_of(L->blocks(), [](BasicBlock *BB) {
-      return none_of(*BB, std::mem_fn(&Instruction::mayWriteToMemory));
-    });
-    LoopBlocksRPO Blocks(L);
-    Blocks.perform(&LI);
-    for (BasicBlock *BB : Blocks) {
-      for (Instruction &I : make_early_inc_range(*BB)) {
-        auto *Load = dyn_cast<LoadInst>(&I);
-        bool CanMove =
-            Load ? isParameterLoad(*Load) || (OnlyReads && BB == L->getHeader())
-                 : !I.mayReadFromMemory() && isSafeToSpeculativelyExecute(&I);
-        if (CanMove && L->hasLoopInvariantOperands(&I))
-          I.moveBefore(Before->getTerminator()->getIterator());
-      }
-    }
-  }
-}
 
 /// Whether threads may take different copies of \p I.
 static bool mayDiverge(Instruction &I) {

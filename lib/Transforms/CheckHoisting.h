@@ -27,9 +27,6 @@ struct FastEntry {
   std::vector<PlannedCheck> Ends;
 };
 
-/// Moves what innermost loops recompute out of them. Call it before planning.
-void hoistInvariants(llvm::LoopInfo &LI);
-
 /// Copies each innermost loop that has checks to hoist, and adds to \p Checks
 /// those that stay in the copies. Leaves \p LI and \p DT out of date.
 std::vector<FastEntry> hoistChecks(KernelVariant &Variant,

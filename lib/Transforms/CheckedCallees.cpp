@@ -225,7 +225,6 @@ void CheckedCallees::redirectCalls(Function &Caller, Summary &S) {
 }
 
 void CheckedCallees::attach(Summary &S, ArrayRef<Function *> Variants) {
-  S.UsesHeap = UsesHeap;
   Needed &= !Variants.empty();
   for (auto &[Original, Info] : Callees) {
     append(S, Info.Accesses);

@@ -29,6 +29,7 @@ public:
 
   /// Whether the kernel's calls need a variant, whatever a launch proves.
   bool needChecks() const { return Needed; }
+  bool useHeap() const { return UsesHeap; }
 
   /// Readies the calls of a variant that has no checks yet.
   void prepareCalls(KernelVariant &Variant) const;

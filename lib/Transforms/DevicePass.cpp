@@ -234,6 +234,7 @@ void KernelInstrumenter::addVariants() {
 void KernelInstrumenter::run(SmallVectorImpl<GlobalValue *> &Added) {
   S.Symbol = Original.getName();
   S.Checks = Options.Checks;
+  S.UsesHeap = Callees.useHeap();
   if (Options.Observe)
     Options.Observe(Original, S);
 

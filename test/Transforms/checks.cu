@@ -36,6 +36,39 @@ __global__ void columns(const int *a, const int *at, int *out) {
   // CHECK: checks.cu:[[#@LINE-1]]:13: error: read of a[64] is 1 element past the end
 }
 
+// Each check of this loop keeps one index, and the first faulty line is named.
+__global__ void gathers(const int *a, const int *at, int *out) {
+  int sum = 0;
+  for (int i = 0; i < at[0]; i++) {
+    int j = a[a[i] + 61];
+    // CHECK: checks.cu:[[#@LINE-1]]:13: error: read of a[64] is 1 element past the end
+    sum += a[j - 1];
+  }
+  *out = sum;
+}
+
+// The same with no valid index at all: a fault only if the access runs.
+__global__ void emptyWindow(const int *none, const int *a, const int *at, int *out) {
+  for (int i = 0; i < at[0]; i++)
+    if (a[i] == 3)
+      *out += none[a[i] - 3];
+  // CHECK: checks.cu:[[#@LINE-1]]:15: error: read of none[0]
+}
+
+struct Rows {
+  const int *values;
+};
+
+// The pointer is loaded before the loop, but only if the loop runs.
+__global__ void loadedOnce(const Rows *rows, const int *at, int *out) {
+  const Rows *mine = rows + threadIdx.x * at[0];
+  int sum = 0;
+  for (int i = 0; i < (threadIdx.x == 0) * at[0]; i++)
+    sum += mine->values[i * i + 55];
+  // CHECK: checks.cu:[[#@LINE-1]]:12: error: read of {{.*}}[64] is 1 element past the end
+  atomicAdd(out, sum);
+}
+
 // A refused load gives zero, which this loop would wait on for ever.
 __global__ void search(const int *a, int wanted, int *out) {
   int i = 0;
@@ -146,6 +179,14 @@ int main(int, char **argv) {
   show("leavesEarly", out);
   columns<<<1, 1>>>(a, at, out);
   show("columns", out);
+  gathers<<<1, 1>>>(a, at, out);
+  show("gathers", out);
+  emptyWindow<<<1, 1>>>(nullptr, a, at, out);
+  show("emptyWindow", out);
+  Rows *rows = make<Rows>(1);
+  rows->values = a;
+  loadedOnce<<<1, 2>>>(rows, at, out);
+  show("loadedOnce", out);
   search<<<1, 1>>>(a, 63 + over, out);
   show("search", out);
   member<<<1, 1>>>(r, at);
@@ -171,6 +212,9 @@ int main(int, char **argv) {
 // CLEAN:      rowSums 1024
 // CLEAN-NEXT: leavesEarly 45
 // CLEAN-NEXT: columns 186
+// CLEAN-NEXT: gathers 183
+// CLEAN-NEXT: emptyWindow 0
+// CLEAN-NEXT: loadedOnce 170
 // CLEAN-NEXT: search 63
 // CLEAN-NEXT: guard 0
 // CLEAN-NEXT: local 4
@@ -182,6 +226,9 @@ int main(int, char **argv) {
 // REFUSED:      rowSums 1024
 // REFUSED-NEXT: leavesEarly 45
 // REFUSED-NEXT: columns 186
+// REFUSED-NEXT: gathers 183
+// REFUSED-NEXT: emptyWindow 0
+// REFUSED-NEXT: loadedOnce 170
 // REFUSED-NEXT: search 0
 // REFUSED-NEXT: guard 0
 // REFUSED-NEXT: local 0

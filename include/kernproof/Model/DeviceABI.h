@@ -28,6 +28,10 @@ struct PointerBounds {
   uint64_t Size;
 };
 
+/// The same, as a call returns it.
+using BoundsVector =
+    uint64_t __attribute__((vector_size(sizeof(PointerBounds))));
+
 /// Bounds that refuse no mapped address, for memory that nobody can size.
 inline constexpr PointerBounds Unbounded = {int64_t{1} << 61,
                                             uint64_t{1} << 62};
@@ -78,10 +82,10 @@ void __kernproof_report_last(kernproof::FaultLog *Log, uint32_t LaunchId,
 /// Finds the allocation that a pointer in global memory came from. A null or
 /// freed pointer has Size 0, and one that the table does not know is Unbounded.
 /// \p Buffer is the Loaded buffer that it is for.
-void __kernproof_find(const kernproof::AllocationTable *Table,
-                      kernproof::FaultLog *Log, uint32_t LaunchId,
-                      uint32_t Buffer, uint64_t Address,
-                      kernproof::PointerBounds *Found);
+kernproof::BoundsVector
+__kernproof_find(const kernproof::AllocationTable *Table,
+                 kernproof::FaultLog *Log, uint32_t LaunchId, uint32_t Buffer,
+                 uint64_t Address);
 
 /// Records that an Unbounded pointer of the Loaded buffer \p Buffer was used.
 void __kernproof_note_unknown(kernproof::FaultLog *Log, uint32_t LaunchId,
