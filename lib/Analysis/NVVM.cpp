@@ -138,6 +138,10 @@ bool kernproof::isDeviceFree(const CallBase &Call) {
   return getCalleeName(Call) == "free" && Call.arg_size() == 1;
 }
 
+bool kernproof::mapsToOtherBlock(const CallBase &Call) {
+  return getNVVMName(Call) == "mapa";
+}
+
 std::optional<SpecialRegister>
 kernproof::getSpecialRegister(const CallBase &Call) {
   StringRef Name = getNVVMName(Call);
@@ -305,31 +309,38 @@ static MemoryOperand matrixRows(Use &Address, bool IsLoad,
 }
 
 /// A WMMA load or store, such as "wmma.m16n16k16.load.a.row.stride.f16".
-static MemoryEffect getWMMAEffect(CallBase &Call, const PTXStatement &S) {
-  StringRef Shape = S.Modifiers.front();
+static std::optional<MemoryOperand> matrixTile(Use &Address, Value *Stride,
+                                               const PTXStatement &S) {
   uint64_t M = 0, N = 0, K = 0;
-  if (!Shape.consume_front("m") || Shape.consumeInteger(10, M) ||
-      !Shape.consume_front("n") || Shape.consumeInteger(10, N) ||
-      !Shape.consume_front("k") || Shape.consumeInteger(10, K) || S.has("b1") ||
-      S.has("s4") || S.has("u4"))
-    return {{}, "a WMMA fragment of elements smaller than a byte"};
-  uint64_t Element = S.has("tf32") ? 4 : S.typeBytes();
+  if (none_of(S.Modifiers, [&](StringRef Shape) {
+        return Shape.consume_front("m") && !Shape.consumeInteger(10, M) &&
+               Shape.consume_front("n") && !Shape.consumeInteger(10, N) &&
+               Shape.consume_front("k") && !Shape.consumeInteger(10, K);
+      }))
+    return std::nullopt;
+  uint64_t Bits = S.has("b1")                  ? 1
+                  : S.has("s4") || S.has("u4") ? 4
+                  : S.has("tf32")              ? 32
+                                               : 8 * S.typeBytes();
   uint64_t Lines = S.has("b") ? K : M, Length = S.has("a") ? K : N;
   if (S.has("col"))
     std::swap(Lines, Length);
+  auto *Fixed = dyn_cast_or_null<ConstantInt>(Stride);
+  if (Bits == 0 || (Bits < 8 && Stride && !Fixed))
+    return std::nullopt;
 
   MemoryOperand Tile =
-      sized(Call.getArgOperandUse(0),
-            S.has("load") ? Operation::Load : Operation::Store, Element);
+      sized(Address, S.has("load") ? Operation::Load : Operation::Store,
+            divideCeil(Bits, 8));
   Tile.Collective = true;
-  Tile.Bytes = Length * Element;
-  if (S.has("stride")) {
-    Tile.Count = Call.getArgOperand(Call.arg_size() - 1);
-    Tile.BytesPerCount = (Lines - 1) * Element;
+  if (Stride && !Fixed) {
+    Tile.Count = Stride;
+    Tile.BytesPerCount = (Lines - 1) * Bits / 8;
   } else {
-    Tile.Bytes *= Lines;
+    Length += (Lines - 1) * (Fixed ? Fixed->getZExtValue() : Length);
   }
-  return {{Tile}};
+  Tile.Bytes = Length * Bits / 8;
+  return Tile;
 }
 
 static constexpr char TextureReason[] =
@@ -364,7 +375,11 @@ static MemoryEffect getNVVMEffect(CallBase &Call, StringRef Name) {
   if (S.Opcode == "ldmatrix" || S.Opcode == "stmatrix")
     return {{matrixRows(First, S.Opcode == "ldmatrix", S)}};
   if (S.Opcode == "wmma")
-    return getWMMAEffect(Call, S);
+    if (std::optional<MemoryOperand> Tile = matrixTile(
+            First,
+            S.has("stride") ? Call.getArgOperand(Call.arg_size() - 1) : nullptr,
+            S))
+      return {{*Tile}};
   if (S.has("mbarrier") || S.Opcode == "mbarrier")
     return {{sized(First, Operation::Atomic, 8)}};
   if (S.Opcode == "cp" && (S.has("ca") || S.has("cg"))) {
@@ -413,12 +428,32 @@ static bool describePTX(CallBase &Call, const PTXStatement &S,
                    S.has("release");
       Found.push_back(M);
     };
-    if (S.has("cluster") && S.has("shared"))
+    if (S.has("cluster") && S.has("shared") && !S.has("bulk"))
       return false;
     if (S.Opcode == "ldmatrix" || S.Opcode == "stmatrix") {
       Add(matrixRows(*Input, S.Opcode == "ldmatrix", S));
+    } else if (S.Opcode == "wmma") {
+      bool HasStride = S.Operands.size() > 2;
+      Value *Stride = HasStride ? getPTXValue(Call, S.Operands[2]) : nullptr;
+      std::optional<MemoryOperand> Tile = matrixTile(*Input, Stride, S);
+      if (!Tile || (HasStride && !Stride))
+        return false;
+      Add(*Tile);
+    } else if (S.has("bulk")) {
+      // cp.async.bulk [to], [from], size{, [barrier]}
+      Value *Size = S.Operands.size() > 2 && S.has("async")
+                        ? getPTXValue(Call, S.Operands[2])
+                        : nullptr;
+      if (!Size || S.has("tensor") || S.has("prefetch"))
+        return false;
+      Operation Kind = !Found.empty()    ? Operation::Load
+                       : S.has("reduce") ? Operation::Atomic
+                                         : Operation::Store;
+      Add(Found.size() < 2 ? withLength(sized(*Input, Kind, 16), Size)
+                           : sized(*Input, Operation::Atomic, 8));
+      Found.back().IsAwaited = S.has("mbarrier");
     } else if (S.Opcode == "mbarrier" || S.has("mbarrier")) {
-      if (S.has("bulk") || S.has("async") != (S.Opcode == "cp"))
+      if (S.has("async") != (S.Opcode == "cp"))
         return false;
       Add(sized(*Input, Operation::Atomic, 8));
     } else if (S.Opcode == "cp" && (S.has("ca") || S.has("cg"))) {

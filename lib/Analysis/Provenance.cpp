@@ -1,6 +1,7 @@
 //===- Provenance.cpp - Where an address came from ------------------------===//
 
 #include "kernproof/Analysis/Provenance.h"
+#include "kernproof/Analysis/NVVM.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -114,6 +115,10 @@ Derivation kernproof::getDerivation(Value *Address) {
   case Instruction::PHI:
   case Instruction::Select:
     return {Derivation::Merge};
+  case Instruction::Call:
+    if (mapsToOtherBlock(*cast<CallBase>(O)))
+      return {Derivation::Cast, O->getOperand(0)};
+    return {};
   default:
     return {};
   }

@@ -1,6 +1,7 @@
 //===- Normalize.cpp - Kernels in the form that is analysed ---------------===//
 
 #include "kernproof/Transforms/Normalize.h"
+#include "LiftPTX.h"
 #include "SafePromotion.h"
 #include "SourceMarks.h"
 #include "UnrollForPromotion.h"
@@ -333,6 +334,7 @@ Function *Normalizer::normalize(Function &Kernel) {
     promoteAggregates(*Clone, FAM);
     tidy(*Clone);
   } while (++Rounds < MaxRounds && unrollForPromotion(*Clone, FAM));
+  liftInlinePTX(*Clone);
   raiseAlignments(*Clone);
 
   FAM.invalidate(*Clone, PreservedAnalyses::none());

@@ -31,6 +31,38 @@ __global__ void async_copy(const float4 *a, int bytes) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "r"(to));
 }
 
+// CHECK-LABEL: kernel computed
+// CHECK:      launch load of 4 bytes of a + {{.*}}n{{.*}} if threadIdx.x < n
+// CHECK-NEXT: launch store of 4 bytes of a + 16 if n != 0
+__global__ void computed(int *a, int n) {
+  int x = 0;
+  asm volatile("{ .reg .pred p; .reg .u64 t; setp.lt.s32 p, %2, %3; mad.wide.s32 t, %3, 4, %1;"
+               "  cvta.to.global.u64 t, t; @p ld.global.u32 %0, [t]; }"
+               : "+r"(x) : "l"(a), "r"(threadIdx.x), "r"(n));
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @!p st.u32 [%0 + %2], %1; }" ::"l"(a), "r"(n), "n"(16));
+}
+
+__device__ unsigned sharedAddress(void *pointer) {
+  unsigned s;
+  asm("{ .reg .u64 t; cvta.to.shared.u64 t, %1; cvt.u32.u64 %0, t; }" : "=r"(s) : "l"(pointer));
+  return s;
+}
+
+// CHECK-LABEL: kernel two_stages
+// CHECK:      store of 4 bytes of {{first|second}} + {{.*}}threadIdx.x
+// CHECK-NEXT: store of 4 bytes of {{first|second}} + {{.*}}threadIdx.x
+__global__ void two_stages(int n) {
+  __shared__ int first[32], second[32];
+  unsigned s = n & 1 ? sharedAddress(first) : sharedAddress(second);
+  asm volatile("st.shared.u32 [%0], 1;" ::"r"(s + 4 * threadIdx.x));
+}
+
+// CHECK-LABEL: kernel integer_argument
+// CHECK: launch store of 4 bytes of a + {{.*}}n
+__global__ void integer_argument(size_t a, int n) {
+  asm volatile("st.global.u32 [%0], 1;" ::"l"(a + 4 * n));
+}
+
 __device__ void elsewhere(int *);
 
 // CHECK-LABEL: kernel out_of_reach
@@ -40,7 +72,7 @@ __device__ void elsewhere(int *);
 // CHECK-NEXT: unchecked {{.*}} (a call to elsewhere(int*), which this file does not define)
 __global__ void out_of_reach(int *a, unsigned s) {
   int x;
-  asm volatile("{ .reg .u64 t; add.u64 t, %1, 4; ld.u32 %0, [t]; }" : "=r"(x) : "l"(a));
+  asm volatile("{ .reg .u64 t; brev.b64 t, %1; ld.u32 %0, [t]; }" : "=r"(x) : "l"(a));
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(s), "r"(x));
   asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(a), "r"(s));
   elsewhere(a);

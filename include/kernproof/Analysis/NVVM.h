@@ -70,6 +70,10 @@ inline constexpr uint64_t ReservedBytes = 1 << 16;
 bool isDeviceMalloc(const llvm::CallBase &Call);
 bool isDeviceFree(const llvm::CallBase &Call);
 
+/// Whether \p Call gives the place of its first argument in the shared memory
+/// of another block of the cluster.
+bool mapsToOtherBlock(const llvm::CallBase &Call);
+
 /// The register that \p Call reads, if that is all it does.
 std::optional<SpecialRegister> getSpecialRegister(const llvm::CallBase &Call);
 
@@ -98,6 +102,8 @@ struct MemoryOperand {
   llvm::Value *Predicate = nullptr;
   unsigned Lanes = WarpLanes; ///< Higher lanes' addresses are ignored.
   bool Collective = false;    ///< The whole warp must execute it together.
+  /// Other threads wait for it, so a check reports it but must not refuse it.
+  bool IsAwaited = false;
 };
 
 struct MemoryEffect {
