@@ -128,6 +128,13 @@ static Arguments cudaDefaults(const Toolchain &Tools,
     Flags += {"-Xcuda-ptxas", Flag};
   if (Options.Relocatable)
     Flags += {"-fgpu-rdc", "-D__CUDACC_RDC__"};
+  // The macro alone would leave <<<>>> in the legacy stream, and clang's driver
+  // passes this flag on only for HIP.
+  if (any_of(Options.Flags, [](StringRef Flag) {
+        Flag.consume_front("-D");
+        return Flag.split('=').first == "CUDA_API_PER_THREAD_DEFAULT_STREAM";
+      }))
+    Flags += {"-Xclang", "-fgpu-default-stream=per-thread"};
   Flags += {"-Xarch_device", "-O3",
             "-include",      Tools.resource("include/nvcc_dialect.h"),
             "-isystem",      Tools.resource("wrappers")};

@@ -267,10 +267,8 @@ Error Reader::readValue(unsigned Id, StringRef Value) {
   case OPT_default_stream:
     if (!is_contained({"legacy", "null", "per-thread"}, Value))
       return expected("legacy, null or per-thread");
-    if (Value == "per-thread") {
-      Options.CudaFlags.push_back("-fgpu-default-stream=per-thread");
+    if (Value == "per-thread")
       HostFlags.push_back("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1");
-    }
     break;
   case OPT_optimize:
     HostFlags.push_back("-O" + Value.str());

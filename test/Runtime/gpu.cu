@@ -38,13 +38,6 @@ __global__ void overrunOwn(int n, int index) {
   own[index] = 1;
 }
 
-#define DRIVER(Name)                                                           \
-  [] {                                                                         \
-    void *found;                                                               \
-    OK(cudaGetDriverEntryPointByVersion(#Name, &found, 12050, 0));             \
-    return (decltype(&Name))found;                                             \
-  }()
-
 // Three mappings in two reservations make one buffer.
 // CHECK-LABEL: == virtual_memory
 // CHECK-NEXT: mapped twice
@@ -255,6 +248,29 @@ SCENARIO(many_allocations) {
   OK(cudaDeviceSynchronize());
   puts("all reached");
   viaTable<<<all.size(), 1>>>(table, 256);
+}
+
+// What the quarantine holds is given back, and checks go on without any room.
+// CHECK-LABEL: == up_to_the_limit
+// CHECK-NEXT: full
+// CHECK-NEXT: error: atomic update of bins[1] is 1 element past the end
+// CHECK: status 1
+SCENARIO(up_to_the_limit) {
+  ZEROED(int, bins, 1);
+  ZEROED(char, freed, 100 << 20);
+  OK(cudaFree(freed));
+  size_t free, total;
+  void *more;
+  for (size_t size = 16ULL << 30; size >= 1 << 20; size /= 2)
+    while (cudaMalloc(&more, size) == cudaSuccess) {
+    }
+  EXPECT(cudaGetLastError() == cudaErrorMemoryAllocation);
+  OK(cudaMemGetInfo(&free, &total));
+  EXPECT(free < 8 << 20);
+  fill<<<1, 1>>>(bins, 1);
+  EXPECT(fetch(bins) == 1);
+  puts("full");
+  count<<<1, 1>>>(bins, bins);
 }
 
 // CHECK-LABEL: == a_million_launches

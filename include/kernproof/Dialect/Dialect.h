@@ -41,6 +41,10 @@ inline constexpr llvm::StringLiteral ManagedSection = "kernproof.managed";
 /// memory.
 void markManagedVariables(llvm::Module &Device);
 
+/// Gives kernels the attributes for which nvcc_dialect.h has written
+/// annotations: `__cluster_dims__` and `__maxnreg__`.
+void applyKernelAttributes(llvm::Module &Device);
+
 /// Makes \p Host register its `__managed__` variables, and reach each through
 /// the address that the CUDA runtime chooses for it.
 void redirectManagedVariables(llvm::Module &Host);

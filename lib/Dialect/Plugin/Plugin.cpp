@@ -50,6 +50,7 @@ static void beforeChecks(Module &M) {
   if (M.getTargetTriple().isNVPTX()) {
     resolveEarlyStaticUses(M);
     markManagedVariables(M);
+    applyKernelAttributes(M);
     if (M.getTargetTriple().getOSName() == "nvidiacl")
       lowerOpenCL(M);
     if (WholeProgram)

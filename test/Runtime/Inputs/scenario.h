@@ -31,6 +31,13 @@ static int ScenarioCount;
        : (printf("line %d: expected %s\n", __LINE__, #Condition), exit(99)))
 #define OK(Call) EXPECT((Call) == cudaSuccess)
 
+#define DRIVER(Name)                                                           \
+  [] {                                                                         \
+    void *found;                                                               \
+    OK(cudaGetDriverEntryPointByVersion(#Name, &found, 12050, 0));             \
+    return (decltype(&Name))found;                                             \
+  }()
+
 // A macro, so that reports name the scenario's line.
 #define ZEROED(Type, Name, Count)                                              \
   Type *Name;                                                                  \

@@ -20,6 +20,14 @@
 #undef __managed__
 #define __managed__ __attribute__((device, section("kernproof.managed")))
 
+// Clang drops these too. The plugin reads the annotations.
+#undef __cluster_dims__
+#define __cluster_dims__(...)                                                  \
+  __attribute__((annotate("kernproof.nvvm.cluster_dim", ##__VA_ARGS__)))
+#undef __maxnreg__
+#define __maxnreg__(Count)                                                     \
+  __attribute__((annotate("kernproof.nvvm.maxnreg", Count)))
+
 #undef __inline_hint__
 #define __inline_hint__
 #undef __nv_pure__
