@@ -25,14 +25,15 @@ inline bool followTorchAllocator() {
     return true;
 
   auto Declare = [](size_t Address, size_t Bytes) {
-    __kernproof_pool_alloc(reinterpret_cast<void *>(Address), Bytes, nullptr,
-                           0);
+    kernproof_pool()->Declare(reinterpret_cast<void *>(Address), Bytes, nullptr,
+                              0);
   };
   Allocator->attachAllocatorTraceTracker([Declare](const auto &Event) {
     if (Event.action_ == Event.ALLOC)
       Declare(Event.addr_, Event.size_);
     else if (Event.action_ == Event.FREE_COMPLETED)
-      __kernproof_pool_free(reinterpret_cast<void *>(Event.addr_), nullptr, 0);
+      kernproof_pool()->Retract(reinterpret_cast<void *>(Event.addr_), nullptr,
+                                0);
   });
   for (const auto &Segment : Allocator->snapshot().segments) {
     size_t Address = Segment.address;
@@ -47,8 +48,8 @@ inline bool followTorchAllocator() {
 
 /// Loading the extension must not start CUDA, so the first launch does this.
 inline const bool FollowsTorchAllocator =
-    __kernproof_pool_attach &&
-    (__kernproof_pool_attach(followTorchAllocator), true);
+    kernproof_pool() &&
+    (kernproof_pool()->WhenLaunching(followTorchAllocator), true);
 
 } // namespace kernproof
 

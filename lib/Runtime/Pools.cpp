@@ -3,6 +3,7 @@
 #include "kernproof/Runtime/Pools.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/HostCall.h"
+#include "kernproof/pool.h"
 
 #include <set>
 
@@ -109,21 +110,19 @@ void kernproof::attachPools() {
   AnyWaiting = !waiting().Pools.empty();
 }
 
-KERNPROOF_EXPORT void __kernproof_pool_attach(bool (*Attach)()) {
-  std::lock_guard Guard(waiting().Lock);
-  waiting().Pools.insert(Attach);
-  AnyWaiting = true;
-}
-
-KERNPROOF_EXPORT void __kernproof_pool_alloc(const void *Part, size_t Bytes,
-                                             const char *File, unsigned Line) {
-  addPart(Part, Bytes, internPlace(File, Line));
-}
-
-KERNPROOF_EXPORT void __kernproof_pool_free(const void *Part, const char *File,
-                                            unsigned Line) {
-  freePart(Part, internPlace(File, Line));
-}
+KERNPROOF_EXPORT const kernproof_pool_calls __kernproof_pool = {
+    .Declare =
+        [](const void *Part, size_t Bytes, const char *File, unsigned Line) {
+          addPart(Part, Bytes, internPlace(File, Line));
+        },
+    .Retract = [](const void *Part, const char *File,
+                  unsigned Line) { freePart(Part, internPlace(File, Line)); },
+    .WhenLaunching =
+        [](bool (*Attach)()) {
+          std::lock_guard Guard(waiting().Lock);
+          waiting().Pools.insert(Attach);
+          AnyWaiting = true;
+        }};
 
 // NVTX looks for these two in the library that NVTX_INJECTION64_PATH names.
 // NOLINTBEGIN(readability-identifier-naming)

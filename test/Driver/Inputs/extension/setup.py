@@ -3,6 +3,6 @@ from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
 setup(
     name="shift",
-    ext_modules=[CUDAExtension("shift", ["shift.cu"])],
+    ext_modules=[CUDAExtension("shift", ["shift.cu"], py_limited_api=True)],
     cmdclass={"build_ext": BuildExtension},
 )

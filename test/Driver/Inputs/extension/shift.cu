@@ -1,5 +1,6 @@
 #include <ATen/ATen.h>
 #include <ATen/cuda/CUDAContext.h>
+#include <kernproof/torch.h>
 #include <torch/library.h>
 
 template <typename T> __global__ void shiftKernel(const T *In, T *Out, int By) {
