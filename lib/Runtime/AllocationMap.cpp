@@ -104,7 +104,7 @@ void AllocationMap::publish(Record &R) {
   Table->add(R);
   if (R.Freed)
     return Table->markFreed(R, nullptr);
-  Published.insert(&R);
+  Published.emplace(R.Start, R.DriverId);
   Seams.push_back(R.Start);
   if (R.Reserved == R.Size)
     Seams.push_back(R.end());
@@ -112,13 +112,14 @@ void AllocationMap::publish(Record &R) {
 
 void AllocationMap::setFreed(Record &R) {
   LiveBlocks -= !std::exchange(R.Freed, true);
-  Published.erase(&R);
+  Published.erase(R.Start);
   ++Frees;
 }
 
 void AllocationMap::lose(Record &R, CUstream Stream) {
   if (!R.Freed && R.Kind != AllocationKind::Graph)
     ++UnseenChanges;
+  SawUnseenFree |= !R.Freed && isOwn(R);
   if (!R.Freed && R.Trusted)
     TrustBroken = true;
   release(R, Stream);
@@ -138,9 +139,12 @@ AllocationMap::Record *AllocationMap::current(const Allocation &A) {
 }
 
 void AllocationMap::add(Allocation &A, CUstream Stream) {
-  A.DriverId = allocationAt(A.Start).value_or(DriverRange()).Id;
+  bool IsNew = A.DriverId == 0;
+  if (IsNew)
+    A.DriverId = allocationAt(A.Start).value_or(DriverRange()).Id;
   std::lock_guard Guard(Lock);
-  Probe.saw(A.DriverId);
+  if (IsNew)
+    Probe.saw(A.DriverId);
   insert(A, Stream);
 }
 
@@ -229,8 +233,8 @@ std::optional<Allocation> AllocationMap::find(uint64_t Address) {
 bool AllocationMap::findAll(std::span<const BufferExtent> Pointers,
                             std::span<Pointee> Found, bool MayTrust) {
   std::lock_guard Guard(Lock);
-  MayTrust = MayTrust && LiveBlocks > ManyBlocks && UnseenChanges == 0 &&
-             Pooled.empty();
+  MayTrust =
+      MayTrust && LiveBlocks > ManyBlocks && !SawUnseenFree && Pooled.empty();
   // The cache misses of all pointers overlap.
   if (MayTrust) {
     for (const BufferExtent &P : Pointers)
@@ -363,10 +367,9 @@ std::vector<Allocation> AllocationMap::live() {
 
 void AllocationMap::confirmPublished() {
   std::vector<uint64_t> Doubtful;
-  for (const Record *R : Published)
-    if (pointerAttribute(R->Start, CU_POINTER_ATTRIBUTE_BUFFER_ID) !=
-        R->DriverId)
-      Doubtful.push_back(R->Start);
+  for (auto [Start, Id] : Published)
+    if (pointerAttribute(Start, CU_POINTER_ATTRIBUTE_BUFFER_ID) != Id)
+      Doubtful.push_back(Start);
   for (uint64_t Start : Doubtful)
     lookUp(Start);
 }

@@ -5,6 +5,7 @@
 #include "kernproof/Runtime/HostCall.h"
 #include "kernproof/Runtime/Options.h"
 #include "kernproof/Runtime/Quarantine.h"
+#include "kernproof/Runtime/Streams.h"
 
 #include <mutex>
 #include <new>
@@ -13,6 +14,8 @@
 using namespace kernproof;
 
 namespace {
+
+constexpr uint64_t SpareBytes = 8 << 20, MuchMemory = 1 << 30;
 
 std::atomic<Device *> Newest = nullptr;
 
@@ -136,6 +139,36 @@ int Device::attribute(CUdevice_attribute Which) const {
   int Value = 0;
   driver().cuDeviceGetAttribute(&Value, Which, Ordinal);
   return Value;
+}
+
+CUmemoryPool Device::currentPool() const {
+  CUmemoryPool Pool = nullptr;
+  driver().cuDeviceGetMemPool(&Pool, Ordinal);
+  return Pool;
+}
+
+void Device::expectAllocation(size_t Bytes) {
+  if (!IsGPU || Requested >= MuchMemory)
+    return;
+  Bytes = std::min(Bytes, MuchMemory);
+  uint64_t Before = Requested.fetch_add(Bytes);
+  CUdeviceptr Memory = 0;
+  if (Before < MuchMemory && Before + Bytes >= MuchMemory) {
+    RelaxedCapture Relaxed;
+    driver().cuMemAlloc(&Memory, SpareBytes);
+    Spare = Memory;
+  }
+}
+
+void Device::makeRoom() const {
+  size_t Free = 0, Total = 0;
+  if (Requested < MuchMemory || captureInProgress() ||
+      driver().cuMemGetInfo(&Free, &Total) != CUDA_SUCCESS ||
+      Free >= SpareBytes)
+    return;
+  Freed->releaseAll(Stream);
+  if (CUdeviceptr Memory = Spare.exchange(0))
+    driver().cuMemFree(Memory);
 }
 
 CUdeviceptr Device::allocate(size_t Bytes) {

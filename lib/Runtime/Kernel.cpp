@@ -142,6 +142,7 @@ void Kernel::forget(const HostModule &Module) {
 
 Kernel::Kernel(const HostCall &Call, const void *Stub, Device &Where)
     : Stub(Stub), Image(imageOf(Stub)) {
+  Where.makeRoom();
   RelaxedCapture Relaxed;
   const char *Symbol = nullptr;
   if (!Call.quietly([&] {
@@ -243,6 +244,7 @@ const LoadedKernel &Kernel::loadedIn(const Device &Where) {
     if (auto It = Loaded.find(&Where); It != Loaded.end())
       return *(LastLoaded = &It->second);
   }
+  Where.makeRoom();
   RelaxedCapture Relaxed;
   LoadedKernel Code{&Where};
   auto Load = [&](CUkernel From, CUfunction &Function, uint32_t &MaxThreads) {

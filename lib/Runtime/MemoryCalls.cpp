@@ -41,32 +41,56 @@ void record(const HostCall &Call, Device &Where, Allocation A,
     T->allocated(A, Stream);
 }
 
+/// Where an allocation is ordered, and its pool if the call names one.
+struct Ordering {
+  CUstream Stream = nullptr;
+  CUmemoryPool Pool = nullptr;
+};
+
+/// Serves \p Wanted from the quarantine, if it can. Managed and pinned memory
+/// have settings, which must not carry over.
+bool recycle(Device &Where, Allocation &Wanted, Ordering In) {
+  if (Wanted.Kind != Kind::Device && Wanted.Kind != Kind::Async)
+    return false;
+  std::optional<Allocation> Old = Where.quarantine().recycle(
+      Wanted, In.Stream, In.Stream && !In.Pool ? Where.currentPool() : In.Pool);
+  if (Old) {
+    Wanted.Start = Old->Start;
+    Wanted.DriverId = Old->DriverId;
+  }
+  return Old.has_value();
+}
+
 /// \p Rest are the call's arguments after the size.
 template <typename... Ts>
-cudaError_t allocate(const HostCall &Call, Kind How, CUstream Stream,
+cudaError_t allocate(const HostCall &Call, Kind How, Ordering In,
                      void **Pointer, size_t Size, Ts... Rest) {
   Device *Where = Pointer && Size != 0 ? Device::current(Call) : nullptr;
   if (!Where)
     return Call.forward(Pointer, Size, Rest...);
-  if (Stream && isCapturing(Stream))
+  if (In.Stream && isCapturing(In.Stream))
     How = Kind::Graph;
 
   size_t Asked = How == Kind::Graph ? Size : Gaps.reserve(Size);
-  size_t Reserved = Asked;
+  Allocation A{.Size = Size, .Reserved = Asked, .Kind = How};
+  if (recycle(*Where, A, In)) {
+    *Pointer = pointerTo(A.Start);
+    record(Call, *Where, A, In.Stream);
+    return cudaSuccess;
+  }
+
+  Where->expectAllocation(Size);
   cudaError_t Status = withQuarantineYielding(Call, [&](bool IsLastTry) {
     if (IsLastTry)
-      Reserved = Size;
-    return Call.forward(Pointer, Reserved, Rest...);
+      A.Reserved = Size;
+    return Call.forward(Pointer, size_t{A.Reserved}, Rest...);
   });
-  if (How != Kind::Graph && (Status != cudaSuccess || Reserved != Asked))
+  if (How != Kind::Graph && (Status != cudaSuccess || A.Reserved != Asked))
     Gaps.giveBack(Size, Asked);
-  if (Status == cudaSuccess)
-    record(Call, *Where,
-           {.Start = addressOf(*Pointer),
-            .Size = Size,
-            .Reserved = Reserved,
-            .Kind = How},
-           Stream);
+  if (Status == cudaSuccess) {
+    A.Start = addressOf(*Pointer);
+    record(Call, *Where, A, In.Stream);
+  }
   return Status;
 }
 
@@ -225,34 +249,34 @@ template <typename... Ts> cudaError_t askPool(HostSite *Site, Ts... Arguments) {
 } // namespace
 
 KERNPROOF_ENTRY(cudaMalloc, void **Pointer, size_t Size) {
-  return allocate(HostCall(Site), Kind::Device, nullptr, Pointer, Size);
+  return allocate(HostCall(Site), Kind::Device, {}, Pointer, Size);
 }
 
 KERNPROOF_ENTRY(cudaMallocManaged, void **Pointer, size_t Size,
                 unsigned Flags) {
-  return allocate(HostCall(Site), Kind::Managed, nullptr, Pointer, Size, Flags);
+  return allocate(HostCall(Site), Kind::Managed, {}, Pointer, Size, Flags);
 }
 
 KERNPROOF_ENTRY(cudaMallocHost, void **Pointer, size_t Size) {
-  return allocate(HostCall(Site), Kind::Pinned, nullptr, Pointer, Size);
+  return allocate(HostCall(Site), Kind::Pinned, {}, Pointer, Size);
 }
 
 KERNPROOF_ENTRY(cudaHostAlloc, void **Pointer, size_t Size, unsigned Flags) {
-  return allocate(HostCall(Site), Kind::Pinned, nullptr, Pointer, Size, Flags);
+  return allocate(HostCall(Site), Kind::Pinned, {}, Pointer, Size, Flags);
 }
 
 KERNPROOF_ENTRY(cudaMallocAsync, void **Pointer, size_t Size,
                 cudaStream_t Stream) {
   HostCall Call(Site);
-  return allocate(Call, Kind::Async, Call.stream(Stream), Pointer, Size,
+  return allocate(Call, Kind::Async, {Call.stream(Stream)}, Pointer, Size,
                   Stream);
 }
 
 KERNPROOF_ENTRY(cudaMallocFromPoolAsync, void **Pointer, size_t Size,
                 cudaMemPool_t Pool, cudaStream_t Stream) {
   HostCall Call(Site);
-  return allocate(Call, Kind::Async, Call.stream(Stream), Pointer, Size, Pool,
-                  Stream);
+  return allocate(Call, Kind::Async, {Call.stream(Stream), Pool}, Pointer, Size,
+                  Pool, Stream);
 }
 
 KERNPROOF_ENTRY(cudaMallocPitch, void **Pointer, size_t *Pitch, size_t Width,

@@ -22,7 +22,8 @@ void PublishedTable::add(const Allocation &A) {
   if (std::ranges::any_of(Pending, Overlaps))
     Withheld.emplace(A.Serial, A);
   else
-    BySerial[A.Serial] = Tree.insert(A.Start, A.Size, OwnsEnd);
+    BySerial[A.Serial] = {Tree.insert(A.Start, A.Size, OwnsEnd),
+                          Tree.version()};
 }
 
 void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
@@ -30,14 +31,16 @@ void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
   auto It = BySerial.find(A.Serial);
   if (It == BySerial.end())
     return;
-  if (!Stream)
-    return Tree.markFreed(It->second);
-  Tree.dropShortcuts(It->second);
+  AllocationTree::EntryId Entry = It->second.Entry;
+  if (!Stream || It->second.Since > Given) {
+    It->second.Since = UINT64_MAX;
+    return Tree.markFreed(Entry);
+  }
+  Tree.dropShortcuts(Entry);
   // The entry must be on the device before its mark is.
   if (Copies.contains(A.Owner))
     if (const AllocationTable *Table = update(*A.Owner))
-      driver().cuMemsetD8Async(addressOf(Table) +
-                                   BySerial[A.Serial] * sizeof(uint32_t) +
+      driver().cuMemsetD8Async(addressOf(Table) + Entry * sizeof(uint32_t) +
                                    offsetof(TableEntry, Freed),
                                1, 1, Stream);
 }
@@ -47,12 +50,13 @@ void PublishedTable::remove(const Allocation &A, CUstream Stream) {
   auto Published = BySerial.extract(A.Serial);
   if (!Published)
     return;
-  Tree.erase(Published.mapped());
+  auto [Entry, Since] = Published.mapped();
+  Tree.erase(Entry);
   finishRetiring();
-  if (CUevent Done = Stream ? markPlace(Stream) : nullptr)
-    Pending.push_back({A, Published.mapped(), Done});
+  if (CUevent Done = Stream && Since <= Given ? markPlace(Stream) : nullptr)
+    Pending.push_back({A, Entry, Done});
   else
-    Tree.recycle(Published.mapped());
+    Tree.recycle(Entry);
 }
 
 void PublishedTable::finishRetiring() {
@@ -91,6 +95,7 @@ bool PublishedTable::makeRoom(Device &Where, Copy &C) const {
 
 const AllocationTable *PublishedTable::update(Device &Where) {
   finishRetiring();
+  Given = Tree.version();
   Copy &C = Copies[&Where];
   if (!makeRoom(Where, C))
     return nullptr;

@@ -4,10 +4,14 @@
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Options.h"
 
+#include <algorithm>
+
 using namespace kernproof;
 
 /// Small blocks count as this much, which bounds their number.
 static constexpr uint64_t SmallestBlock = 32 << 10;
+
+static constexpr size_t MaxCandidates = 16;
 
 static uint64_t weightOf(const Allocation &A) {
   return std::max(A.Reserved, SmallestBlock);
@@ -51,10 +55,43 @@ void Quarantine::hold(const Allocation &A) {
 void Quarantine::hold(const Allocation &A, CUstream Stream) {
   {
     std::lock_guard Guard(Lock);
-    InStream[idOf(Stream)].push_back({A, ++AsyncFrees});
+    unsigned long long Id = idOf(Stream);
+    InStream[Id].push_back({A, ++AsyncFrees, Id});
     AsyncWeight += weightOf(A);
   }
   shrinkAsync(Stream, options().QuarantineBytes);
+}
+
+std::optional<Allocation> Quarantine::recycle(const Allocation &Wanted,
+                                              CUstream Stream,
+                                              CUmemoryPool Pool) {
+  std::unique_lock Guard(Lock);
+  uint64_t &Weight = Stream ? AsyncWeight : PlainWeight;
+  if (Weight + weightOf(Wanted) <= options().QuarantineBytes)
+    return std::nullopt;
+  unsigned long long Id = Stream ? idOf(Stream) : 0;
+  auto Own = Stream && Idle.empty() ? InStream.find(Id) : InStream.end();
+  Queue &From = Own != InStream.end() ? Own->second : Stream ? Idle : Plain;
+  // Only a block among the oldest will do.
+  auto Oldest = From.begin() + std::min(From.size() / 4 + 1,
+                                        std::min(From.size(), MaxCandidates));
+  auto Found = std::find_if(From.begin(), Oldest, [&](const Block &B) {
+    return B.Memory.Reserved == Wanted.Reserved &&
+           B.Memory.Kind == Wanted.Kind && B.StreamId == Id &&
+           (!Stream || pointerAttribute(B.Memory.Start,
+                                        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) ==
+                           addressOf(Pool));
+  });
+  if (Found == Oldest || !AllocationMap::driverHas(Found->Memory))
+    return std::nullopt;
+  Allocation Old = Found->Memory;
+  Weight -= weightOf(Old);
+  From.erase(Found);
+  if (From.empty() && Own != InStream.end())
+    InStream.erase(Own);
+  Guard.unlock();
+  allocations().markReleased(Old, Stream);
+  return Old;
 }
 
 void Quarantine::shrinkPlain(uint64_t Limit) {

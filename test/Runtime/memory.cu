@@ -1,10 +1,11 @@
 // Allocations, frees, copies and pools.
 // RUN: kernproof-clang++ %if !gpu %{ --kernproof-device=cpu %} -O1 -I%{src}/include %s -o %t
-// RUN: %t | FileCheck %s
+// RUN: %t | FileCheck %s %if !gpu %{ --check-prefixes=CHECK,CPU %}
 
 #include "Inputs/scenario.h"
 #include <kernproof/pool.h>
 #include <nvtx3/nvToolsExtMem.h>
+#include <set>
 
 __global__ void fill(int *out, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -30,7 +31,7 @@ __global__ void viaTable(int *const *table, int index) {
 template <typename T> __attribute__((noinline)) T *opaque(T *p) { return p; }
 
 // CHECK-LABEL: == past_the_end
-// CHECK-NEXT: memory.cu:12:{{[0-9]+}}: error: write to out[1000] is 1 element past the end of a buffer of 1000 ints [out-of-bounds]
+// CHECK-NEXT: memory.cu:13:{{[0-9]+}}: error: write to out[1000] is 1 element past the end of a buffer of 1000 ints [out-of-bounds]
 // CHECK: in kernel fill, thread (232,0,0) of block (3,0,0)
 // CHECK: memory.cu:[[#@LINE+7]]:3: note: launched here with <<<4, 256>>> and n = 1001
 // CHECK: memory.cu:[[#@LINE+5]]:3: note: 'out' was allocated here (4000 bytes)
@@ -243,16 +244,17 @@ SCENARIO(loaded_after_free) {
   viaTable<<<1, 1>>>(table, 0);
 }
 
-// Good pointers that the table does not know.
+// Good pointers that the host never had. Only a GPU's driver knows a literal.
 // CHECK-LABEL: == loaded_unknown_pointers
-// CHECK-NEXT: kernproof: no errors; {{.*}} {{[1-9]}} unchecked;
+// CHECK-NEXT: kernproof: no errors;
+// CPU-SAME: {{[1-9]}} unchecked;
 // CHECK-NEXT: status 0
 __global__ void hide(int **table, const char **text) {
   static __device__ int own[4];
   table[0] = (int *)malloc(16), table[1] = own, text[0] = "literal";
 }
 __global__ void readText(const char **text, int *out) { *out = text[0][1]; }
-SCENARIO(loaded_unknown_pointers) {
+SCENARIO(loaded_unknown_pointers, "summary=1") {
   ZEROED(int *, table, 2);
   ZEROED(const char *, text, 1);
   ZEROED(int, out, 1);
@@ -263,7 +265,7 @@ SCENARIO(loaded_unknown_pointers) {
 }
 
 // CHECK-LABEL: == loaded_host_pointer
-// CHECK-NEXT: memory.cu:26:{{.*}} error: {{.*}} points to host memory that the GPU cannot reach [host-pointer]
+// CHECK-NEXT: memory.cu:27:{{.*}} error: {{.*}} points to host memory that the GPU cannot reach [host-pointer]
 // CHECK: status 1
 SCENARIO(loaded_host_pointer) {
   viaTable<<<1, 1>>>(tableOf({new int}), 0);
@@ -314,6 +316,28 @@ SCENARIO(quarantine_gives_way) {
   EXPECT(cudaGetLastError() == cudaErrorMemoryAllocation);
   ZEROED(char, q, 8 << 20);
   OK(cudaGetLastError());
+}
+
+// Once the quarantine is full, its oldest blocks are used again.
+// CHECK-LABEL: == quarantine_recycles
+// CHECK-NEXT: 32 addresses
+// CHECK-NEXT: 32 addresses
+// CHECK-NEXT: [use-after-free]
+// CHECK: status 1
+SCENARIO(quarantine_recycles, "quarantine_size_mb=1") {
+  int *p;
+  for (bool async : {false, true}) {
+    std::set<int *> seen;
+    for (int i = 0; i < 200; ++i) {
+      OK(async ? cudaMallocAsync(&p, 400, 0) : cudaMalloc(&p, 400));
+      fill<<<1, 128>>>(p, 100);
+      seen.insert(p);
+      OK(async ? cudaFreeAsync(p, 0) : cudaFree(p));
+    }
+    printf("%zu addresses\n", seen.size());
+  }
+  ZEROED(int, fresh, 100);
+  fill<<<1, 1>>>(p, 1);
 }
 
 // CHECK-LABEL: == pool_header

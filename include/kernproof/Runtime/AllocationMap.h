@@ -6,10 +6,10 @@
 // not know: the size before padding, source lines, and what has been freed. A
 // freed record stays until something else takes its addresses.
 //
-// The driver slows down among many thousands of allocations. Then, and only if
-// no sign of unpatched code has been seen, a proof takes records on trust. Each
-// is confirmed when it is freed or the program ends. If one turns out to have
-// been freed unseen, trust ends, and its launches no longer count as proved.
+// The driver slows down among many thousands of allocations. Then a proof takes
+// on trust the records of patched calls. Each is confirmed when it is freed or
+// the program ends. If one turns out to have been freed unseen, trust ends, and
+// its launches no longer count as proved.
 //
 // A kernel cannot ask the driver. So before each launch that uses the table,
 // its records are confirmed, unless an AllocationProbe shows that no address
@@ -27,14 +27,14 @@
 
 #include <map>
 #include <mutex>
-#include <unordered_set>
 
 namespace kernproof {
 
 /// Safe in any thread. A Stream is null unless the call is ordered in one.
 class AllocationMap {
 public:
-  /// Records what a patched call has allocated, and gives it its Serial.
+  /// Records what a patched call has allocated, and gives it its Serial, and
+  /// its DriverId unless it is recycled.
   void add(Allocation &A, CUstream Stream = nullptr);
 
   /// The allocation, or the declared part of a pool, that holds \p Address. Its
@@ -111,13 +111,16 @@ private:
   AddressIndex<Record> ByStart;
   size_t LiveBlocks = 0;
   std::atomic<uint64_t> UnseenChanges = 0;
+  bool SawUnseenFree = false;
   std::atomic<bool> TrustBroken = false;
   size_t GraphBlocks = 0;
   uint64_t Serials = 0;
   std::atomic<uint64_t> Frees = 0;
   /// From the first launch that needs it.
   std::optional<PublishedTable> Table;
-  std::unordered_set<Record *> Published; ///< Those in it that are live.
+  /// The driver's ids of those in it that are live. The driver answers
+  /// faster in the order of addresses.
+  std::map<uint64_t, uint64_t> Published;
   /// Where an allocation would touch one that is new in the table.
   std::vector<uint64_t> Seams;
   AllocationProbe Probe;

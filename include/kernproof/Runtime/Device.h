@@ -40,6 +40,16 @@ public:
   bool isGPU() const { return IsGPU; }
   bool readsPageableMemory() const { return ReadsPageable; }
 
+  /// The one that cudaMallocAsync uses.
+  CUmemoryPool currentPool() const;
+
+  /// A program that fills the device must leave room to load its kernels, which
+  /// are larger with checks. So once it has asked for much, some is set aside.
+  void expectAllocation(size_t Bytes);
+  /// If memory is short, gives up that and the quarantine, which waits for the
+  /// device.
+  void makeRoom() const;
+
   /// Zeroed memory, or 0 if there is none.
   CUdeviceptr allocate(size_t Bytes);
   /// Waits for the whole device, as cudaFree does.
@@ -79,6 +89,8 @@ private:
   bool IsGPU = true, ReadsPageable = false;
   std::atomic<bool> Dead = false;
   size_t EnlargedStack = 0;
+  std::atomic<uint64_t> Requested = 0;
+  mutable std::atomic<CUdeviceptr> Spare = 0;
   FaultMailbox *Mailbox;
   Quarantine *Freed;
   Heap *Blocks;

@@ -16,7 +16,7 @@
 #define KERNPROOF_DRIVER_FUNCTIONS(X)                                          \
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent)        \
   X(cuCtxPushCurrent) X(cuCtxSynchronize) X(cuCtxGetLimit) X(cuCtxSetLimit)    \
-  X(cuDeviceGetAttribute) X(cuDeviceGetName)                                   \
+  X(cuDeviceGetAttribute) X(cuDeviceGetMemPool) X(cuDeviceGetName)             \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventQuery) X(cuEventRecord)          \
   X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncSetCacheConfig)          \
   X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes)                          \
@@ -28,7 +28,7 @@
   X(cuMemGetInfo) X(cuMemHostGetDevicePointer) X(cuMemHostRegister)            \
   X(cuMemAllocFromPoolAsync) X(cuMemPoolCreate) X(cuMemPoolSetAttribute)       \
   X(cuMemRelease) X(cuMemRetainAllocationHandle)                               \
-  X(cuMemcpyAsync) X(cuMemsetD8Async) X(cuMemsetD32Async)                                          \
+  X(cuMemcpyAsync) X(cuMemsetD8Async) X(cuMemsetD32Async)                      \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)                      \
   X(cuPointerGetAttributes)                                                    \
   X(cuStreamCreate) X(cuStreamGetFlags) X(cuStreamIsCapturing)                 \

@@ -5,7 +5,8 @@
 // so it must be right for them as well. That holds for a new allocation, and
 // for cudaFree, which waits for them. cudaFreeAsync does not wait. Its mark is
 // therefore written in its stream, and whatever takes over the addresses is
-// withheld until the stream has come that far.
+// withheld until the stream has come that far. Neither is needed for an entry
+// that no device has been given.
 //
 //===----------------------------------------------------------------------===//
 
@@ -38,6 +39,12 @@ private:
     size_t Words = 0;
     uint64_t Version = 0;
   };
+  struct Listing {
+    AllocationTree::EntryId Entry;
+    /// The tree's version with it. No kernel knows it as live unless that has
+    /// been given to a device.
+    uint64_t Since;
+  };
   struct Retiring {
     Allocation Memory;
     AllocationTree::EntryId Entry;
@@ -48,7 +55,8 @@ private:
   bool makeRoom(Device &Where, Copy &C) const;
 
   AllocationTree Tree;
-  std::unordered_map<uint64_t, AllocationTree::EntryId> BySerial;
+  std::unordered_map<uint64_t, Listing> BySerial;
+  uint64_t Given = 0; ///< The newest version that a device has.
   std::unordered_map<const Device *, Copy> Copies;
   std::vector<Retiring> Pending;
   std::unordered_map<uint64_t, Allocation> Withheld;

@@ -8,6 +8,10 @@
 // a later cudaFreeAsync: in the same stream, or in any once the host has waited
 // for that stream.
 //
+// A block that is about to leave is handed to the next allocation of its size
+// instead. So a loop that allocates and frees stops calling the driver, for
+// which a changing set of addresses is slow.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_RUNTIME_QUARANTINE_H
@@ -20,6 +24,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace kernproof {
 
@@ -32,6 +37,12 @@ public:
   void hold(const Allocation &A);
   /// Takes \p A in place of cudaFreeAsync.
   void hold(const Allocation &A, CUstream Stream);
+
+  /// Takes out a block that can serve as \p Wanted, whose kind and Reserved are
+  /// set, if the quarantine is full. For one in a \p Stream, it is from \p
+  /// Pool.
+  std::optional<Allocation> recycle(const Allocation &Wanted, CUstream Stream,
+                                    CUmemoryPool Pool);
 
   /// To be taken before a wait, which covers only the frees that came earlier.
   uint64_t now() const { return AsyncFrees; }
@@ -49,6 +60,7 @@ private:
   struct Block {
     Allocation Memory;
     uint64_t Time = 0;
+    unsigned long long StreamId = 0;
   };
   using Queue = std::deque<Block>;
 
