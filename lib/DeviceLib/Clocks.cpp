@@ -14,6 +14,10 @@ void __kernproof_track_barrier(TrackedThread *T) {
   T->Peers = 0;
 }
 
+void __kernproof_track_phase(TrackedThread *T) {
+  T->Mark = T->Format.nextPhase(T->Mark);
+}
+
 void __kernproof_track_warp(TrackedThread *T) {
   tick(*T);
   T->Peers = AllLanes;
@@ -62,6 +66,20 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
   fence(T->State, bitsOf(T->Format), T->Mark, T->Peers, Scope);
 }
 
+[[gnu::noinline]] static void signal(const TrackingState *State,
+                                     uint64_t Format, uint64_t Mark,
+                                     uint32_t Peers) {
+  recordSignal({State, Format, Mark, Peers});
+}
+
+void __kernproof_track_signal(TrackedThread *T) {
+  const uint32_t Clock =
+      T->Format.clock(T->Format.epochOf(T->Mark), T->Format.tickOf(T->Mark));
+  if (T->State && Clock != T->Signalled)
+    signal(T->State, bitsOf(T->Format), T->Mark, T->Peers);
+  T->Signalled = Clock;
+}
+
 [[gnu::noinline]] static uint32_t acquire(const TrackingState *State,
                                           uint64_t Format, uint64_t Mark,
                                           uint32_t Before) {
@@ -96,22 +114,27 @@ void __kernproof_track_grid(TrackedThread *T) {
   T->Acquired = Count + 1;
 }
 
-/// Not 0, and with room for a scope.
+/// There is room for one lock. A thread that nests them keeps this one for
+/// good, which gives it the benefit of the doubt.
+static constexpr uint32_t Nested = LockIsHeld | LockScopeMask;
+
 static uint32_t lockAt(uint64_t Address) {
-  return (static_cast<uint32_t>(Address) | 1U << 31) & ~LockScopeMask;
+  return (Address & (LockOnlyExcludes - 1) & ~LockScopeMask) | LockIsHeld;
 }
 
-void __kernproof_track_lock(TrackedThread *T, uint64_t Address,
-                            uint32_t Taken) {
-  if (Taken)
+void __kernproof_track_lock(TrackedThread *T, uint64_t Address, uint32_t Taken,
+                            uint32_t OnlyExcludes) {
+  if (Taken && !OnlyExcludes)
     T->Lock = lockAt(Address);
+  else if (Taken)
+    T->Lock = T->Lock ? Nested : lockAt(Address) | LockOnlyExcludes;
 }
 
-void __kernproof_track_unlock(TrackedThread *T, uint64_t Address,
-                              uint32_t Forget) {
-  if ((T->Lock & ~LockScopeMask) != lockAt(Address))
+void __kernproof_track_unlock(TrackedThread *T, uint64_t Address) {
+  if ((T->Lock & ~LockScopeMask & ~LockOnlyExcludes) != lockAt(Address) ||
+      T->Lock == Nested)
     return;
-  T->Lock = 0;
-  if (Forget)
+  if (T->Lock & LockOnlyExcludes)
     T->Acquired = 0;
+  T->Lock = 0;
 }

@@ -22,13 +22,13 @@ static bool hasBit(uint64_t Bits, uint32_t Index) {
   return Index < 64 && (Bits >> Index & 1);
 }
 
-[[gnu::noinline]] void
+[[gnu::noinline]] uint32_t
 __kernproof_meet_block(FaultLog *Log, uint32_t LaunchId, uint32_t Class,
                        uint32_t ClassBits, uint32_t Aligned, uint64_t Skipped) {
   const bool Exiting = Class == ~0U;
   const uint32_t Waiting = countAtBarrier(0, !Exiting);
   if (!Waiting)
-    return;
+    return 0;
   uint32_t Common = 0;
   bool Differ = false;
 #pragma nounroll
@@ -38,12 +38,13 @@ __kernproof_meet_block(FaultLog *Log, uint32_t LaunchId, uint32_t Class,
     Differ |= Set != 0 && Set != Waiting;
   }
   if (Exiting ? Differ || !hasBit(Skipped, Common) : !Differ || !Aligned)
-    return;
+    return Waiting;
   __kernproof_report(Log, LaunchId,
                      Exiting
                          ? trackingSite(TrackingEvent::BarrierSkipped, Common)
                          : trackingSite(TrackingEvent::BarriersDiffer, Class),
                      Waiting, 0);
+  return Waiting;
 }
 
 namespace {
@@ -84,19 +85,85 @@ uint32_t __kernproof_meet_warp(uint32_t Class) {
   }
 }
 
-[[gnu::noinline]] void __kernproof_meet_lanes(FaultLog *Log, uint32_t LaunchId,
-                                              uint32_t Class, uint32_t Mask) {
-  const uint32_t Thread = threadInBlock();
-  if (!(Mask >> Thread % 32 & 1)) {
-    __kernproof_report(Log, LaunchId,
-                       trackingSite(TrackingEvent::LaneUnnamed, Class), Mask,
-                       0);
-    return;
+namespace {
+/// What a thread of the calling one's block leaves behind. Another thread may
+/// take its slot, and then it seems to have simply returned.
+struct Departure {
+  uint64_t *Slot;
+  uint32_t Tag;
+
+  Departure(const TrackingState *State, uint32_t LaunchId, uint32_t Thread) {
+    const uint32_t Id = blockInGrid() * threadsInBlock() + Thread;
+    Slot = global(State)->Departures + Id % DepartureSlots;
+    Tag = Id + LaunchId * 0x9e3779b1U;
   }
-  const uint32_t Width = threadsInBlock() - Thread / 32 * 32;
-  const uint32_t Existing = Width < 32 ? (1U << Width) - 1 : AllLanes;
-  const uint32_t There = __nvvm_vote_ballot_sync(Mask, true);
-  if (Mask != AllLanes && There != (Mask & Existing))
-    postOnce(Log, LaunchId, trackingSite(TrackingEvent::LanesExited, Class),
-             Mask, There);
+
+  uint32_t skipped() const {
+    const uint64_t Word = *shared(Slot);
+    return Word >> 32 == Tag ? Word : 0;
+  }
+};
+} // namespace
+
+void __kernproof_depart(const TrackingState *State, uint32_t LaunchId,
+                        uint64_t Skipped) {
+  const Departure Own(State, LaunchId, threadInBlock());
+  *shared(Own.Slot) = uint64_t{Own.Tag} << 32 | static_cast<uint32_t>(Skipped);
+  __nvvm_membar_cta();
+}
+
+[[gnu::noinline]] void __kernproof_meet_lanes(const TrackingState *State,
+                                              uint32_t LaunchId, uint32_t Class,
+                                              uint32_t Mask) {
+  const uint32_t Thread = threadInBlock(), First = Thread / 32 * 32;
+  TrackingEvent Event = TrackingEvent::LaneUnnamed;
+  uint32_t There = 0;
+  if (Mask >> Thread % 32 & 1) {
+    const uint32_t Width = threadsInBlock() - First;
+    const uint32_t Existing = Width < 32 ? (1U << Width) - 1 : AllLanes;
+    There = __nvvm_vote_ballot_sync(Mask, true);
+    uint32_t Skipped = 0;
+#pragma nounroll
+    for (uint32_t Gone = Mask & Existing & ~There; Gone; Gone &= Gone - 1)
+      Skipped |=
+          Departure(State, LaunchId, First + __builtin_ctz(Gone)).skipped();
+    if (!hasBit(Skipped, Class)) {
+      if (Mask != AllLanes && There != (Mask & Existing))
+        postOnce(global(State)->Log, LaunchId,
+                 trackingSite(TrackingEvent::LanesExited, Class), Mask, There);
+      return;
+    }
+    Event = TrackingEvent::LanesSkipped;
+  }
+  __kernproof_report(global(State)->Log, LaunchId, trackingSite(Event, Class),
+                     Mask, There);
+}
+
+/// What the threads that have left the block had run past.
+[[gnu::noinline]] static uint32_t findSkipped(const TrackingState *State,
+                                              uint32_t LaunchId) {
+  uint32_t Skipped = 0;
+#pragma unroll 8
+  for (uint32_t Thread = 0; Thread < threadsInBlock(); ++Thread)
+    Skipped |= Departure(State, LaunchId, Thread).skipped();
+  return Skipped;
+}
+
+[[gnu::noinline]] static void reportSkipped(const TrackingState *State,
+                                            uint32_t LaunchId, uint32_t Class,
+                                            uint32_t Waiting) {
+  __kernproof_report(global(State)->Log, LaunchId,
+                     trackingSite(TrackingEvent::BarrierSkipped, Class),
+                     Waiting, 0);
+}
+
+void __kernproof_miss_threads(const TrackingState *State, uint32_t LaunchId,
+                              uint32_t Class, uint32_t Waiting,
+                              uint64_t *Known) {
+  if (Waiting == threadsInBlock())
+    return;
+  if (*Known >> 32 != Waiting)
+    *Known = uint64_t{Waiting} << 32 | findSkipped(State, LaunchId);
+  if (hasBit(static_cast<uint32_t>(*Known), Class))
+    reportSkipped(State, LaunchId, Class, Waiting);
 }

@@ -1,10 +1,11 @@
 //===- Ledger.h - Ordering by fences and flags ------------------*- C++ -*-===//
 //
 // Without a barrier, an access is ordered before another only if a fence
-// *released* it, and the later thread then *acquired*: it read an atomic or a
-// flag. The ledger holds, for each thread, warp and block, the clock up to
-// which its accesses are released. A stamp that grows with each fence tells
-// whether the release came before the acquire.
+// *released* it, a thread that it was ordered before then *signalled* with a
+// store to an atomic or a flag, and the later thread *acquired*: it read one.
+// The ledger holds, for each thread, warp and block, the clock up to which its
+// accesses are released. A stamp that grows with each fence tells whether the
+// release came before the acquire.
 //
 // The ledger does not know which flag carried the news. So it takes too many
 // pairs as ordered, never too few. Where a kernel's only fences are those of
@@ -71,13 +72,34 @@ inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
   const TrackingState &S = *T.State;
   release(&S.Threads[T.Id].Release, T.Format.clock(T.Epoch, T.Tick), Stamp);
   if (T.Peers)
-    release(&S.Warps[T.Id / 32], T.Format.clock(T.Epoch, T.Tick - 1), Stamp);
+    release(&S.Warps[T.Id / 32].Release, T.Format.clock(T.Epoch, T.Tick - 1),
+            Stamp);
   if (Scope == Level::Grid) {
     BlockLedger &Block = S.Blocks[T.Id >> T.Format.BlockShift];
     release(&Block.Release, T.Format.clock(T.Epoch, 0), Stamp);
     raise(&Block.Fenced, Stamp);
   }
   __nvvm_membar_gl();
+}
+
+inline void recordSignal(const Visitor &T) {
+  const TrackingState &S = *T.State;
+  const uint32_t Clock = T.Format.clock(T.Epoch, T.Tick);
+  *shared(&S.Threads[T.Id].Signal) = Clock;
+  if (T.Peers)
+    raise(&S.Warps[T.Id / 32].Signal, Clock);
+  if (T.Epoch)
+    raise(&S.Blocks[T.Id >> T.Format.BlockShift].Signal,
+          T.Format.clock(T.Epoch, 0));
+  __nvvm_membar_gl();
+}
+
+inline bool isSignalled(const Visitor &T, const Visit &Old) {
+  const TrackingState &S = *T.State;
+  const uint32_t Clock = T.Format.clock(Old.Epoch, Old.Tick);
+  return Clock < *shared(&S.Blocks[Old.Thread >> T.Format.BlockShift].Signal) ||
+         Clock < *shared(&S.Threads[Old.Thread].Signal) ||
+         Clock < *shared(&S.Warps[Old.Thread / 32].Signal);
 }
 
 inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
@@ -95,7 +117,10 @@ inline uint32_t acquired(const Visitor &T) {
   return T.Acquired;
 }
 
+// A thread's Lock is 0, or has the low bits of the lock's address and these.
+/// The Level that it has fenced since it took the lock.
 inline constexpr uint32_t LockScopeMask = 3;
+inline constexpr uint32_t LockOnlyExcludes = 1U << 30, LockIsHeld = 1U << 31;
 
 /// Notes that the thread makes an access while it holds a lock.
 inline void recordLocked(const Visitor &T) {
@@ -103,18 +128,20 @@ inline void recordLocked(const Visitor &T) {
       T.Format.clock(T.Epoch, T.Tick) << 32 | T.Lock;
 }
 
-/// Whether both accesses were under one lock, and either thread took it without
-/// a fence that reaches the other. That races in one order of the two.
+/// Whether both accesses were under locks, and race in one order of the two:
+/// either thread took its lock without a fence that reaches the other, or the
+/// locks differ.
 inline bool isLockTooWeak(const Visitor &T, const Visit &Old) {
-  const CellFormat &Format = T.Format;
   const uint64_t Other = *shared(&T.State->Threads[Old.Thread].Lock);
+  if (Other >> 32 != T.Format.clock(Old.Epoch, Old.Tick) ||
+      !(Other & LockIsHeld))
+    return false;
+  if ((static_cast<uint32_t>(Other) ^ T.Lock) > LockScopeMask)
+    return Other & T.Lock & LockOnlyExcludes;
   const auto Needed = static_cast<uint32_t>(
-      Format.distance(Old.Thread, T.Id) == Level::Grid ? Level::Grid
-                                                       : Level::Block);
-  return (Other | LockScopeMask) == (Format.clock(Old.Epoch, Old.Tick) << 32 |
-                                     T.Lock | LockScopeMask) &&
-         ((T.Lock & LockScopeMask) < Needed ||
-          (Other & LockScopeMask) < Needed);
+      T.Format.distance(Old.Thread, T.Id) == Level::Grid ? Level::Grid
+                                                         : Level::Block);
+  return (T.Lock & LockScopeMask) < Needed || (Other & LockScopeMask) < Needed;
 }
 
 /// Whether a fence released \p Old to the calling thread before \p Acquired.
@@ -124,7 +151,7 @@ inline bool isReleased(const Visitor &T, const Visit &Old, uint32_t Acquired) {
   const uint32_t ByThread =
       Release::at(&S.Threads[Old.Thread].Release).stampAfter(Clock);
   const uint32_t ByWarp =
-      Release::at(&S.Warps[Old.Thread / 32]).stampAfter(Clock);
+      Release::at(&S.Warps[Old.Thread / 32].Release).stampAfter(Clock);
   const uint32_t ToBlock = ByThread < ByWarp ? ByThread : ByWarp;
   if (T.Format.distance(Old.Thread, T.Id) != Level::Grid)
     return ToBlock < Acquired;

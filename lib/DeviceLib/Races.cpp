@@ -3,10 +3,11 @@
 // Each tracked access takes its cells through transition(), with a load and, if
 // the cell changes, a compare-and-swap. Nothing here waits for another thread.
 //
-// There are three speeds. Code in the kernel itself finds the cell and tests
-// whether it covers the visit already. A small function makes the transitions
-// that barriers explain. The rest, which is fences and races, keeps its state
-// on the stack, because a kernel's registers must also hold whatever it calls.
+// There are three speeds. Code in the kernel itself finds the cell, and is done
+// if that was empty or covers the visit already. A small function makes the
+// transitions that barriers explain. The rest, which is fences and races, keeps
+// its state on the stack, because a kernel's registers must also hold whatever
+// it calls.
 //
 //===----------------------------------------------------------------------===//
 
@@ -159,7 +160,7 @@ static void findWitness(Attempt &A) {
   if (isAtomic(Old.Last.Kind) ||
       A.Format.isStuck(Old.Last.Epoch, Old.Last.Tick) || !A.racesWith(A.Word))
     return Order::Assumed;
-  if (!isReleased(T, Old.Last, Acquired) ||
+  if (!isSignalled(T, Old.Last) || !isReleased(T, Old.Last, Acquired) ||
       (T.Lock && isLockTooWeak(T, Old.Last)))
     return Order::None;
   return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
@@ -187,9 +188,8 @@ findTransition(uint64_t Old, uint32_t Site, Standing Between, bool IsShared) {
 [[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
   A.Step = findTransition(Forget ? 0 : A.Word, A.Site, A.standing(A.Word),
                           A.Run.IsShared);
-  return !A.Run.IsShared || A.Word >> A.Format.BlockAt <=
-                                (A.Mark & ~CellFormat::Stuck) >>
-                                A.Format.BlockAt;
+  return !A.Run.IsShared ||
+         A.Format.blockOf(A.Word) <= A.Format.blockOf(A.Mark);
 }
 
 [[gnu::always_inline]] static bool exchange(uint64_t *Place, uint64_t &Old,
@@ -313,14 +313,23 @@ visit(const TrackedThread &T, Visit New, uint64_t Address, uint64_t Bytes,
                                                  ? Bytes
                                                  : CellRun::MaxBytes)};
   const uint32_t Count = Run.Bytes >> Shift;
-  const uint64_t Word = *Place;
-  if (!T.Lock &&
-      ((Count == 1 && T.Format.covers(Word, T.Mark, New.Kind, New.Hash)) ||
-       __builtin_expect(visitQuickly<IsShared>(T.State, bitsOf(T.Format),
-                                               T.Mark, Place, Site, T.Peers,
-                                               Count, Word),
-                        true)))
-    return;
+  uint64_t Word = *Place;
+  if (!T.Lock) {
+    // Marks grow with the block and the epoch, and a stuck one is negative.
+    const auto Start = static_cast<int64_t>(
+        (IsShared ? T.Mark >> T.Format.EpochAt << T.Format.EpochAt
+                  : T.Mark & CellFormat::Stuck) |
+        1);
+    if (Count == 1 && (static_cast<int64_t>(Word) < Start
+                           ? exchange(Place, Word, T.Mark | Site)
+                           : T.Format.covers(Word, T.Mark, New.Kind, New.Hash)))
+      return;
+    if (__builtin_expect(visitQuickly<IsShared>(T.State, bitsOf(T.Format),
+                                                T.Mark, Place, Site, T.Peers,
+                                                Count, Word),
+                         true))
+      return;
+  }
   (T.Releases ? visitFully<true>
               : visitFully<false>)(T.State, bitsOf(T.Format), T.Mark, Place,
                                    Address, Site, T.Peers, T.Acquired, T.Lock,
@@ -334,8 +343,12 @@ void __kernproof_track_begin(TrackedThread *T, const TrackingState *State,
   const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
   const Visit Start = {.Thread = blockInGrid() << Format.BlockShift |
                                  threadInBlock()};
-  *T = {State, Format, Format.pack({Start}), nullptr, LaunchId, Releases, 0,
-        0,     0};
+  *T = {};
+  T->State = State;
+  T->Format = Format;
+  T->Mark = Format.pack({Start});
+  T->LaunchId = LaunchId;
+  T->Releases = Releases;
 }
 
 void __kernproof_track_block(TrackedThread *T, char *DynamicShared,

@@ -22,8 +22,12 @@ std::optional<CellFormat> kernproof::chooseCellFormat(const Summary &S,
   const int AccessBits = std::bit_width(S.Accesses.size() - 1);
   int ClockBits =
       CellFormat::Bits - CellFormat::FixedBits - ThreadBits - AccessBits;
+  constexpr int MaxPhaseBits = 6;
+  const int PhaseBits =
+      S.Releases ? std::clamp(ClockBits - 2 * MinClockBits, 0, MaxPhaseBits)
+                 : 0;
   if (S.Releases)
-    ClockBits = std::min<int>(ClockBits, LedgerClockBits);
+    ClockBits = std::min<int>(ClockBits - PhaseBits, LedgerClockBits);
 
   const bool HasEpochs = hasSync(S, SyncKind::BlockBarrier);
   const bool HasTicks = S.Releases || hasSync(S, SyncKind::WarpBarrier) ||
@@ -36,7 +40,7 @@ std::optional<CellFormat> kernproof::chooseCellFormat(const Summary &S,
       !HasEpochs ? ClockBits - 1 : ClockBits / (HasTicks ? 2 : 4);
   return CellFormat::withBits(AccessBits, BlockShift,
                               std::min(ClockBits - TickBits, MaxClockBits),
-                              std::min(TickBits, MaxClockBits));
+                              std::min(TickBits, MaxClockBits), PhaseBits);
 }
 
 template <typename T> static void put(void *To, size_t At, const T &Value) {
@@ -206,7 +210,7 @@ ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
   const uint64_t Threads = L.Grid.volume() << Format.BlockShift;
   StampAt = reserve(1, sizeof(uint32_t));
   ThreadsAt = reserve(Threads, sizeof(ThreadLedger));
-  WarpsAt = reserve(Threads / WarpLanes, sizeof(uint64_t));
+  WarpsAt = reserve(Threads / WarpLanes, sizeof(WarpLedger));
   BlocksAt = reserve(L.Grid.volume(), sizeof(BlockLedger));
 }
 
@@ -215,14 +219,15 @@ ShadowRegion ShadowLayout::at(uint64_t Base, ShadowRegion Global) const {
   return Global;
 }
 
-std::vector<char> ShadowLayout::header(uint64_t Base, Coincidences *Stored,
-                                       FaultLog *Log) const {
+std::vector<char> ShadowLayout::header(uint64_t Base,
+                                       const TrackingState &Idle) const {
   TrackingState Placed = State;
   const auto Point = [Base]<typename T>(T *&Member, uint64_t Offset) {
     Member = Offset ? pointerTo<T>(Base + Offset) : nullptr;
   };
-  Placed.Stored = Stored;
-  Placed.Log = Log;
+  Placed.Stored = Idle.Stored;
+  Placed.Log = Idle.Log;
+  Placed.Departures = Idle.Departures;
   Point(Placed.Searched, SearchedAt);
   Point(Placed.Witnesses, WitnessesAt);
   Point(Placed.Stamp, StampAt);

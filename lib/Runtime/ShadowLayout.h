@@ -44,8 +44,7 @@ public:
   /// What the launch needs beyond the program's dynamic shared memory.
   uint64_t extraShared() const { return ExtraShared; }
   /// What the memory must start with if it is at \p Base. Zeros follow.
-  std::vector<char> header(uint64_t Base, Coincidences *Stored,
-                           FaultLog *Log) const;
+  std::vector<char> header(uint64_t Base, const TrackingState &Idle) const;
   /// Writes the RaceParameters and what follows them, over zeros.
   void writeParameters(uint64_t Base, std::span<uint64_t> Words) const;
 

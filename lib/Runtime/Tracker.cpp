@@ -55,15 +55,12 @@ struct TrackedKernel {
 
 struct TrackedDevice {
   CUmemoryPool Pool = nullptr;
-  /// A TrackingState for launches that track no race, then the Coincidences.
-  CUdeviceptr Idle = 0;
+  /// The state of launches that track no race, and where its copy is.
+  TrackingState Idle = {};
+  CUdeviceptr IdleAt = 0;
   uint64_t GraphShadow = 0;
   /// Copies to the host that are under way, each with an event behind it.
   std::vector<std::pair<CUevent, PoisonScrub>> Arriving;
-
-  Coincidences *stored() const {
-    return pointerTo<Coincidences>(Idle + sizeof(TrackingState));
-  }
 };
 
 class Tracker final : public Tool {
@@ -109,10 +106,14 @@ TrackedDevice &Tracker::stateOf(Device &Where) {
   TrackedDevice &State = Entry->second;
   if (!IsNew)
     return State;
-  State.Idle = Where.allocate(sizeof(TrackingState) + sizeof(Coincidences));
-  const TrackingState Idle = {.Stored = State.stored()};
-  if (State.Idle)
-    Where.write(State.Idle, &Idle, sizeof Idle);
+  constexpr size_t StoredAt = sizeof(TrackingState);
+  constexpr size_t DeparturesAt = StoredAt + sizeof(Coincidences);
+  State.IdleAt =
+      Where.allocate(DeparturesAt + DepartureSlots * sizeof(uint64_t));
+  State.Idle = {pointerTo<Coincidences>(State.IdleAt + StoredAt), Where.log(),
+                pointerTo<uint64_t>(State.IdleAt + DeparturesAt)};
+  if (State.IdleAt)
+    Where.write(State.IdleAt, &State.Idle, sizeof State.Idle);
 
   const RelaxedCapture Relaxed;
   CUmemPoolProps Properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED};
@@ -254,8 +255,7 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
   if (!Memory)
     return "its shadow memory does not fit";
 
-  const std::vector<char> Header =
-      Layout.header(Memory, Own.stored(), L.Where.log());
+  const std::vector<char> Header = Layout.header(Memory, Own.Idle);
   const bool Copied =
       L.InGraph
           ? L.Where.write(Memory, Header.data(), Header.size())
@@ -298,7 +298,7 @@ bool Tracker::prepare(ToolLaunch &L) {
   if (!IsNeeded && !MayRace && !Asked)
     return false;
 
-  L.Context.Tool = pointerTo(stateOf(L.Where).Idle);
+  L.Context.Tool = pointerTo(stateOf(L.Where).IdleAt);
   if (!L.Context.Tool) {
     giveUp(L, *Plan, "the GPU has no memory left");
     return false;
@@ -393,8 +393,9 @@ void Tracker::writing(Device & /*Where*/, const HostWrite &Write) {
 
 Coincidences Tracker::coincidences(Device &Where) {
   Coincidences Stored = {};
-  if (const auto Own = Devices.find(&Where); Own != Devices.end())
-    Where.read(&Stored, addressOf(Own->second.stored()), sizeof Stored);
+  if (const auto Own = Devices.find(&Where);
+      Own != Devices.end() && Own->second.IdleAt)
+    Where.read(&Stored, addressOf(Own->second.Idle.Stored), sizeof Stored);
   return Stored;
 }
 

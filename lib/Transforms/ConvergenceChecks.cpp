@@ -33,12 +33,14 @@ private:
     return Found == Divergent.end() ? 0 : Found - Divergent.begin() + 1;
   }
   Value *call(StringRef Name, Type *Result, ArrayRef<Value *> Arguments);
+  /// For the checks of a kernel whose exits do not vote.
+  void callWithState(StringRef Name, ArrayRef<Value *> Arguments);
   void noteSkipped(Value *Bits);
   void markWorkAfter(uint32_t Index, const DominatorTree &DT,
                      const LoopInfo &LI,
                      MapVector<BasicBlock *, uint64_t> &Marks);
   void markWork();
-  void meetBlock(uint32_t Class);
+  Value *meetBlock(uint32_t Class);
   void checkWarpOperation(uint32_t Index);
   void checkExit(Instruction *Exit);
 
@@ -47,8 +49,8 @@ private:
   Function &F;
   std::vector<uint32_t> Divergent;
   IRBuilder<> B;
-  AllocaInst *Skipped = nullptr;
-  bool BlocksVote = false, WarpsVote = false, Aligned = true;
+  AllocaInst *Skipped = nullptr, *Departed = nullptr;
+  bool ExitsVote = false, BlocksVote = false, WarpsVote = false, Aligned = true;
 };
 
 } // namespace
@@ -58,6 +60,13 @@ Value *ConvergenceInstrumenter::call(StringRef Name, Type *Result,
   SmallVector<Value *> All = {Variant.log(), Variant.launchId()};
   All.append(Arguments.begin(), Arguments.end());
   return callDeviceLibrary(B, Name, Result, All);
+}
+
+void ConvergenceInstrumenter::callWithState(StringRef Name,
+                                            ArrayRef<Value *> Arguments) {
+  SmallVector<Value *> All = {Variant.tool(), Variant.launchId()};
+  All.append(Arguments.begin(), Arguments.end());
+  callDeviceLibrary(B, Name, B.getVoidTy(), All);
 }
 
 void ConvergenceInstrumenter::noteSkipped(Value *Bits) {
@@ -125,10 +134,10 @@ void ConvergenceInstrumenter::markWork() {
   }
 }
 
-void ConvergenceInstrumenter::meetBlock(uint32_t Class) {
-  call("__kernproof_meet_block", B.getVoidTy(),
-       {B.getInt32(Class), B.getInt32(bit_width(Divergent.size())),
-        B.getInt32(Aligned), B.CreateLoad(B.getInt64Ty(), Skipped)});
+Value *ConvergenceInstrumenter::meetBlock(uint32_t Class) {
+  return call("__kernproof_meet_block", B.getInt32Ty(),
+              {B.getInt32(Class), B.getInt32(bit_width(Divergent.size())),
+               B.getInt32(Aligned), B.CreateLoad(B.getInt64Ty(), Skipped)});
 }
 
 void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
@@ -136,9 +145,9 @@ void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
   Value *Mask = getSync(Op)->Mask;
   Value *Class = B.getInt32(classOf(Index));
   if (!WarpsVote) {
-    if (classOf(Index) && !namesAllLanes(S, S.Syncs[Index]))
-      call("__kernproof_meet_lanes", B.getVoidTy(),
-           {Class, B.CreateZExtOrTrunc(Mask, B.getInt32Ty())});
+    if (classOf(Index))
+      callWithState("__kernproof_meet_lanes",
+                    {Class, B.CreateZExtOrTrunc(Mask, B.getInt32Ty())});
     return;
   }
   // After a report, the lanes that have come must not wait for the others.
@@ -156,6 +165,9 @@ void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
 
 void ConvergenceInstrumenter::checkExit(Instruction *Exit) {
   B.SetInsertPoint(Exit);
+  if (!ExitsVote)
+    return callWithState("__kernproof_depart",
+                         B.CreateLoad(B.getInt64Ty(), Skipped));
   if (WarpsVote) {
     Value *MustLeave =
         call("__kernproof_leave_warp", B.getInt32Ty(),
@@ -180,12 +192,18 @@ void ConvergenceInstrumenter::run() {
   }
   // An operation for some lanes could be waiting for a thread to exit, so that
   // thread must not wait in turn.
-  const bool ExitsVote = warpsMeetWhole(S);
+  ExitsVote = warpsMeetWhole(S);
   WarpsVote = ExitsVote && HasWarpOperation;
 
   B.SetInsertPoint(&F.getEntryBlock(), F.getEntryBlock().begin());
   Skipped = B.CreateAlloca(B.getInt64Ty(), nullptr, "skipped");
   B.CreateStore(B.getInt64(0), Skipped);
+  Departed = B.CreateAlloca(B.getInt64Ty(), nullptr, "departed");
+  B.CreateStore(B.getInt64(0), Departed);
+  if (!ExitsVote && BlocksVote) {
+    B.SetInsertPoint(F.getEntryBlock().getTerminator());
+    callWithState("__kernproof_depart", B.getInt64(0));
+  }
   markWork();
 
   for (auto [Index, Op] : enumerate(S.Syncs)) {
@@ -200,7 +218,10 @@ void ConvergenceInstrumenter::run() {
            {B.getInt32(false), B.getInt64(0)});
     if (!BlocksVote)
       continue;
-    meetBlock(classOf(Index));
+    Value *Waiting = meetBlock(classOf(Index));
+    if (!ExitsVote && classOf(Index))
+      callWithState("__kernproof_miss_threads",
+                    {B.getInt32(classOf(Index)), Waiting, Departed});
     // A warp that is split between two barriers must not hang at them.
     if (auto *Barrier = dyn_cast<IntrinsicInst>(I);
         Barrier && Barrier->getIntrinsicID() ==
@@ -208,9 +229,8 @@ void ConvergenceInstrumenter::run() {
       Barrier->setCalledFunction(Intrinsic::getOrInsertDeclaration(
           F.getParent(), Intrinsic::nvvm_barrier_cta_sync_all));
   }
-  if (ExitsVote)
-    for (Instruction *Exit : findExits(F))
-      checkExit(Exit);
+  for (Instruction *Exit : findExits(F))
+    checkExit(Exit);
   DominatorTree DT(F);
   PromoteMemToReg(Skipped, DT);
 }

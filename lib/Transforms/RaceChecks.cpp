@@ -43,10 +43,11 @@ private:
   bool takesLock(AccessId Id) const;
   bool acquires(AccessId Id) const;
   bool mayUnlock(AccessId Id) const;
+  bool maySignal(AccessId Id) const;
   bool locksOnlyExclude() const;
   void order(AccessId Id);
   void meetWarp(Value *Mask);
-  void synchronize(const Sync &Op, Instruction &I);
+  void synchronize(const Sync &Op, Instruction &I, bool EndsPhase);
 
   KernelVariant &Variant;
   const Summary &S;
@@ -54,6 +55,7 @@ private:
   Value *Thread = nullptr;
   /// For each Loaded buffer, where its pointer was last found.
   DenseMap<BufferId, Value *> Guesses;
+  SmallDenseSet<BufferId> Watched; ///< Those that threads acquire from.
   bool WarpsStayInStep = false, LocksOnlyExclude = false;
   /// The kernel has grid barriers, and no other fence.
   bool CountsGridBarriers = false;
@@ -168,37 +170,70 @@ bool RaceInstrumenter::mayUnlock(AccessId Id) const {
          (Order.Atomic || Order.Uncached) && !takesLock(Id);
 }
 
+/// Whether a thread that acquires may read what the access stores.
+bool RaceInstrumenter::maySignal(AccessId Id) const {
+  const Access &A = S.Accesses[Id];
+  const MemoryOrder Order = getMemoryOrder(*Variant.Ties.Operands[Id].Inst);
+  if (!S.Releases || A.Buffer == NoId || A.Kind == Operation::Load ||
+      S.Buffers[A.Buffer].Memory == Space::Local)
+    return false;
+  return Order.Atomic || Order.Uncached || any_of(Watched, [&](BufferId Other) {
+           const Buffer &Own = S.Buffers[A.Buffer], &Read = S.Buffers[Other];
+           return Other == A.Buffer ||
+                  (Own.Memory == Read.Memory &&
+                   is_contained({Own.Kind, Read.Kind}, BufferKind::Loaded));
+         });
+}
+
 /// Whether the kernel makes the same accesses in whichever order its threads
-/// get its lock. The lock then orders only those that are made under it: any
+/// get their locks. A lock then orders only those that are made under it: any
 /// other pair races in one of the orders.
 bool RaceInstrumenter::locksOnlyExclude() const {
   if (any_of(S.Syncs, [](auto &Op) { return Op.Kind != SyncKind::Fence; }))
     return false;
   SmallVector<AccessId> Locks, Others;
-  for (auto [Id, Operand] : enumerate(Variant.Ties.Operands))
-    if (Operand.Inst)
-      (takesLock(Id) ? Locks : Others).push_back(Id);
-  const auto IsLock = [&](uint32_t Unknown) {
-    return is_contained(Locks, S.Unknowns[Unknown].From);
-  };
-  // With one lock there is no nesting, or it could not end.
-  const auto IsFirstLock = [&](AccessId Id) {
-    const Access &A = S.Accesses[Id], &First = S.Accesses[Locks.front()];
-    return A.Buffer == First.Buffer && A.Offset == First.Offset &&
-           Dependence(S, {A.Offset}).Loops.empty();
-  };
-  const auto IsUnconditional = [&](AccessId Id) {
-    const Access &A = S.Accesses[Id];
+  SmallDenseSet<BufferId> Changed;
+  for (auto [Id, A] : enumerate(S.Accesses)) {
+    if (A.Kind == Operation::Reference)
+      continue;
     if (A.Buffer == NoId || S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
       return false;
-    const Dependence Of(S, A);
-    // A thread that opens a lock which it has not taken sends a signal.
-    const bool Signals = A.Buffer == S.Accesses[Locks.front()].Buffer &&
-                         A.Kind != Operation::Load && Of.Unknowns.empty();
-    return !acquires(Id) && !Signals && all_of(Of.Unknowns, IsLock);
+    (takesLock(Id) ? Locks : Others).push_back(Id);
+    if (A.Kind != Operation::Load)
+      Changed.insert(A.Buffer);
+  }
+  const auto IsSettled = [&](uint32_t Unknown) {
+    if (const AccessId From = S.Unknowns[Unknown].From;
+        From != NoId && !Changed.contains(S.Accesses[From].Buffer))
+      return true;
+    Value *V = Variant.Ties.Unknowns[Unknown];
+    if (auto *Part = dyn_cast_or_null<ExtractValueInst>(V))
+      V = Part->getAggregateOperand();
+    // A checked access reaches its users through a phi.
+    if (auto *Checked = dyn_cast_or_null<PHINode>(V))
+      V = Checked->getIncomingValue(0);
+    return any_of(Locks, [&](AccessId Id) {
+      return Variant.Ties.Operands[Id].Inst == V;
+    });
   };
-  return !Locks.empty() && all_of(Locks, IsFirstLock) &&
-         all_of(Others, IsUnconditional);
+  // A thread that opens a lock which it has not taken sends a signal.
+  const auto OpensOthers = [&](const Access &A) {
+    bool IsLock = false, IsOwn = false;
+    for (AccessId Id : Locks) {
+      const Access &Lock = S.Accesses[Id];
+      IsLock |= Lock.Buffer == A.Buffer;
+      IsOwn |= Lock.Buffer == A.Buffer && Lock.Offset == A.Offset &&
+               Lock.Order < A.Order &&
+               implies(guardOf(S, A), conjunctsOf(S, S.Loops[Lock.Loop].Guard,
+                                                  S.Loops[Lock.Loop].Parent));
+    }
+    return A.Kind != Operation::Load && IsLock && !IsOwn;
+  };
+  return all_of(Others, [&](AccessId Id) {
+    const Access &A = S.Accesses[Id];
+    return !acquires(Id) && !OpensOthers(A) &&
+           all_of(Dependence(S, A).Unknowns, IsSettled);
+  });
 }
 
 /// What an atomic or a flag does to the order of other accesses.
@@ -210,16 +245,18 @@ void RaceInstrumenter::order(AccessId Id) {
     call("_grid");
   else if (Order.Releases)
     call("_fence", B.getInt32(static_cast<uint32_t>(Order.Scope)));
+  if (maySignal(Id))
+    call("_signal");
 
   B.SetInsertPoint(I.getNextNode());
   const bool Acquires = acquires(Id);
   if (takesLock(Id)) {
     Value *Old = isa<AtomicCmpXchgInst>(I) ? B.CreateExtractValue(&I, 0) : &I;
     call("_lock", {getTrackedAddress(Variant, B, Id),
-                   B.CreateZExt(B.CreateIsNull(Old), B.getInt32Ty())});
+                   B.CreateZExt(B.CreateIsNull(Old), B.getInt32Ty()),
+                   B.getInt32(LocksOnlyExclude)});
   } else if (mayUnlock(Id)) {
-    call("_unlock",
-         {getTrackedAddress(Variant, B, Id), B.getInt32(LocksOnlyExclude)});
+    call("_unlock", getTrackedAddress(Variant, B, Id));
   }
   if (Acquires)
     call("_acquire");
@@ -234,8 +271,11 @@ void RaceInstrumenter::meetWarp(Value *Mask) {
     call("_lanes", B.CreateZExtOrTrunc(Mask, B.getInt32Ty()));
 }
 
-void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I) {
+void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I,
+                                   bool EndsPhase) {
   B.SetInsertPoint(I.getNextNode());
+  if (EndsPhase)
+    call("_phase");
   if (Op.Kind == SyncKind::BlockBarrier)
     call("_barrier");
   else if (Op.Kind == SyncKind::Fence)
@@ -331,7 +371,20 @@ void RaceInstrumenter::run() {
                isGridBarrier(Operand);
       });
 
-  LocksOnlyExclude = locksOnlyExclude();
+  LocksOnlyExclude = S.Releases && locksOnlyExclude();
+  // One thread waits for the grid, and its block for that thread.
+  SmallPtrSet<const Sync *, 8> PhaseEnds;
+  for (auto [Id, A] : enumerate(S.Accesses)) {
+    if (!Variant.Ties.Operands[Id].Pointer)
+      continue;
+    if (acquires(Id))
+      Watched.insert(A.Buffer);
+    const auto Next =
+        std::ranges::upper_bound(S.Syncs, A.Order, {}, &Sync::Order);
+    if (A.Kind == Operation::Load && isGridBarrier(Variant.Ties.Operands[Id]) &&
+        Next != S.Syncs.end() && Next->Kind == SyncKind::BlockBarrier)
+      PhaseEnds.insert(&*Next);
+  }
 
   // For each access to track, whether it is an update.
   std::map<AccessId, bool> Tracked;
@@ -352,7 +405,7 @@ void RaceInstrumenter::run() {
     if (Operand.Inst && Ordered.insert(Operand.Inst).second)
       order(Id);
   for (auto [Op, I] : zip(S.Syncs, Variant.Ties.Syncs))
-    synchronize(Op, *I);
+    synchronize(Op, *I, PhaseEnds.contains(&Op));
 }
 
 bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {

@@ -17,10 +17,12 @@
 //
 // A packed cell spells out the path through that tree, from the top:
 //
-//   block | epoch | warp | tick | lane | access | hash, levels and kind
+//   phase | block | epoch | warp | tick | lane | access | hash, levels, kind
 //
 // So the first field in which two cells differ says how their visits relate,
-// and one shift says whether a visit adds anything to a cell.
+// and one shift says whether a visit adds anything to a cell. The phase has the
+// low bits of the count of grid barriers. Where they are equal, the ledger
+// knows more.
 //
 // The device library runs this, so it uses nothing beyond a freestanding C++.
 //
@@ -82,20 +84,21 @@ struct alignas(8) CellFormat {
 
   // Where the fields start. The first four are by Level: the threads of such a
   // group, between two of its barriers, agree from there on.
-  uint8_t LaneAt = 0, TickAt = 0, EpochAt = 0, End = 0;
+  uint8_t LaneAt = 0, TickAt = 0, EpochAt = 0, PhaseAt = 0;
   uint8_t WarpAt = 0, BlockAt = 0;
   uint8_t BlockShift = LaneBits; ///< No less, so that warps are aligned.
   uint8_t TickBits = 0;
 
   static constexpr CellFormat withBits(unsigned Access, unsigned BlockShift,
-                                       unsigned Epoch, unsigned Tick) {
+                                       unsigned Epoch, unsigned Tick,
+                                       unsigned Phase = 0) {
     CellFormat F;
     F.LaneAt = FixedBits + Access;
     F.TickAt = F.LaneAt + LaneBits;
     F.WarpAt = F.TickAt + Tick;
     F.EpochAt = F.WarpAt + BlockShift - LaneBits;
     F.BlockAt = F.EpochAt + Epoch;
-    F.End = Bits;
+    F.PhaseAt = Bits - Phase;
     F.BlockShift = BlockShift;
     F.TickBits = Tick;
     return F;
@@ -119,6 +122,12 @@ struct alignas(8) CellFormat {
   }
   constexpr uint32_t laneOf(uint64_t Word) const {
     return Word >> LaneAt & ones(LaneBits);
+  }
+  constexpr uint32_t blockOf(uint64_t Word) const {
+    return Word << (64 - PhaseAt) >> (64 - PhaseAt) >> BlockAt;
+  }
+  constexpr uint64_t nextPhase(uint64_t Mark) const {
+    return ((Mark + (uint64_t{1} << PhaseAt)) & ~Stuck) | (Mark & Stuck);
   }
   /// \p Mark after a barrier of its block.
   constexpr uint64_t nextEpoch(uint64_t Mark) const {
@@ -168,7 +177,7 @@ struct alignas(8) CellFormat {
   constexpr ShadowCell unpack(uint64_t Word) const {
     ShadowCell C = unpackFixed(Word);
     C.Last.Access = Word >> FixedBits & ones(LaneAt - FixedBits);
-    C.Last.Thread = (Word & ~Stuck) >> BlockAt << BlockShift |
+    C.Last.Thread = blockOf(Word) << BlockShift |
                     (Word >> WarpAt & ones(EpochAt - WarpAt)) << LaneBits |
                     laneOf(Word);
     C.Last.Epoch = epochOf(Word);
@@ -233,7 +242,7 @@ constexpr bool CellFormat::covers(uint64_t Old, uint64_t Mark, Touch Kind,
                                   uint32_t Hash) const {
   const auto Bit = [](Touch Of) { return 1U << static_cast<unsigned>(Of); };
   const ShadowCell Was = unpackFixed(Old);
-  const uint32_t Starts = LaneAt | TickAt << 8 | EpochAt << 16 | End << 24;
+  const uint32_t Starts = LaneAt | TickAt << 8 | EpochAt << 16 | PhaseAt << 24;
   const uint32_t From = Starts >> 8 * static_cast<unsigned>(Was.Spread) & 63;
   const uint32_t Enough = Bit(Kind) | Bit(Touch::Raced) |
                           (Kind == Touch::Read ? Bit(Touch::Write) : 0);

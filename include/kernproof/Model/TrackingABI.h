@@ -72,17 +72,27 @@ struct alignas(16) RaceParameters {
 inline constexpr unsigned LedgerClockBits = 21;
 struct ThreadLedger {
   uint64_t Release, Lock;
+  uint32_t Signal;
+};
+struct WarpLedger {
+  uint64_t Release;
+  uint32_t Signal;
 };
 struct BlockLedger {
   uint64_t Release;
-  uint32_t Fenced, Acquired, FirstAcquire;
+  uint32_t Signal, Fenced, Acquired, FirstAcquire;
 };
 
+/// As many as threads can run at once, nearly.
+inline constexpr uint32_t DepartureSlots = 1 << 18;
+
 /// What LaunchContext::Tool points to. All that it points to starts as zeros,
-/// except the regions. Without a racy buffer, only Stored is set.
+/// except the regions. Without a racy buffer, only the first three are set.
 struct TrackingState {
   Coincidences *Stored;
   FaultLog *Log;
+  /// By a hash of the thread: the barriers that it had run past at its exit.
+  uint64_t *Departures;
   uint32_t WitnessMask;
   uint32_t SearchCount;
   /// A cache of the visits that cells have dropped, to name them in reports.
@@ -91,7 +101,7 @@ struct TrackingState {
   // Null unless the kernel releases.
   uint32_t *Stamp;
   ThreadLedger *Threads;
-  uint64_t *Warps;
+  WarpLedger *Warps;
   BlockLedger *Blocks;
 };
 
@@ -102,12 +112,11 @@ struct TrackedThread {
   uint64_t Mark; ///< See CellFormat::Stuck.
   char *SharedCells;
   uint32_t LaunchId;
-  uint32_t Releases; ///< As in the Summary.
-  uint32_t Peers;    ///< The lanes that it has heard from in this epoch.
-  uint32_t Acquired; ///< 0, or a stamp later than all that it can have seen.
-  /// The low bits of the address of the lock that it holds, and in the lowest
-  /// two the Level that it has fenced since.
-  uint32_t Lock;
+  uint32_t Releases;  ///< As in the Summary.
+  uint32_t Peers;     ///< The lanes that it has heard from in this epoch.
+  uint32_t Acquired;  ///< 0, or a stamp later than all that it can have seen.
+  uint32_t Signalled; ///< Its clock when it last sent a signal.
+  uint32_t Lock;      ///< See DeviceLib/Ledger.h.
 };
 
 /// With ToolSite and the id of an access or the class of a Sync, the Site of a
@@ -168,20 +177,23 @@ uint32_t __kernproof_hash(uint64_t Value);
 
 // Clocks.cpp
 void __kernproof_track_barrier(kernproof::TrackedThread *T);
+/// After the barrier that ends a grid barrier.
+void __kernproof_track_phase(kernproof::TrackedThread *T);
 /// For a kernel whose warps always meet whole, and that has no fence.
 void __kernproof_track_warp(kernproof::TrackedThread *T);
 void __kernproof_track_lanes(kernproof::TrackedThread *T, uint32_t Mask);
 /// \p Scope is a Level.
 void __kernproof_track_fence(kernproof::TrackedThread *T, uint32_t Scope);
+/// Before a store that another thread may acquire.
+void __kernproof_track_signal(kernproof::TrackedThread *T);
 void __kernproof_track_acquire(kernproof::TrackedThread *T);
-/// Instead of the last two, for the thread that takes its block to a grid
-/// barrier.
+/// Instead of a fence and an acquire, for the thread that takes its block to a
+/// grid barrier.
 void __kernproof_track_grid(kernproof::TrackedThread *T);
+/// If the lock \p OnlyExcludes, it orders no more than the accesses under it.
 void __kernproof_track_lock(kernproof::TrackedThread *T, uint64_t Address,
-                            uint32_t Taken);
-/// If \p Forget, what the thread has acquired lasts no longer than its lock.
-void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address,
-                              uint32_t Forget);
+                            uint32_t Taken, uint32_t OnlyExcludes);
+void __kernproof_track_unlock(kernproof::TrackedThread *T, uint64_t Address);
 
 // Poison.cpp
 /// The block fills a shared array together. A barrier must follow.
@@ -196,18 +208,28 @@ void __kernproof_poison_report(kernproof::FaultLog *Log, uint32_t LaunchId,
 /// Meets the block's other threads at a barrier of class \p Class, or with
 /// class ~0 at the exit. \p Skipped has a bit for each class whose barrier the
 /// thread has run past. Unless \p Aligned, barriers of two classes may pair up.
-void __kernproof_meet_block(kernproof::FaultLog *Log, uint32_t LaunchId,
-                            uint32_t Class, uint32_t ClassBits,
-                            uint32_t Aligned, uint64_t Skipped);
+/// Returns how many threads are at a barrier.
+uint32_t __kernproof_meet_block(kernproof::FaultLog *Log, uint32_t LaunchId,
+                                uint32_t Class, uint32_t ClassBits,
+                                uint32_t Aligned, uint64_t Skipped);
 /// Meets the warp at an operation for all lanes. Returns the mask to give it.
 uint32_t __kernproof_meet_warp(uint32_t Class);
 /// Meets the warp at a barrier or, if \p Exiting, at the exit. Returns whether
 /// an exiting thread must leave at once, because other lanes wait for that.
 uint32_t __kernproof_leave_warp(kernproof::FaultLog *Log, uint32_t LaunchId,
                                 uint32_t Exiting, uint64_t Skipped);
-/// Before a warp operation that need not name all lanes.
-void __kernproof_meet_lanes(kernproof::FaultLog *Log, uint32_t LaunchId,
-                            uint32_t Class, uint32_t Mask);
+
+// For kernels in which a thread cannot wait at its exit.
+/// At the exit, and with no bits at the start.
+void __kernproof_depart(const kernproof::TrackingState *State,
+                        uint32_t LaunchId, uint64_t Skipped);
+/// Before a warp operation.
+void __kernproof_meet_lanes(const kernproof::TrackingState *State,
+                            uint32_t LaunchId, uint32_t Class, uint32_t Mask);
+/// After __kernproof_meet_block() has counted \p Waiting. \p Known starts as 0.
+void __kernproof_miss_threads(const kernproof::TrackingState *State,
+                              uint32_t LaunchId, uint32_t Class,
+                              uint32_t Waiting, uint64_t *Known);
 }
 
 #endif // KERNPROOF_MODEL_TRACKINGABI_H

@@ -23,11 +23,13 @@ enum class Standing : uint32_t {
   OtherWarp = 6,
   EarlierEpoch,
   OtherBlock,
+  EarlierPhase,
 };
 
 constexpr Relation relationOf(Standing Of) {
-  if (Of == Standing::OtherBlock)
-    return {Level::Grid, Level::Thread, false};
+  if (Of >= Standing::OtherBlock)
+    return {Level::Grid,
+            Of == Standing::OtherBlock ? Level::Thread : Level::Grid, false};
   if (Of >= Standing::OtherWarp)
     return {Level::Block,
             Of == Standing::OtherWarp ? Level::Thread : Level::Block, false};
@@ -55,7 +57,9 @@ constexpr Standing standingOf(const CellFormat &Format, uint64_t Old,
   if (Differ >> Format.EpochAt ||
       (IsStuck && Format.epochOf(Mark) == Format.lastEpoch()))
     Of = Standing::EarlierEpoch;
-  return Differ >> Format.BlockAt ? Standing::OtherBlock : Of;
+  if (Differ >> Format.BlockAt)
+    Of = Standing::OtherBlock;
+  return Differ >> Format.PhaseAt ? Standing::EarlierPhase : Of;
 }
 
 /// What a visit adds to its thread's mark: its access, hash and kind.
@@ -129,7 +133,7 @@ public:
 
 private:
   /// Row 0 is for a write of the value that the cell has.
-  static constexpr uint32_t Kinds = 5, Standings = 9;
+  static constexpr uint32_t Kinds = 5, Standings = 10;
   static constexpr uint32_t States = 1 << CellFormat::HashAt;
 
   PackedTransition Entries[Kinds * Standings * States];

@@ -15,7 +15,8 @@
 // come have exited. So where barriers may diverge, each is preceded by a vote
 // on which one it is, and so is the kernel's exit. A thread that exits while
 // others wait is at fault only if it has done work that comes after their
-// barrier.
+// barrier. Where warp operations name only some lanes, a thread must not wait
+// at its exit, and leaves a note for those that miss it.
 //
 //===----------------------------------------------------------------------===//
 
