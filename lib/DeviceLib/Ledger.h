@@ -105,6 +105,7 @@ inline bool isSignalled(const Visitor &T, const Visit &Old) {
 inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
   BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
   raise(&Block.Acquired, Acquired);
+  raise(&T.State->Warps[T.Id / 32].Acquired, Acquired);
   raise(&Block.FirstAcquire, ~T.Epoch);
   __nvvm_membar_gl();
 }
@@ -112,9 +113,9 @@ inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
 /// What the thread has acquired, itself or by way of a barrier.
 inline uint32_t acquired(const Visitor &T) {
   BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
-  if (T.Peers || ~*shared(&Block.FirstAcquire) < T.Epoch)
+  if (~*shared(&Block.FirstAcquire) < T.Epoch)
     return *shared(&Block.Acquired);
-  return T.Acquired;
+  return T.Peers ? *shared(&T.State->Warps[T.Id / 32].Acquired) : T.Acquired;
 }
 
 // A thread's Lock is 0, or has the low bits of the lock's address and these.

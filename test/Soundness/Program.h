@@ -57,10 +57,19 @@ struct Access {
   unsigned Block, Thread; ///< Linear.
   unsigned Barriers;      ///< How many the thread has passed.
   unsigned WarpBarriers;  ///< How many since the last of those.
+  bool IsAfterHandOver;
+};
+
+/// The first thread of a block waits for a flag from the block before, and then
+/// sets it for the next.
+struct HandOver {
+  unsigned Barriers;
+  bool Fenced;
 };
 
 struct Trace {
   std::vector<Access> Accesses;
+  std::vector<HandOver> HandOvers; ///< For each block, if the kernel has one.
   /// Signed arithmetic wrapped, so optimised code need not do as the oracle
   /// did.
   bool Overflowed = false;

@@ -29,8 +29,17 @@ namespace {
 
 constexpr int64_t Word = 4, GlobalBytes = 1 << 16, SharedBytes = 1 << 14;
 
-bool race(const Access &A, const Access &B) {
-  if (A.Kind == B.Kind && A.Kind != Operation::Store)
+bool isHandedOver(const Trace &Made, const Access &From, const Access &To) {
+  if (From.Block >= To.Block || From.IsAfterHandOver || !To.IsAfterHandOver)
+    return false;
+  const HandOver &Sent = Made.HandOvers[From.Block];
+  return Sent.Fenced && (From.Thread == 0 || From.Barriers < Sent.Barriers) &&
+         (To.Thread == 0 || To.Barriers > Made.HandOvers[To.Block].Barriers);
+}
+
+bool race(const Trace &Made, const Access &A, const Access &B) {
+  if ((A.Kind == B.Kind && A.Kind != Operation::Store) ||
+      isHandedOver(Made, A, B) || isHandedOver(Made, B, A))
     return false;
   return A.Block != B.Block ||
          (A.Thread != B.Thread && A.Barriers == B.Barriers &&
@@ -56,30 +65,50 @@ struct Memory {
 
 struct Expected {
   bool Race = false, Unwritten = false;
+  /// It races only on words whose accesses a run may leave unchecked.
+  bool MayHide = true;
 };
 
-Expected consult(std::vector<Access> &Accesses, Memory &M) {
-  std::erase_if(Accesses, [](const Access &A) { return A.In == Indices; });
-  std::multimap<std::tuple<unsigned, unsigned>, const Access *> InOrder;
-  for (const Access &A : Accesses)
-    InOrder.emplace(std::tuple(A.Barriers, A.WarpBarriers), &A);
+/// After a flag, a word that has atomics or several readers may be unchecked.
+bool mayHide(const std::vector<const Access *> &OfWord) {
+  std::set<std::pair<unsigned, unsigned>> Readers;
+  for (const Access *A : OfWord) {
+    if (A->Kind == Operation::Atomic)
+      return true;
+    if (A->Kind == Operation::Load)
+      Readers.emplace(A->Block, A->Thread);
+  }
+  return Readers.size() > 1;
+}
+
+Expected consult(Trace &Made, Memory &M) {
+  std::erase_if(Made.Accesses, [](const Access &A) { return A.In == Indices; });
+  std::multimap<std::tuple<bool, unsigned, unsigned>, const Access *> InOrder;
+  for (const Access &A : Made.Accesses)
+    InOrder.emplace(std::tuple(A.IsAfterHandOver, A.Barriers, A.WarpBarriers),
+                    &A);
 
   Expected Is;
   std::map<int64_t, std::vector<const Access *>> Earlier;
-  std::set<int64_t> WrittenShared;
+  std::set<int64_t> WrittenShared, Raced;
   for (const auto &[Time, A] : InOrder) {
     std::set<int64_t> &Written = M.isGlobal(*A) ? M.Written : WrittenShared;
     const int64_t First = M.wordOf(*A);
     Is.Unwritten |= A->Kind != Operation::Store && !Written.contains(First);
     for (int64_t At = First; At != First + int64_t(A->Bytes) / Word; ++At) {
       if (std::ranges::any_of(Earlier[At],
-                              [A](auto *B) { return race(*A, *B); }))
-        return {.Race = true};
+                              [&](auto *B) { return race(Made, *A, *B); }))
+        Raced.insert(At);
+      if (!Raced.empty() && Made.HandOvers.empty())
+        return {.Race = true, .MayHide = false};
       Earlier[At].push_back(A);
       if (A->Kind != Operation::Load)
         Written.insert(At);
     }
   }
+  Is.Race = !Raced.empty();
+  for (int64_t At : Raced)
+    Is.MayHide &= mayHide(Earlier[At]);
   return Is;
 }
 
@@ -154,7 +183,7 @@ bool TrackingJudge::judge(unsigned Kernel, Memory &M) {
     return false;
   for (int I = 0; I != 64; ++I)
     reinterpret_cast<int *>(M.Pointers[Indices])[I] = indexAt(I, A.Salt);
-  const Expected Is = consult(Made.Accesses, M);
+  const Expected Is = consult(Made, M);
 
   Watch Seen{.StepsLeft = 1 << 24};
   // This test is not about bounds.
@@ -169,10 +198,10 @@ bool TrackingJudge::judge(unsigned Kernel, Memory &M) {
   const char *Complaint = nullptr;
   if (!Ran || !Kinds.empty())
     Complaint = "the kernel failed, or got a finding of another kind";
-  else if (Race != Is.Race)
+  else if (Race ? !Is.Race : Is.Race && !Is.MayHide)
     Complaint = Race ? "a race was invented" : "a race was missed";
   // What a racing read sees depends on the schedule.
-  else if (!Race && Unwritten != Is.Unwritten)
+  else if (!Is.Race && Unwritten != Is.Unwritten)
     Complaint = Unwritten ? "written memory was reported"
                           : "an unwritten read was missed";
   if (Complaint)

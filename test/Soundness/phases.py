@@ -16,6 +16,9 @@ class PhasedKernel(Kernel):
         self.steps: list[str] = []  # The variables of loops that all threads share.
         self.arrays = self.random.sample(["tile", "tile", "dynamic", "a", "b"], 2)
         self.barriers = self.random.choice([0.5, 0.8, 1])
+        self.hands_over = self.chance(0.3)
+        if self.hands_over:
+            self.arrays[0] = "a"
 
     def amount(self) -> str:
         if self.steps and self.chance(0.7):
@@ -39,6 +42,8 @@ class PhasedKernel(Kernel):
             (1, f"y * {self.pick('(n & 255)', 'gridDim.x * blockDim.x')} + x"),
             (0.5, f"{own} + (loaded & {self.pick(1, 32)})"),
             (0.5, by),
+            (8 * self.hands_over * (own == "g"), f"(g < {THREADS} ? g : g - {THREADS})"),
+            (4 * self.hands_over * (own == "g"), f"g + {THREADS}"),
             (0.5, f"({self.expression(2)} & 1023)"),
         ]
         weights, texts = zip(*forms, strict=True)
@@ -119,21 +124,32 @@ class PhasedKernel(Kernel):
 
     def barrier(self) -> None:
         if self.chance(self.barriers):
-            self.emit(self.pick(*["__syncthreads();"] * 5, "__syncwarp();"))
+            in_warp = not self.hands_over and self.chance(1 / 6)
+            self.emit("__syncwarp();" if in_warp else "__syncthreads();")
 
     def statements(self, budget: int) -> None:
         if self.chance(0.25):
             self.barrier()
+        may_return = self.depth == 1 and not self.hands_over
         for _ in range(self.random.choice([1, 1, 2, 2, 3])):
             self.one_of(
                 (4, self.access),
                 (3, self.guarded),
                 (2 * (budget > 0), lambda: self.shared_loop(budget - 1)),
                 (1 * (budget > 0), lambda: self.shared_branch(budget - 1)),
-                (0.3 * (self.depth == 1), lambda: self.emit(f"if {self.guard()} RETURN")),
+                (0.3 * may_return, lambda: self.emit(f"if {self.guard()} RETURN")),
             )
             if self.chance(0.9):
                 self.barrier()
+
+    def hand_over(self) -> None:
+        """The first thread of each block waits for the block before, and then tells the next."""
+        self.one_of((2, lambda: self.emit("AT a[g] = acc++;")), (1, lambda: self.statements(0)))
+        self.barrier()
+        self.emit(f"HAND_OVER(t == 0, {int(self.chance(0.8))})")
+        self.barrier()
+        earlier = f"if (g >= {THREADS}) {{ AT acc += a[g - {THREADS}] & 1; }}"
+        self.one_of((1, lambda: self.emit(earlier)), (1, lambda: self.statements(0)))
 
     def write(self, name: str) -> str:
         self.variables = ["t", "g", "x"]
@@ -141,7 +157,10 @@ class PhasedKernel(Kernel):
             if self.chance(0.6):
                 self.sweep(array)
                 self.emit("__syncthreads();")
-        self.statements(2)
+        if self.hands_over:
+            self.hand_over()
+        else:
+            self.statements(2)
         head = [
             f"KERNEL {name}({PARAMETERS}) {{",
             "  SHARED(tile, 2400);",

@@ -61,6 +61,22 @@ KERNEL(shuffleBeforeBarrier) {
   __syncthreads();
 }
 
+KERNEL(halfWarp) {
+  int v = threadIdx.x;
+  if (threadIdx.x % 32 < 16 && SOME)
+    v = __shfl_xor_sync(0xffff, v, 1);
+  // CHECK: barriers.cu:[[#@LINE-1]]:{{.*}}error: this operation names the lanes 0xffff, but only 0xff came
+  out[threadIdx.x] = v;
+}
+
+KERNEL(besideHalfWarps) {
+  __syncwarp(threadIdx.x % 32 < 16 ? 0xffff : 0xffff0000);
+  if (SOME)
+    __syncthreads();
+  // CHECK: barriers.cu:[[#@LINE-1]]:{{.*}}error: 40 threads of the block came
+  out[threadIdx.x] = 1;
+}
+
 // Whatever `count` is, the threads of these simply return early.
 KERNEL(earlyReturn) {
   if (threadIdx.x >= 40) {
@@ -96,8 +112,8 @@ int main(int argc, char **) {
   int *out;
   cudaMalloc(&out, 4 * 96 * sizeof(int));
   for (auto *kernel : {skipped, differentBarriers, fewerIterations, skippedInLoop,
-                       shuffle, shuffleBeforeBarrier, earlyReturn, returnFromLoop,
-                       namedLanes}) {
+                       shuffle, shuffleBeforeBarrier, halfWarp, besideHalfWarps,
+                       earlyReturn, returnFromLoop, namedLanes}) {
     kernel<<<1, 96>>>(out, argc > 1 ? 40 : 96);
     cudaDeviceSynchronize();
   }

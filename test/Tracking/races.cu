@@ -150,6 +150,81 @@ KERNEL(lastBlock) {
   // CHECK: in kernel lastBlock
 }
 
+// Each thread fences, but nothing makes the ticket wait for that.
+KERNEL(earlyTicket) {
+  __shared__ bool last;
+  a[blockIdx.x * 64 + threadIdx.x] = 1;
+  __threadfence();
+  if (!racy)
+    __syncthreads();
+  if (threadIdx.x == 0)
+    last = atomicAdd(b, 1) == gridDim.x - 1;
+  __syncthreads();
+  if (last)
+    a[128 + threadIdx.x] = a[threadIdx.x] + a[64 + threadIdx.x];
+  // CHECK: in kernel earlyTicket
+}
+
+// Whichever block has the lock first, the other could have had it.
+KERNEL(afterUnlock) {
+  if (threadIdx.x != 0)
+    return;
+  while (atomicCAS(b, 0, 1) != 0) {
+  }
+  __threadfence();
+  a[1 + blockIdx.x] = a[0];
+  if (!racy && blockIdx.x == 1)
+    a[0] = 7;
+  __threadfence();
+  atomicExch(b, 0);
+  if (racy && blockIdx.x == 1)
+    a[0] = 7;
+  // CHECK: in kernel afterUnlock
+}
+
+KERNEL(differentLocks) {
+  if (threadIdx.x != 0)
+    return;
+  int *lock = b + racy * blockIdx.x;
+  while (atomicCAS(lock, 0, 1) != 0) {
+  }
+  __threadfence();
+  a[0] += 1;
+  __threadfence();
+  atomicExch(lock, 0);
+  // CHECK: in kernel differentLocks
+}
+
+KERNEL(lockScope) {
+  if (threadIdx.x != 0)
+    return;
+  while (atomicCAS_block(b + !racy * blockIdx.x, 0, 1) != 0) {
+  }
+  atomicExch(b + !racy * blockIdx.x, 0);
+  // CHECK: in kernel lockScope
+}
+
+KERNEL(literalMask) {
+  __shared__ int s[64];
+  int t = same[threadIdx.x];
+  s[t] = t;
+  asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+  a[blockIdx.x * 64 + threadIdx.x] = s[t ^ (racy ? 32 : 1)];
+  // CHECK: in kernel literalMask
+}
+
+// The reads of the first phase must not stand for those of the second.
+KERNEL(readInTwoPhases) {
+  int sum = a[0];
+  cg::this_grid().sync();
+  sum += a[0];
+  if (!racy)
+    cg::this_grid().sync();
+  if (cg::this_grid().thread_rank() == 127)
+    a[0] = sum + 1;
+  // CHECK: in kernel readInTwoPhases
+}
+
 KERNEL(gridSync) {
   cg::grid_group grid = cg::this_grid();
   int i = grid.thread_rank();
@@ -219,6 +294,12 @@ int main(int argc, char **argv) {
   RUN(flag);
   RUN(lock);
   RUN(lastBlock);
+  RUN(earlyTicket);
+  RUN(afterUnlock);
+  RUN(differentLocks);
+  RUN(lockScope);
+  RUN(literalMask);
+  RUN(readInTwoPhases);
   RUN(gridSync);
   RUN(loadedPointers);
   RUN(swapLoop);

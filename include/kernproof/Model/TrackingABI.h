@@ -76,7 +76,7 @@ struct ThreadLedger {
 };
 struct WarpLedger {
   uint64_t Release;
-  uint32_t Signal;
+  uint32_t Signal, Acquired;
 };
 struct BlockLedger {
   uint64_t Release;

@@ -27,6 +27,7 @@ template <typename T, typename U> __device__ T *cast(U *pointer) {
 __device__ inline int sum(Quad q) { return q.x + q.y + q.z + q.w; }
 
 __device__ int sink;
+__device__ unsigned turn;
 __constant__ int constants[24];
 __device__ int variable[40];
 extern __shared__ int dynamic[];
@@ -50,6 +51,15 @@ extern __shared__ int dynamic[];
 #define SHR(A, B) ((A) >> (B))
 #define LANE __nvvm_read_ptx_sreg_laneid()
 #define ASSUME(CONDITION) __builtin_assume(CONDITION)
+#define HAND_OVER(FIRST, FENCED)                                               \
+  if (FIRST) {                                                                 \
+    unsigned own = blockIdx.y * gridDim.x + blockIdx.x;                        \
+    while (atomicAdd(&turn, 0) != own) {                                       \
+    }                                                                          \
+    if (FENCED)                                                                \
+      __threadfence();                                                         \
+    atomicExch(&turn, (own + 1) % (gridDim.x * gridDim.y));                    \
+  }
 #define KEEP(VALUE) (sink = (VALUE))
 #define RETURN return void(atomicAdd(&sink, acc));
 

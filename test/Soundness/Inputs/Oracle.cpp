@@ -105,6 +105,11 @@ void __syncthreads() {
   Next.WarpBarriers = 0;
 }
 void __syncwarp() { ++Next.WarpBarriers; }
+void handOver(bool IsFirst, bool Fenced) {
+  Next.IsAfterHandOver = true;
+  if (IsFirst)
+    Recorded->HandOvers.push_back({Next.Barriers, Fenced});
+}
 
 Ref<int> field(P<int> Records, int64_t I, int64_t J) {
   Ref<int> Cell = Records[I * 4 + J];
@@ -147,6 +152,7 @@ template <typename T> unsigned amount(uint64_t By) {
 #define SHR(A, B) ((A) >> amount<decltype(+(A))>(B))
 #define LANE int(Next.Thread % 32)
 #define ASSUME(CONDITION) require(CONDITION)
+#define HAND_OVER(FIRST, FENCED) handOver(FIRST, FENCED);
 #define KEEP(VALUE) (void)(VALUE)
 #define RETURN return;
 
@@ -171,6 +177,7 @@ ON_OVERFLOW(divrem)
 
 bool enumerate(unsigned Kernel, const Arguments &A, Trace &Out) {
   Out.Accesses.clear();
+  Out.HandOvers.clear();
   Out.Overflowed = false;
   Recorded = &Out;
   Steps = 0;
