@@ -2,6 +2,7 @@
 
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/AllocationMap.h"
+#include "kernproof/Runtime/Heap.h"
 #include "kernproof/Runtime/HostCall.h"
 
 #include <algorithm>
@@ -223,6 +224,8 @@ Pointee kernproof::resolvePointer(uint64_t Address, const Device &Where) {
     return {State::Allocated, *A};
   if (isHostReadable(Address))
     return {Where.readsPageableMemory() ? State::Unsized : State::Host};
+  if (std::optional<Allocation> Block = Where.heap().find(Address))
+    return {State::Allocated, *Block};
   // The driver reserves addresses that it does not admit to, such as those of
   // a graph's memory.
   return {isMapped(Address) ? State::Unsized : State::Wild};

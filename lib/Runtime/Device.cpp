@@ -9,6 +9,7 @@
 
 #include <mutex>
 #include <new>
+#include <optional>
 #include <sys/mman.h>
 
 using namespace kernproof;
@@ -219,10 +220,27 @@ static bool complete(const Device &D, Function Enqueue) {
          driver().cuStreamSynchronize(D.ownStream()) == CUDA_SUCCESS;
 }
 
+using Clock = std::chrono::steady_clock;
+static constinit thread_local std::optional<Clock::time_point> ReadDeadline;
+
+void Device::hurryReads(std::chrono::milliseconds Patience) {
+  ReadDeadline = Clock::now() + Patience;
+}
+
 bool Device::read(void *To, CUdeviceptr From, size_t Bytes) const {
-  return complete(*this, [&] {
-    return driver().cuMemcpyAsync(addressOf(To), From, Bytes, Stream);
-  });
+  if (!ReadDeadline)
+    return complete(*this, [&] {
+      return driver().cuMemcpyAsync(addressOf(To), From, Bytes, Stream);
+    });
+  auto Left = std::chrono::ceil<std::chrono::milliseconds>(*ReadDeadline -
+                                                           Clock::now());
+  auto Copy = std::make_shared<std::string>(Bytes, '\0');
+  auto Read = [=, this] {
+    if (!read(Copy->data(), From, Bytes))
+      Copy->clear();
+  };
+  return Left.count() > 0 && finishesWithin(Left, Read) &&
+         Copy->copy(static_cast<char *>(To), Bytes) == Bytes;
 }
 
 bool Device::write(CUdeviceptr To, const void *From, size_t Bytes) const {

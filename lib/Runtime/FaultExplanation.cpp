@@ -110,13 +110,9 @@ private:
       A.Extent = {};
       return;
     }
-    std::optional<Allocation> Found = allocations().findBlock(What.Object);
-    if (HeapBlock Block = Where.heap().find(What.Object);
-        Block.start() == What.Object)
-      Found = {.Start = Block.start(),
-               .Size = Block.Size,
-               .Kind = AllocationKind::Heap,
-               .Freed = Block.isFreed()};
+    std::optional<Allocation> Found = Where.heap().find(What.Object);
+    if (!Found)
+      Found = allocations().findBlock(What.Object);
     if (!Found) {
       A.Start = What.Object; // The device heap has it back.
       return;

@@ -40,8 +40,9 @@ uint64_t sideOf(CUmemorytype Type, const void *OnHost, CUdeviceptr OnDevice) {
 
 /// \p A as it is now, if it has been freed.
 std::optional<Allocation> freedSince(Allocation A) {
-  // Pools and graphs hand out the same memory for each replay.
-  if (A.Kind == AllocationKind::Pooled || A.Kind == AllocationKind::Graph)
+  // Pools, graphs and kernels may hand out the same memory for each replay.
+  if (A.Kind == AllocationKind::Pooled || A.Kind == AllocationKind::Graph ||
+      A.Kind == AllocationKind::Heap)
     return std::nullopt;
   std::optional<Allocation> Now = allocations().findBlock(A.Start);
   if (Now && (Now->Serial == A.Serial || A.Kind == AllocationKind::Mapped))

@@ -1,6 +1,7 @@
 //===- Heap.cpp - The host's part in the books of a device heap -----------===//
 
 #include "kernproof/Runtime/Heap.h"
+#include "kernproof/Model/DeviceHeap.h"
 #include "kernproof/Runtime/Device.h"
 #include "kernproof/Runtime/Options.h"
 
@@ -43,15 +44,23 @@ void Heap::close() {
     showToKernels(0);
 }
 
-HeapBlock Heap::find(uint64_t Address) const {
+std::optional<Allocation> Heap::find(uint64_t Address) const {
   DeviceHeap Header{};
   uint64_t Memory = Books;
   if (!Memory || !Where.read(&Header, Memory, offsetof(DeviceHeap, Held)))
-    return {};
-  return Header.Layout.find(Header.ClassesInUse, Address, [&](uint32_t Slot) {
-    HeapBlock Block{};
-    Where.read(&Block, Memory + sizeof Header + Slot * sizeof Block,
-               sizeof Block);
-    return Block;
-  });
+    return std::nullopt;
+  HeapBlock Found =
+      Header.Layout.find(Header.ClassesInUse, Address, [&](uint32_t Slot) {
+        HeapBlock Block{};
+        Where.read(&Block, Memory + sizeof Header + Slot * sizeof Block,
+                   sizeof Block);
+        return Block;
+      });
+  if (Found.Key == 0)
+    return std::nullopt;
+  return Allocation{.Start = Found.start(),
+                    .Size = Found.Size,
+                    .Reserved = Found.Size + 1,
+                    .Kind = AllocationKind::Heap,
+                    .Freed = Found.isFreed()};
 }

@@ -69,22 +69,17 @@ template <typename Function> void startThread(Function Body) {
   pthread_sigmask(SIG_SETMASK, &Old, nullptr);
 }
 
-/// Waits for the kernels that may still fault. One of them may never end, so
-/// another thread does the waiting.
+/// Waits for the kernels that may still fault.
 void settle(milliseconds Limit) {
   letFinish(Device::newest(), 1);
   bool MayFault = false;
   for (Device *D = Device::newest(); D; D = D->older())
     MayFault |= D->RanVariant;
-  if (!MayFault)
-    return;
-  std::packaged_task<void()> Wait([] {
+  auto Wait = [] {
     for (Device *D = Device::newest(); D; D = D->older())
       synchronize(*D);
-  });
-  std::future<void> Done = Wait.get_future();
-  startThread(std::move(Wait));
-  if (Done.wait_for(Limit) == std::future_status::timeout)
+  };
+  if (MayFault && !finishesWithin(Limit, Wait))
     addNotice("a kernel was still running at the end, and its faults may be "
               "missing");
 }
@@ -160,6 +155,9 @@ void watch() {
     // A patched call will report when it returns, unless it is stuck.
     if (isAttended() && (Waited += Tick) < AfterError)
       continue;
+    // A faulting kernel waits for less than a second.
+    if (options().HaltOnError)
+      Device::hurryReads(/*Patience=*/4 * Tick);
     if (takeFaults() && options().HaltOnError) {
       std::this_thread::sleep_for(Tick); // For the kernel's other faults.
       halt(0ms);
@@ -237,6 +235,13 @@ void kernproof::watchProcess() {
         std::signal(Signal, onCrash);
     }
   });
+}
+
+bool kernproof::finishesWithin(milliseconds Limit, std::function<void()> Work) {
+  std::packaged_task<void()> Task(std::move(Work));
+  std::future<void> Done = Task.get_future();
+  startThread(std::move(Task));
+  return Done.wait_for(Limit) == std::future_status::ready;
 }
 
 void kernproof::collectFrom(Device &Where) {

@@ -200,8 +200,9 @@ SCENARIO(recursion_near_the_stack_limit, "summary=1") {
 // CHECK-LABEL: == device_malloc
 // CHECK-NEXT: passed back
 // CHECK-NEXT: error: write to {{.*}}[10] is 1 element past the end of a buffer of 10 ints
+// CHECK: error: write to out[100] is 1 element past the end of a buffer of 100 ints
 // CHECK: status 1
-SCENARIO(device_malloc) {
+SCENARIO(device_malloc, "halt_on_error=0") {
   ZEROED(int *, made, 1);
   allocate<<<1, 1>>>(made, 100);
   viaTable<<<1, 1>>>(made, 99);
@@ -210,6 +211,7 @@ SCENARIO(device_malloc) {
   OK(cudaDeviceSynchronize());
   puts("passed back");
   overrunOwn<<<1, 1>>>(10, 10);
+  fill<<<1, 128>>>(fetch(made), 101);
 }
 
 // CHECK-LABEL: == over_4_gib
@@ -257,6 +259,7 @@ SCENARIO(many_allocations) {
 // CHECK: status 1
 SCENARIO(up_to_the_limit) {
   ZEROED(int, bins, 1);
+  fill<<<1, 1>>>(bins, 0);
   ZEROED(char, freed, 100 << 20);
   OK(cudaFree(freed));
   size_t free, total;

@@ -340,6 +340,18 @@ SCENARIO(wait_in_unpatched_code) {
   puts("went on");
 }
 
+// CHECK-LABEL: == copy_in_unpatched_code
+// CHECK-NEXT: [out-of-bounds]
+// CHECK-NOT: went on
+// CHECK: status 1
+SCENARIO(copy_in_unpatched_code) {
+  int result;
+  ZEROED(int, out, 4);
+  fill<<<1, 32>>>(out, 5);
+  UNPATCHED(cudaMemcpy, void *, void *, size_t, int)(&result, out, 4, cudaMemcpyDefault);
+  puts("went on");
+}
+
 // CHECK-LABEL: == allocations_of_unpatched_code
 // CHECK-NEXT: error: write to out[50] is 1 element past the end of a buffer of 50 ints
 // CHECK: note: 'out' is a variable, or was allocated by code built without Kernproof (200 bytes)

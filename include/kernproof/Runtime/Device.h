@@ -7,6 +7,7 @@
 #include "kernproof/Runtime/Driver.h"
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -55,6 +56,9 @@ public:
   /// Waits for the whole device, as cudaFree does.
   void release(CUdeviceptr Memory);
   bool read(void *To, CUdeviceptr From, size_t Bytes) const;
+  /// The calling thread's reads fail once \p Patience has passed. The
+  /// driver makes one wait for the program's copy, which may wait for a kernel.
+  static void hurryReads(std::chrono::milliseconds Patience);
   bool write(CUdeviceptr To, const void *From, size_t Bytes) const;
   bool fill(CUdeviceptr To, uint8_t Byte, size_t Bytes) const;
   CUstream ownStream() const { return Stream; }

@@ -3,14 +3,13 @@
 #ifndef KERNPROOF_RUNTIME_HEAP_H
 #define KERNPROOF_RUNTIME_HEAP_H
 
-#include "kernproof/Model/DeviceHeap.h"
+#include "kernproof/Runtime/Allocation.h"
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 namespace kernproof {
-
-class Device;
 
 /// The DeviceHeap of one device. Safe in any thread.
 class Heap {
@@ -24,8 +23,8 @@ public:
   /// blocks are unknown.
   void close();
 
-  /// The block that holds \p Address now, or an empty one.
-  HeapBlock find(uint64_t Address) const;
+  /// The block that holds \p Address now.
+  std::optional<Allocation> find(uint64_t Address) const;
 
 private:
   void showToKernels(uint64_t Books) const;

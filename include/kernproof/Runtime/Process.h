@@ -14,7 +14,9 @@
 #ifndef KERNPROOF_RUNTIME_PROCESS_H
 #define KERNPROOF_RUNTIME_PROCESS_H
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace kernproof {
@@ -35,6 +37,11 @@ private:
 /// Called once CUDA has started, so that the runtime's exit handler runs before
 /// CUDA's own.
 void watchProcess();
+
+/// Runs \p Work, which may never end, in another thread. Returns whether it
+/// ended within \p Limit.
+bool finishesWithin(std::chrono::milliseconds Limit,
+                    std::function<void()> Work);
 
 /// Waits for \p Where and takes from it all that reports need.
 void collectFrom(Device &Where);
