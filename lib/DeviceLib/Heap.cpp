@@ -111,8 +111,11 @@ static void hold(DeviceHeap *Heap, uint32_t Place, uint64_t Start) {
   DeviceHeap *Heap = *global(&Log->Heap);
   auto Address = reinterpret_cast<uint64_t>(Pointer);
   HeapBlock Block = findBlock(Heap, Address);
-  if (Block.Key == 0)
+  if (Block.Key == 0) {
+    if (Pointer)
+      postOnce(Log, LaunchId, Site | UnknownBlock, 0, Address);
     return free(Pointer);
+  }
   if (Block.Key != Address || !markFreed(Heap, Block))
     return __kernproof_report(Log, LaunchId, Site, Address - Block.start(),
                               Block.start());

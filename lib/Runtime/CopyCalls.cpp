@@ -6,6 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CopyNodes.h"
+
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
@@ -49,6 +51,17 @@ public:
   }
   Transfer &fromSymbol(const void *Symbol, size_t Offset) {
     return useSymbol(Shape.From, "reads", Symbol, Offset);
+  }
+
+  /// Reports each side that does not fit.
+  bool fits() {
+    bool MayWrite =
+        check(Sides[0], "writes", Shape.To,
+              spanOf(Shape.Bytes, Shape.Rows, Shape.Pitch), ToDevice);
+    bool MayRead =
+        check(Sides[1], "reads", Shape.From,
+              spanOf(Shape.Bytes, Shape.Rows, Shape.FromPitch), FromDevice);
+    return MayWrite && MayRead;
   }
 
   /// For a call that returns when the transfer is done.
@@ -154,16 +167,12 @@ private:
 
   bool prepare() {
     Device *Where = Device::current(Call);
-    bool MayWrite =
-        check(Sides[0], "writes", Shape.To,
-              spanOf(Shape.Bytes, Shape.Rows, Shape.Pitch), ToDevice);
-    bool MayRead =
-        check(Sides[1], "reads", Shape.From,
-              spanOf(Shape.Bytes, Shape.Rows, Shape.FromPitch), FromDevice);
-    if (MayWrite && MayRead && Where && Shape.To)
+    if (!fits())
+      return false;
+    if (Where && Shape.To)
       for (Tool *T : tools())
         T->writing(*Where, Shape);
-    return MayWrite && MayRead;
+    return true;
   }
 
   HostCall Call;
@@ -224,6 +233,25 @@ HostWrite box(const cudaPitchedPtr &Memory, cudaExtent Box,
 
 } // namespace
 
+bool kernproof::checkNode(HostSite *Site, const cudaMemcpy3DParms *Copy) {
+  return !Copy ||
+         Transfer(Site, "a copy node", box(Copy)).direction(Copy->kind).fits();
+}
+
+bool kernproof::checkNode(HostSite *Site, const cudaMemsetParams *Set) {
+  return !Set || Transfer(Site, "a memset node",
+                          rows(Set->dst, Set->pitch, nullptr, 0,
+                               Set->width * Set->elementSize, Set->height))
+                     .fits();
+}
+
+bool kernproof::checkNode(HostSite *Site, void *To, const void *From,
+                          size_t Bytes, cudaMemcpyKind Kind) {
+  return Transfer(Site, "a copy node", flat(To, From, Bytes))
+      .direction(Kind)
+      .fits();
+}
+
 KERNPROOF_ENTRY(cudaMemcpy, void *To, const void *From, size_t Bytes,
                 cudaMemcpyKind Kind) {
   return Transfer(Site, "cudaMemcpy", flat(To, From, Bytes))
@@ -266,6 +294,42 @@ KERNPROOF_ENTRY(cudaMemcpy2DAsync, void *To, size_t Pitch, const void *From,
                   rows(To, Pitch, From, FromPitch, Bytes, Rows, Stream))
       .direction(Kind)
       .async(To, Pitch, From, FromPitch, Bytes, Rows, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2DToArray, cudaArray_t To, size_t X, size_t Y,
+                const void *From, size_t Pitch, size_t Bytes, size_t Rows,
+                cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpy2DToArray",
+                  rows(nullptr, 0, From, Pitch, Bytes, Rows))
+      .direction(Kind)
+      .blocking(To, X, Y, From, Pitch, Bytes, Rows, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2DToArrayAsync, cudaArray_t To, size_t X, size_t Y,
+                const void *From, size_t Pitch, size_t Bytes, size_t Rows,
+                cudaMemcpyKind Kind, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpy2DToArrayAsync",
+                  rows(nullptr, 0, From, Pitch, Bytes, Rows, Stream))
+      .direction(Kind)
+      .async(To, X, Y, From, Pitch, Bytes, Rows, Kind, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2DFromArray, void *To, size_t Pitch,
+                cudaArray_const_t From, size_t X, size_t Y, size_t Bytes,
+                size_t Rows, cudaMemcpyKind Kind) {
+  return Transfer(Site, "cudaMemcpy2DFromArray",
+                  rows(To, Pitch, nullptr, 0, Bytes, Rows))
+      .direction(Kind)
+      .blocking(To, Pitch, From, X, Y, Bytes, Rows, Kind);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy2DFromArrayAsync, void *To, size_t Pitch,
+                cudaArray_const_t From, size_t X, size_t Y, size_t Bytes,
+                size_t Rows, cudaMemcpyKind Kind, cudaStream_t Stream) {
+  return Transfer(Site, "cudaMemcpy2DFromArrayAsync",
+                  rows(To, Pitch, nullptr, 0, Bytes, Rows, Stream))
+      .direction(Kind)
+      .async(To, Pitch, From, X, Y, Bytes, Rows, Kind, Stream);
 }
 
 KERNPROOF_ENTRY(cudaMemcpy3D, const cudaMemcpy3DParms *Copy) {

@@ -265,16 +265,23 @@ Finding kernproof::explainFault(Kernel &K, const LaunchRecord *Record,
   return F;
 }
 
-Finding kernproof::explainInvalidFree(const Summary &S,
-                                      const LaunchRecord *Record,
-                                      const FaultRecord &Posted) {
-  LocationId Loc = (Posted.What.Site & ~InvalidFreeSite) - 1;
+std::optional<Finding>
+kernproof::explainInvalidFree(const Summary &S, const LaunchRecord *Record,
+                              const FaultRecord &Posted) {
+  const Fault &What = Posted.What;
+  LocationId Loc = (What.Site & ~(InvalidFreeSite | UnknownBlock)) - 1;
   Finding F = makeFinding(
       S, Loc < S.Locations.size() ? Loc : NoId, FindingKind::InvalidFree,
-      Posted.What.Offset == 0
-          ? "free of a buffer that has been freed already"
-          : "free of a pointer " + countOf(Posted.What.Offset, "byte") +
-                " into a buffer");
+      What.Offset == 0 ? "free of a buffer that has been freed already"
+                       : "free of a pointer " + countOf(What.Offset, "byte") +
+                             " into a buffer");
+  if (What.Site & UnknownBlock) {
+    std::optional<Allocation> A = allocations().findBlock(What.Object);
+    if (!A || !A->Owner || A->Freed)
+      return std::nullopt;
+    F.Message = "free of a buffer that the host has allocated";
+    noteHistory(F, "the buffer", *A);
+  }
   ThreadId Thread = threadOf(Posted);
   F.Thread = describeThread(Thread.Thread, Thread.Block);
   if (Record)

@@ -73,7 +73,8 @@ public:
                 {Posted.What.Object, Posted.LaunchId, Id}, Where))
           add(Slot, std::move(*F));
     } else if (Site & InvalidFreeSite) {
-      add(Slot, explainInvalidFree(*S, Record, Posted));
+      if (std::optional<Finding> F = explainInvalidFree(*S, Record, Posted))
+        add(Slot, std::move(*F));
     } else if (Site & StrayCallSite) {
       K->setVerdict(Site & ~StrayCallSite, Verdict::Unchecked, StrayCallReason);
     } else if (Site < S->Sites.size()) {

@@ -1,5 +1,7 @@
 //===- GraphCalls.cpp - Building, updating and launching graphs -----------===//
 
+#include "CopyNodes.h"
+
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Graphs.h"
 #include "kernproof/Runtime/Launcher.h"
@@ -88,12 +90,30 @@ void recordGraphMemory(const HostCall &Call, void *Pointer, size_t Size) {
     allocations().add(A);
 }
 
+/// True for a node that neither copies nor sets memory.
+bool fits(HostSite *Site, const cudaGraphNodeParams *Node) {
+  if (isOfType(Node, cudaGraphNodeTypeMemcpy))
+    return checkNode(Site, &Node->memcpy.copyParams);
+  if (!isOfType(Node, cudaGraphNodeTypeMemset))
+    return true;
+  const cudaMemsetParamsV2 &Set = Node->memset;
+  cudaMemsetParams Plain{Set.dst,         Set.pitch, Set.value,
+                         Set.elementSize, Set.width, Set.height};
+  return checkNode(Site, &Plain);
+}
+
+template <typename... Ts>
+cudaError_t forwardIf(bool Fits, HostSite *Site, Ts... Arguments) {
+  HostCall Call(Site);
+  return Fits ? Call.forward(Arguments...) : Call.refuseArguments();
+}
+
 /// For the calls that give a copy or a memset node new \p Sides.
 template <typename... Ts>
 cudaError_t
-updateCopy(HostSite *Site, std::initializer_list<const void *> Sides,
+updateCopy(bool Fits, HostSite *Site, std::initializer_list<const void *> Sides,
            cudaGraphExec_t Graph, cudaGraphNode_t Node, Ts... Rest) {
-  cudaError_t Status = HostCall(Site).forward(Graph, Node, Rest...);
+  cudaError_t Status = forwardIf(Fits, Site, Graph, Node, Rest...);
   if (Status == cudaSuccess)
     ExecutableGraph::get(Graph).assignCopy(Node, Sides);
   return Status;
@@ -132,6 +152,44 @@ KERNPROOF_ENTRY(cudaGraphAddMemAllocNode, cudaGraphNode_t *Made,
   return Status;
 }
 
+KERNPROOF_ENTRY(cudaGraphAddMemcpyNode, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, const cudaMemcpy3DParms *Copy) {
+  return forwardIf(checkNode(Site, Copy), Site, Made, Graph, Dependencies,
+                   Count, Copy);
+}
+
+KERNPROOF_ENTRY(cudaGraphAddMemcpyNode1D, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, void *To, const void *From, size_t Bytes,
+                cudaMemcpyKind Kind) {
+  return forwardIf(checkNode(Site, To, From, Bytes, Kind), Site, Made, Graph,
+                   Dependencies, Count, To, From, Bytes, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphAddMemsetNode, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, const cudaMemsetParams *Set) {
+  return forwardIf(checkNode(Site, Set), Site, Made, Graph, Dependencies, Count,
+                   Set);
+}
+
+KERNPROOF_ENTRY(cudaGraphMemcpyNodeSetParams, cudaGraphNode_t Handle,
+                const cudaMemcpy3DParms *Copy) {
+  return forwardIf(checkNode(Site, Copy), Site, Handle, Copy);
+}
+
+KERNPROOF_ENTRY(cudaGraphMemcpyNodeSetParams1D, cudaGraphNode_t Handle,
+                void *To, const void *From, size_t Bytes, cudaMemcpyKind Kind) {
+  return forwardIf(checkNode(Site, To, From, Bytes, Kind), Site, Handle, To,
+                   From, Bytes, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphMemsetNodeSetParams, cudaGraphNode_t Handle,
+                const cudaMemsetParams *Set) {
+  return forwardIf(checkNode(Site, Set), Site, Handle, Set);
+}
+
 // Its name in the toolkit's header depends on the version.
 KERNPROOF_EXPORT cudaError_t __kernproof_cudaGraphAddNode(
     cudaGraphNode_t *Made, cudaGraph_t Graph,
@@ -141,8 +199,8 @@ KERNPROOF_EXPORT cudaError_t __kernproof_cudaGraphAddNode(
   if (isOfType(Node, cudaGraphNodeTypeKernel))
     return kernelNode(Call, *Node, Made, Graph, Dependencies, Edges, Count)
         .submit();
-  cudaError_t Status =
-      Call.forward(Made, Graph, Dependencies, Edges, Count, Node);
+  cudaError_t Status = forwardIf(fits(Site, Node), Site, Made, Graph,
+                                 Dependencies, Edges, Count, Node);
   if (Status == cudaSuccess && isOfType(Node, cudaGraphNodeTypeMemAlloc))
     recordGraphMemory(Call, Node->alloc.dptr, Node->alloc.bytesize);
   return Status;
@@ -179,7 +237,7 @@ KERNPROOF_ENTRY(cudaGraphNodeSetParams, cudaGraphNode_t Handle,
   HostCall Call(Site);
   return isOfType(Node, cudaGraphNodeTypeKernel)
              ? kernelNode(Call, *Node, Handle).submit()
-             : Call.forward(Handle, Node);
+             : forwardIf(fits(Site, Node), Site, Handle, Node);
 }
 
 KERNPROOF_ENTRY(cudaGraphInstantiate, cudaGraphExec_t *Made, cudaGraph_t Graph,
@@ -210,12 +268,13 @@ KERNPROOF_ENTRY(cudaGraphExecNodeSetParams, cudaGraphExec_t Graph,
   if (isOfType(Node, cudaGraphNodeTypeKernel))
     return kernelNode(Call, *Node, Graph, Handle).submitTo(Graph, Handle);
   if (isOfType(Node, cudaGraphNodeTypeMemcpy))
-    return updateCopy(Site,
+    return updateCopy(fits(Site, Node), Site,
                       {Node->memcpy.copyParams.dstPtr.ptr,
                        Node->memcpy.copyParams.srcPtr.ptr},
                       Graph, Handle, Node);
   if (isOfType(Node, cudaGraphNodeTypeMemset))
-    return updateCopy(Site, {Node->memset.dst}, Graph, Handle, Node);
+    return updateCopy(fits(Site, Node), Site, {Node->memset.dst}, Graph, Handle,
+                      Node);
   cudaError_t Status = Call.forward(Graph, Handle, Node);
   if (Status == cudaSuccess && isOfType(Node, cudaGraphNodeTypeGraph))
     ExecutableGraph::get(Graph).assignChild(Call, Handle, Node->graph.graph);
@@ -234,33 +293,36 @@ KERNPROOF_ENTRY(cudaGraphExecChildGraphNodeSetParams, cudaGraphExec_t Graph,
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParams, cudaGraphExec_t Graph,
                 cudaGraphNode_t Handle, const cudaMemcpy3DParms *Copy) {
   cudaMemcpy3DParms Asked = Copy ? *Copy : cudaMemcpy3DParms();
-  return updateCopy(Site, {Asked.dstPtr.ptr, Asked.srcPtr.ptr}, Graph, Handle,
-                    Copy);
+  return updateCopy(checkNode(Site, Copy), Site,
+                    {Asked.dstPtr.ptr, Asked.srcPtr.ptr}, Graph, Handle, Copy);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParams1D, cudaGraphExec_t Graph,
                 cudaGraphNode_t Handle, void *To, const void *From,
                 size_t Bytes, cudaMemcpyKind Kind) {
-  return updateCopy(Site, {To, From}, Graph, Handle, To, From, Bytes, Kind);
+  return updateCopy(checkNode(Site, To, From, Bytes, Kind), Site, {To, From},
+                    Graph, Handle, To, From, Bytes, Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExec_t Graph,
                 cudaGraphNode_t Handle, const void *Symbol, const void *From,
                 size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
-  return updateCopy(Site, {From}, Graph, Handle, Symbol, From, Bytes, Offset,
-                    Kind);
+  return updateCopy(checkNode(Site, nullptr, From, Bytes, Kind), Site, {From},
+                    Graph, Handle, Symbol, From, Bytes, Offset, Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsFromSymbol,
                 cudaGraphExec_t Graph, cudaGraphNode_t Handle, void *To,
                 const void *Symbol, size_t Bytes, size_t Offset,
                 cudaMemcpyKind Kind) {
-  return updateCopy(Site, {To}, Graph, Handle, To, Symbol, Bytes, Offset, Kind);
+  return updateCopy(checkNode(Site, To, nullptr, Bytes, Kind), Site, {To},
+                    Graph, Handle, To, Symbol, Bytes, Offset, Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemsetNodeSetParams, cudaGraphExec_t Graph,
                 cudaGraphNode_t Handle, const cudaMemsetParams *Set) {
-  return updateCopy(Site, {Set ? Set->dst : nullptr}, Graph, Handle, Set);
+  return updateCopy(checkNode(Site, Set), Site, {Set ? Set->dst : nullptr},
+                    Graph, Handle, Set);
 }
 
 KERNPROOF_ENTRY(cudaGraphNodeSetEnabled, cudaGraphExec_t Graph,

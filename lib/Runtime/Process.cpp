@@ -228,6 +228,10 @@ void kernproof::watchProcess() {
     sem_init(&CrashReported, 0, 0);
     startThread(watch);
     std::atexit(beforeCudaExits);
+    std::at_quick_exit([] {
+      beforeCudaExits();
+      afterProgram();
+    });
     for (int Signal : {SIGABRT, SIGSEGV}) {
       struct sigaction Action{};
       if (sigaction(Signal, nullptr, &Action) == 0 &&

@@ -22,6 +22,9 @@ using namespace kernproof;
 /// is its bounds, which so stay with a call until that is redirected.
 static constexpr StringLiteral CarrierName = "kernproof.bounded.";
 
+/// Each costs every look-up two comparisons.
+static constexpr size_t MaxEscaped = 8;
+
 static SmallVector<CallInst *> findKeptCalls(Function &F) {
   SmallVector<CallInst *> Calls;
   for (Instruction &I : instructions(F))
@@ -135,9 +138,14 @@ static Value *detachBounds(Use &Passed) {
   return Bounds;
 }
 
-void CheckedCallees::prepareCalls(KernelVariant &Variant) const {
+void CheckedCallees::prepareCalls(KernelVariant &Variant) {
   if (!Needed)
     return;
+  if (isKernel(Variant.function()))
+    for (auto [Root, Id] : Variant.Ties.Roots)
+      if (isa<GlobalVariable>(Root) &&
+          Variant.summary().Buffers[Id].Memory == Space::Shared)
+        SharedArrays[Id] = Root;
   markUsesAfterFrees(Variant);
   AddressBounds Addresses(Variant);
   for (CallInst *Call : findKeptCalls(Variant.function()))
@@ -230,6 +238,13 @@ void CheckedCallees::attach(Summary &S, ArrayRef<Function *> Variants) {
     append(S, Info.Accesses);
     if (!Needed)
       continue;
+    for (auto [Id, Array] : SharedArrays) {
+      std::vector<Value *> &Escaped = Info.Accesses.Escaped;
+      if (Escaped.size() < MaxEscaped && !is_contained(Escaped, Array)) {
+        Escaped.push_back(Array);
+        Info.Accesses.Roots.try_emplace(Array, Id);
+      }
+    }
     KernelVariant Copy(*Info.Normal, Info.Accesses, S, VariantKind::Checked);
     prepareCalls(Copy);
     insertBoundsChecks(Copy, FAM);

@@ -17,6 +17,8 @@
 
 #include "llvm/ADT/MapVector.h"
 
+#include <map>
+
 namespace kernproof {
 
 class CheckedCallees {
@@ -32,7 +34,7 @@ public:
   bool useHeap() const { return UsesHeap; }
 
   /// Readies the calls of a variant that has no checks yet.
-  void prepareCalls(KernelVariant &Variant) const;
+  void prepareCalls(KernelVariant &Variant);
 
   /// Adds their accesses to \p S, and has \p Variants call checked copies.
   void attach(Summary &S, llvm::ArrayRef<llvm::Function *> Variants);
@@ -48,6 +50,8 @@ private:
 
   llvm::FunctionAnalysisManager &FAM;
   llvm::MapVector<llvm::Function *, Callee> Callees;
+  /// The kernel's, which a pointer that a callee loads may point into.
+  std::map<BufferId, llvm::Value *> SharedArrays;
   bool UsesHeap = false, Needed = false;
 };
 

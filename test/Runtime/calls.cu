@@ -69,6 +69,15 @@ SCENARIO(heap_invalid_frees, "halt_on_error=0") {
   releaseAgain<<<1, 1>>>(rows);
 }
 
+// CHECK-LABEL: == heap_free_of_other_memory
+// CHECK-NEXT: error: free of a buffer that the host has allocated [invalid-free]
+// CHECK: status 1
+SCENARIO(heap_free_of_other_memory) {
+  ZEROED(int *, rows, 1);
+  OK(cudaMemcpy(rows, &rows, 8, cudaMemcpyDefault));
+  release<<<1, 1>>>(rows, 0);
+}
+
 struct Node {
   int value;
   Node *next;
@@ -151,6 +160,30 @@ SCENARIO(recursion_in_shared_memory) {
 SCENARIO(recursion_in_local_memory) {
   ZEROED(int, cells, 64);
   marks<<<1, 1>>>(cells, 2, -1, 3);
+}
+
+// CHECK-LABEL: == recursion_on_a_struct
+// CHECK-NEXT: error: read of {{.*}}[16] is 1 element past the end of a buffer of 16 ints
+// CHECK: status 1
+struct Span {
+  int *data, size;
+};
+__device__ int total(Span all) {
+  int half = all.size / 2;
+  return half ? total({all.data, half}) + total({all.data + half, all.size - half})
+              : all.data[0];
+}
+__global__ void sumShared(int *out, int n) {
+  __shared__ int shared[16];
+  shared[threadIdx.x] = 1;
+  __syncthreads();
+  *out = total({shared, n});
+}
+SCENARIO(recursion_on_a_struct) {
+  ZEROED(int, out, 1);
+  sumShared<<<1, 16>>>(out, 16);
+  EXPECT(fetch(out) == 16);
+  sumShared<<<1, 16>>>(out, 17);
 }
 
 // CHECK-LABEL: == recursion_after_free

@@ -261,6 +261,25 @@ SCENARIO(nodes_and_updates) {
   OK(cudaGraphLaunch(exec, 0));
 }
 
+// CHECK-LABEL: == nodes_that_overrun
+// CHECK-NEXT: error: a copy node writes 404 bytes, which reaches 4 bytes past the end
+// CHECK: error: a memset node writes 404 bytes
+// CHECK: status 1
+SCENARIO(nodes_that_overrun, "halt_on_error=0") {
+  ZEROED(int, to, 100);
+  ZEROED(int, from, 101);
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  OK(cudaGraphCreate(&graph, 0));
+  for (size_t n : {100, 101}) {
+    cudaMemsetParams set{to, 0, 0, sizeof(int), n, 1};
+    cudaError_t expected = n == 100 ? cudaSuccess : cudaErrorInvalidValue;
+    EXPECT(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, from, 4 * n,
+                                    cudaMemcpyDefault) == expected);
+    EXPECT(cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &set) == expected);
+  }
+}
+
 // CHECK-LABEL: == captured_nodes_show_the_original
 // CHECK-NEXT: no errors; {{.*}} 2 launches: 0 proved, 2 checked
 // CHECK-NEXT: status 0
@@ -296,6 +315,14 @@ static void fault() {
 SCENARIO(exit_after_a_fault, "halt_on_error=0") {
   fault();
   exit(0);
+}
+
+// CHECK-LABEL: == quick_exit_after_a_fault
+// CHECK-NEXT: [out-of-bounds]
+// CHECK: status 1
+SCENARIO(quick_exit_after_a_fault, "halt_on_error=0") {
+  fault();
+  quick_exit(0);
 }
 
 // CHECK-LABEL: == abort_after_a_fault

@@ -21,6 +21,8 @@ inline constexpr uint32_t StrayCallSite = 1U << 28;
 /// In a record's Site, with one more than the LocationId of a device free: the
 /// pointer lay Offset bytes into the block at Object, or it was freed already.
 inline constexpr uint32_t InvalidFreeSite = 1U << 29;
+/// With that: the pointer, which is the Object, is in no block that is known.
+inline constexpr uint32_t UnknownBlock = 1U << 27;
 /// In a record's Site, with a BufferId: a loaded pointer had no known bounds.
 inline constexpr uint32_t UnknownPointerSite = 1U << 30;
 /// In a record's Site: the other bits and the Fault are a Tool's to explain.

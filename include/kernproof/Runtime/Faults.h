@@ -11,9 +11,10 @@ namespace kernproof {
 Finding explainFault(Kernel &K, const LaunchRecord *Record,
                      const FaultRecord &Posted, const Device &Where);
 
-/// Explains the record of an InvalidFreeSite.
-Finding explainInvalidFree(const Summary &S, const LaunchRecord *Record,
-                           const FaultRecord &Posted);
+/// What is wrong with the free of an InvalidFreeSite, if anything is.
+std::optional<Finding> explainInvalidFree(const Summary &S,
+                                          const LaunchRecord *Record,
+                                          const FaultRecord &Posted);
 
 /// What is wrong with a loaded pointer that had no known bounds, if anything
 /// is.
