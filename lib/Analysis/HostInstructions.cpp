@@ -7,7 +7,7 @@
 
 #include "llvm/ADT/APSInt.h"
 #include "llvm/Analysis/ConstantFolding.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
 
 using namespace llvm;
@@ -157,16 +157,19 @@ HostValue HostInterpreter::convert(CastInst &I) {
     return Values.asPointer(V);
   case Instruction::SIToFP:
   case Instruction::UIToFP: {
-    if (!isFollowed(From) || From->getIntegerBitWidth() > 32)
+    if (!isFollowed(From) || !(To->isFloatTy() || To->isDoubleTy()))
       break;
+    const bool IsWide = From->getIntegerBitWidth() > 32;
     const ExprId N = Values.resize(isa<SIToFPInst>(I) ? Op::SExt : Op::ZExt,
                                    integerOf(I.getOperand(0)), 64);
-    if (To->isDoubleTy())
+    if (To->isDoubleTy() && !IsWide)
       return {.Bits = N, .Denominator = 1};
     // A float holds small integers exactly, and is near to larger ones.
-    const ExprId Error =
-        Values.resize(Op::SExt, Values.input(16, InputKind::Free), 64);
-    const ExprId IsExact = Values.binary(Op::SLE, N, Number(1 << 23));
+    const ExprId Error = Values.resize(
+        Op::SExt,
+        Values.input(IsWide && To->isFloatTy() ? 48 : 16, InputKind::Free), 64);
+    const ExprId IsExact = Values.binary(
+        Op::SLE, N, Number(int64_t{1} << (To->isFloatTy() ? 23 : 52)));
     return {.Bits = Values.select(IsExact, N, Values.binary(Op::Add, N, Error)),
             .Denominator = 1};
   }
@@ -233,6 +236,8 @@ HostValue HostInterpreter::execute(Instruction &I, HostState &S) {
   if (isa<AllocaInst>(I)) {
     Top->Locals.push_back(Memory.allocate(
         S, {.Kind = Target::Host, .Size = Values.constant(0, 64)}));
+    if (any_of(I.users(), IsaPred<LifetimeIntrinsic>))
+      S.Objects.erase(Top->Locals.back());
     return Values.pointer(Top->Locals.back());
   }
   if (auto *Phi = dyn_cast<PHINode>(&I))

@@ -2,6 +2,7 @@
 
 #include "HostInterpreter.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -16,7 +17,7 @@ using namespace kernproof;
 /// Instructions for one starting point, and for a call that uses no CUDA.
 static constexpr uint64_t RootSteps = 2'000'000;
 static constexpr uint64_t HelperSteps = 8'000;
-static constexpr size_t MaxCallDepth = 64;
+static constexpr size_t MaxCallDepth = 400;
 
 bool kernproof::isKernelStub(const Function &F) {
   return F.getName().contains(StubMark);
@@ -31,23 +32,46 @@ static void addCallers(SetVector<Function *> &Functions) {
         Functions.insert(Call->getFunction());
 }
 
+SetVector<Function *> kernproof::findLaunching(Module &M) {
+  SetVector<Function *> Found;
+  for (Function &F : M)
+    if (F.getName().starts_with("cudaLaunch") ||
+        is_contained({"__cudaPushCallConfiguration", "cudaGraphAddKernelNode"},
+                     F.getName()))
+      Found.insert(&F);
+  addCallers(Found);
+  return Found;
+}
+
 HostInterpreter::HostInterpreter(Module &M, HostValues &Values,
                                  HostMemory &Memory, LaunchHandler OnLaunch)
     : M(M), DL(M.getDataLayout()), LibraryTable(M.getTargetTriple()),
       Library(LibraryTable), Values(Values), Memory(Memory),
-      OnLaunch(std::move(OnLaunch)) {
-  for (Function &F : M) {
-    const StringRef Name = F.getName();
-    if (Name.starts_with("cuda") || Name.starts_with("__cuda"))
+      OnLaunch(std::move(OnLaunch)), Launches(findLaunching(M)) {
+  for (Function &F : M)
+    if (F.getName().starts_with("cuda") || F.getName().starts_with("__cuda"))
       UsesCuda.insert(&F);
-    if (Name.starts_with("cudaLaunch") || Name == "__cudaPushCallConfiguration")
-      Launches.insert(&F);
-  }
   addCallers(UsesCuda);
-  addCallers(Launches);
 }
 
-void HostInterpreter::run() {
+/// Unknown code may call a function with any arguments if it has its address,
+/// or that of a table which holds it.
+void HostInterpreter::findEscapedLaunchers() {
+  SetVector<Constant *> Known;
+  for (ObjectId Id = 0; Id != Memory.size(); ++Id)
+    if (Memory[Id].Escaped && Memory[Id].Global)
+      Known.insert(Memory[Id].Global);
+  for (size_t I = 0; I != Known.size(); ++I) {
+    auto *F = dyn_cast<Function>(Known[I]);
+    if (F && Launches.contains(F) && !F->isDeclaration() && !isKernelStub(*F))
+      Skipped.insert(F);
+    for (Value *Part : Known[I]->operands())
+      if (!F && isa<Constant>(Part))
+        Known.insert(cast<Constant>(Part));
+  }
+}
+
+void HostInterpreter::run(function_ref<bool(const Function &)> IsEntry) {
   if (Function *Main = M.getFunction("main"); Main && !Main->isDeclaration())
     runRoot(*Main, InputKind::Free);
   for (Function &F : M) {
@@ -58,11 +82,16 @@ void HostInterpreter::run() {
       const auto *Call = dyn_cast<CallBase>(U);
       return Call && Call->getFunction() == &F;
     });
-    if (IsUnused || F.hasAddressTaken())
+    if (IsUnused ? IsEntry(F) : F.hasAddressTaken())
       runRoot(F, IsUnused ? InputKind::Free : InputKind::Opaque);
   }
-  for (size_t I = 0; I != Skipped.size(); ++I)
-    runRoot(*Skipped[I], InputKind::Opaque);
+  for (size_t Done = 0;;) {
+    findEscapedLaunchers();
+    if (Done == Skipped.size())
+      return;
+    while (Done != Skipped.size())
+      runRoot(*Skipped[Done++], InputKind::Opaque);
+  }
 }
 
 void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
@@ -72,6 +101,7 @@ void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
   }
   const bool IsMain = F.getName() == "main";
   Memory.restart(IsMain);
+  Root = &F;
   Deadline = Steps + RootSteps;
   HostState S;
   Configuration = Values.pointer(Memory.allocate(S, {}));
@@ -94,6 +124,14 @@ void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
   Missed |= outOfSteps();
 }
 
+static bool callsAny(BasicBlock &Block, function_ref<bool(Function &)> Test) {
+  return any_of(Block, [&](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->getCalledFunction() &&
+           Test(*Call->getCalledFunction());
+  });
+}
+
 const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
   auto [It, New] = Layouts.try_emplace(&F);
   Layout &Shape = It->second;
@@ -102,10 +140,17 @@ const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
   Shape.Loops.analyze(DominatorTree(F));
   ReversePostOrderTraversal<Function *> Blocks(&F);
   Shape.Runnable = !containsIrreducibleCFG<BasicBlock *>(Blocks, Shape.Loops);
+  df_iterator_default_set<BasicBlock *> AfterCatch;
   for (BasicBlock *Block : Blocks) {
     Shape.Position[Block] = Shape.Order.size();
     Shape.Order.push_back(Block);
     Shape.Runnable &= !isa<IndirectBrInst, CallBrInst>(Block->getTerminator());
+    if (callsAny(*Block, [](Function &F) {
+          return F.getName() == "__cxa_begin_catch";
+        }))
+      for (BasicBlock *Later : depth_first_ext(Block, AfterCatch))
+        Shape.LaunchesAfterCatch |= callsAny(
+            *Later, [&](Function &F) { return Launches.contains(&F); });
     for (const PHINode &Phi : Block->phis()) {
       Shape.PhiOffsets[&Phi] = Shape.ResultOffset;
       Shape.ResultOffset +=
@@ -144,6 +189,7 @@ HostInterpreter::runFunction(Function &F, ArrayRef<HostValue> Arguments,
                 Given, Values.constant(Size, 64));
   }
 
+  Missed |= Own.Shape.LaunchesAfterCatch;
   Entered.insert(&F);
   Stack.push_back(&F);
   runRegion(nullptr, F.getEntryBlock(), std::move(S));
@@ -196,10 +242,7 @@ void HostInterpreter::follow(BasicBlock &From, BasicBlock &To, HostState S,
                              std::vector<Edge> &Edges) {
   // A block that only reports a failure and exits is no way out of a loop.
   if (isa<UnreachableInst>(To.getTerminator()) &&
-      none_of(To, [&](Instruction &I) {
-        auto *Call = dyn_cast<CallBase>(&I);
-        return Call && Launches.contains(Call->getCalledFunction());
-      }))
+      !callsAny(To, [&](Function &F) { return Launches.contains(&F); }))
     return;
   for (PHINode &Phi : To.phis())
     Memory.store(S, Values.pointer(Top->Phis, Top->Shape.PhiOffsets.at(&Phi)),
@@ -233,7 +276,7 @@ std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
       return false;
     }
     HostState Taken = S;
-    Steps += S.Objects.size() / 16;
+    Steps += S.Path.size() / 256;
     Taken.Path.push_back(Condition);
     follow(Block, To, std::move(Taken), Edges);
     S.Path.push_back(Opposite);
@@ -245,7 +288,8 @@ std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
     if (Value *Result = Return->getReturnValue())
       Memory.store(S, Values.pointer(Top->Phis, Top->Shape.ResultOffset),
                    valueOf(Result), Result->getType());
-    Top->Returns.push_back(std::move(S));
+    if (Stack.back() != Root)
+      Top->Returns.push_back(std::move(S));
   } else if (auto *If = dyn_cast<BranchInst>(Last); If && If->isConditional()) {
     if (Branch(integerOf(If->getCondition()), *If->getSuccessor(0)))
       follow(Block, *If->getSuccessor(1), std::move(S), Edges);
@@ -364,6 +408,11 @@ HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
   if (HasBody && Launches.contains(Callee))
     Skipped.insert(Callee);
   Missed |= !Callee && Configured;
+  if (!Callee)
+    for (Function *F : Launches)
+      if (F->getFunctionType() == Call.getFunctionType() &&
+          !F->isDeclaration() && !isKernelStub(*F) && F->hasAddressTaken())
+        Skipped.insert(F);
 
   if (!Call.onlyReadsMemory()) {
     for (Value *Argument : Call.args())

@@ -1,8 +1,8 @@
 //===- HostInterpreter.h - Runs host code symbolically ----------*- C++ -*-===//
 //
 // LaunchSites.h has the method. Calls and branches are in HostInterpreter.cpp,
-// loops in HostLoops.cpp, other instructions in HostInstructions.cpp, and the
-// functions without a body in HostLibrary.cpp.
+// loops in HostLoops.cpp, other instructions in HostInstructions.cpp, CUDA's
+// calls in HostCuda.cpp, and those of other libraries in HostLibrary.cpp.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,6 +21,19 @@ inline constexpr llvm::StringLiteral StubMark = "__device_stub__";
 
 /// Whether \p F is the host function that launches a kernel.
 bool isKernelStub(const llvm::Function &F);
+/// The functions that begin a launch, and all that call them.
+llvm::SetVector<llvm::Function *> findLaunching(llvm::Module &M);
+
+inline bool startsWithAny(llvm::StringRef Name,
+                          std::initializer_list<llvm::StringRef> Prefixes) {
+  return llvm::any_of(Prefixes,
+                      [&](llvm::StringRef P) { return Name.starts_with(P); });
+}
+
+inline bool isAnyOf(llvm::StringRef Name,
+                    std::initializer_list<llvm::StringRef> Names) {
+  return llvm::is_contained(Names, Name);
+}
 
 struct HostLaunch {
   llvm::Function *Stub = nullptr;
@@ -40,7 +53,8 @@ public:
   HostInterpreter(llvm::Module &M, HostValues &Values, HostMemory &Memory,
                   LaunchHandler OnLaunch);
 
-  void run();
+  /// A function without callers is run only if \p IsEntry says so.
+  void run(llvm::function_ref<bool(const llvm::Function &)> IsEntry);
 
   /// Whether a launch of an unknown kernel may have been missed.
   bool missedLaunches() const { return Missed; }
@@ -55,6 +69,7 @@ private:
     llvm::DenseMap<const llvm::PHINode *, int64_t> PhiOffsets;
     int64_t ResultOffset = 0;
     bool Runnable = true;
+    bool LaunchesAfterCatch = false;
   };
   struct Frame {
     const Layout &Shape;
@@ -77,6 +92,7 @@ private:
 
   // Calls and branches.
   void runRoot(llvm::Function &F, InputKind Parameters);
+  void findEscapedLaunchers();
   const Layout &layoutOf(llvm::Function &F);
   /// Nothing if the function does not return.
   std::optional<HostValue> runFunction(llvm::Function &F,
@@ -114,6 +130,13 @@ private:
   std::optional<HostValue> callLibrary(llvm::CallBase &Call,
                                        llvm::Function &Callee, HostState &S);
   HostValue callIntrinsic(llvm::CallBase &Call, HostState &S);
+  std::optional<HostValue> callString(llvm::CallBase &Call, bool HasBody,
+                                      HostState &S);
+  std::optional<HostValue> vectorSize(llvm::CallBase &Call, HostState &S);
+  bool growVector(llvm::CallBase &Call, HostState &S);
+  void forgetArguments(llvm::CallBase &Call, HostState &S);
+
+  // CUDA's functions.
   HostValue callCuda(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
   bool callLaunch(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
   bool callAllocator(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
@@ -121,8 +144,9 @@ private:
   void launch(llvm::CallBase &Call, const HostValue &Kernel,
               const HostValue &Geometry, const HostValue &Arguments,
               HostState &S);
+  ExprId pitchFor(ExprId Width);
   ExprId limitProperty(llvm::StringRef Name, ExprId Value);
-  void forgetArguments(llvm::CallBase &Call, HostState &S);
+  HostValue suggestLaunch(llvm::CallBase &Call, HostState &S);
 
   llvm::Module &M;
   const llvm::DataLayout &DL;
@@ -138,7 +162,11 @@ private:
   std::map<const llvm::Function *, Layout> Layouts;
   std::map<const llvm::Function *, std::vector<llvm::GlobalVariable *>> Writes;
 
+  /// By the pointers that a std::vector holds, where they were not followed.
+  std::map<std::array<ExprId, 4>, ExprId> VectorSizes;
+
   llvm::SmallVector<llvm::Function *> Stack;
+  const llvm::Function *Root = nullptr;
   Frame *Top = nullptr;
   /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.
   HostValue Configuration;

@@ -1,22 +1,14 @@
-//===- HostLibrary.cpp - What CUDA and the C and C++ libraries do ---------===//
+//===- HostLibrary.cpp - What the C and C++ libraries do ------------------===//
 
 #include "HostInterpreter.h"
 
-#include "llvm/ADT/StringSwitch.h"
+#include "kernproof/Analysis/SourceInfo.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace kernproof;
-
-static bool startsWithAny(StringRef Name,
-                          std::initializer_list<StringRef> Prefixes) {
-  return any_of(Prefixes, [&](StringRef P) { return Name.starts_with(P); });
-}
-
-static bool isAnyOf(StringRef Name, std::initializer_list<StringRef> Names) {
-  return is_contained(Names, Name);
-}
 
 /// How many bytes a library can mean by \p Pointer: a field, or all that
 /// follows.
@@ -52,216 +44,6 @@ void HostInterpreter::forgetArguments(CallBase &Call, HostState &S) {
   }
 }
 
-/// What holds for a property of any GPU, by its name in cudaDeviceProp.
-ExprId HostInterpreter::limitProperty(StringRef Name, ExprId Value) {
-  const auto [Low, High] =
-      StringSwitch<std::pair<int, int>>(Name.rtrim("0123456789"))
-          .Case("warpSize", {32, 32})
-          .Case("maxThreadsPerBlock", {1024, 1024})
-          .Case("maxThreadsPerMultiProcessor", {1024, 4096})
-          .Case("maxBlocksPerMultiProcessor", {0, 64})
-          .Case("multiProcessorCount", {1, 1024})
-          .Default({INT32_MIN, INT32_MAX});
-  if (Low == INT32_MIN || Values[Value].Kind != Op::Scalar ||
-      Values[Value].Width != 32)
-    return Value;
-  if (Low == High)
-    return Values.constant(Low, 32);
-  return Values.binary(Op::SMin,
-                       Values.binary(Op::SMax, Value, Values.constant(Low, 32)),
-                       Values.constant(High, 32));
-}
-
-/// Copies two dim3 and a size, which the ABI has spread over the arguments from
-/// \p First on, into the Configuration. Returns the argument after the dim3s.
-unsigned HostInterpreter::storeGeometry(CallBase &Call, unsigned First,
-                                        HostState &S) {
-  constexpr int64_t Dim3Size = 12;
-  for (int64_t Start : {int64_t{0}, Dim3Size})
-    for (int64_t At = 0; At < Dim3Size && First < Call.arg_size(); ++First) {
-      Value *Part = Call.getArgOperand(First);
-      Memory.store(S, Values.displace(Configuration, Start + At), valueOf(Part),
-                   Part->getType());
-      At += DL.getTypeStoreSize(Part->getType());
-    }
-  return First;
-}
-
-/// \p Geometry points to two dim3 and the size of dynamic shared memory.
-void HostInterpreter::launch(CallBase &Call, const HostValue &Kernel,
-                             const HostValue &Geometry,
-                             const HostValue &Arguments, HostState &S) {
-  const auto Word = [&](int64_t Index) {
-    return Values.integer(Memory.load(S, Values.displace(Geometry, 4 * Index),
-                                      Type::getInt32Ty(M.getContext())),
-                          32);
-  };
-  HostLaunch Described = {nullptr,
-                          {Word(0), Word(1), Word(2)},
-                          {Word(3), Word(4), Word(5)},
-                          Word(6),
-                          Arguments,
-                          locationOf(Call)};
-  ++LaunchCount;
-  Configured = false;
-  const HostValue Pointer = Values.asPointer(Kernel);
-  for (ObjectId Id : Values.objectsOf(Pointer)) {
-    Described.Stub = dyn_cast_or_null<Function>(Memory[Id].Global);
-    Missed |= !Described.Stub;
-    S.Path.push_back(
-        Values.binary(Op::Eq, Pointer.Object, Values.constant(Id, 64)));
-    OnLaunch(S, Described, Trials == 0);
-    S.Path.pop_back();
-  }
-}
-
-bool HostInterpreter::callLaunch(CallBase &Call, StringRef Name, HostState &S) {
-  const auto Argument = [&](unsigned Index) {
-    return Index < Call.arg_size() ? valueOf(Call.getArgOperand(Index))
-                                   : HostValue();
-  };
-  const auto Field = [&](const HostValue &Struct, int64_t Offset) {
-    return Memory.load(S, Values.displace(Struct, Offset),
-                       PointerType::getUnqual(M.getContext()));
-  };
-  const HostValue SharedSize = Values.displace(Configuration, 24);
-  const auto StoreSharedSize = [&](const HostValue &Size) {
-    const ExprId Low = Values.resize(Op::ZExt, Values.integer(Size, 64), 32);
-    Memory.store(S, SharedSize, {Low}, Type::getInt32Ty(M.getContext()));
-    Memory.clear(S, Values.displace(SharedSize, 4), Values.constant(4, 64));
-  };
-
-  if (Name == "__cudaPushCallConfiguration") {
-    StoreSharedSize(Argument(storeGeometry(Call, 0, S)));
-    Configured = true;
-  } else if (Name == "__cudaPopCallConfiguration") {
-    for (unsigned Index = 0; Index != 3; ++Index)
-      Memory.copy(S, Argument(Index),
-                  Values.displace(Configuration, 12 * Index),
-                  Values.constant(Index == 2 ? 8 : 12, 64));
-  } else if (Name == "cudaLaunchKernel" ||
-             Name == "cudaLaunchCooperativeKernel") {
-    const unsigned Next = storeGeometry(Call, 1, S);
-    StoreSharedSize(Argument(Next + 1));
-    launch(Call, Argument(0), Configuration, Argument(Next), S);
-  } else if (Name == "cudaLaunchKernelExC") {
-    launch(Call, Argument(1), Argument(0), Argument(2), S);
-  } else if (Name == "cudaGraphAddKernelNode") {
-    const HostValue Node = Argument(4);
-    launch(Call, Field(Node, 0), Values.displace(Node, 8), Field(Node, 40), S);
-  } else {
-    return false;
-  }
-  return true;
-}
-
-bool HostInterpreter::callAllocator(CallBase &Call, StringRef Name,
-                                    HostState &S) {
-  const auto Size = [&](unsigned Index) {
-    return Values.resize(Op::ZExt, integerOf(Call.getArgOperand(Index)), 64);
-  };
-  const auto Number = [&](int64_t N) { return Values.constant(N, 64); };
-  const auto Store = [&](unsigned Index, const HostValue &V) {
-    Memory.store(S, valueOf(Call.getArgOperand(Index)), V,
-                 Type::getInt64Ty(M.getContext()));
-  };
-
-  ExprId Bytes = NoId;
-  if (Call.arg_size() >= 2 &&
-      isAnyOf(Name, {"cudaMalloc", "cudaMallocManaged", "cudaMallocHost",
-                     "cudaHostAlloc", "cudaMallocAsync",
-                     "cudaMallocFromPoolAsync"})) {
-    Bytes = Size(1);
-  } else if (Name == "cudaMallocPitch" && Call.arg_size() == 4) {
-    // The driver chooses the padding.
-    constexpr int64_t Unit = 128;
-    const ExprId Units = Values.binary(
-        Op::Add,
-        Values.binary(Op::UDiv,
-                      Values.binary(Op::Add, Size(2), Number(Unit - 1)),
-                      Number(Unit)),
-        Values.resize(Op::ZExt, Values.input(8, InputKind::Opaque), 64));
-    const ExprId Pitch = Values.binary(Op::Mul, Units, Number(Unit));
-    Store(1, {Pitch});
-    Bytes = Values.binary(Op::Mul, Pitch, Size(3));
-  } else if (Name == "cudaGetSymbolAddress" && Call.arg_size() == 2) {
-    const HostValue Symbol = Values.asPointer(valueOf(Call.getArgOperand(1)));
-    const std::optional<int64_t> Id = Values.asConstant(Symbol.Object);
-    if (!Id || !Memory[*Id].Global || Memory[*Id].Size == NoId)
-      return false;
-    // Kernels reach it by name too.
-    const HostValue Variable = Values.pointer(Memory.allocate(
-        S, {Target::Device, Memory[*Id].Size, locationOf(Call)}));
-    Memory.escape(Variable);
-    Store(0, Variable);
-    return true;
-  } else {
-    return false;
-  }
-  Store(0, Values.pointer(
-               Memory.allocate(S, {Target::Device, Bytes, locationOf(Call)})));
-  return true;
-}
-
-/// The field of cudaDeviceProp for a cudaDeviceAttr.
-static StringRef propertyOf(std::optional<int64_t> Attribute) {
-  return Attribute == 1    ? "maxThreadsPerBlock"
-         : Attribute == 10 ? "warpSize"
-         : Attribute == 16 ? "multiProcessorCount"
-         : Attribute == 39 ? "maxThreadsPerMultiProcessor"
-                           : "";
-}
-
-HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
-                                    HostState &S) {
-  ++CudaCalls;
-  for (StringRef Suffix : {"_ptsz", "_ptds"})
-    Name.consume_back(Suffix);
-  const auto Argument = [&](unsigned Index) {
-    return Index < Call.arg_size() ? valueOf(Call.getArgOperand(Index))
-                                   : HostValue();
-  };
-
-  if (callLaunch(Call, Name, S) || callAllocator(Call, Name, S)) {
-    // Done.
-  } else if (isAnyOf(Name, {"cudaMemcpy", "cudaMemcpyAsync"})) {
-    Memory.copy(S, Argument(0), Argument(1), Values.integer(Argument(2), 64));
-  } else if (isAnyOf(Name, {"cudaFree", "cudaFreeHost"})) {
-    const HostValue Pointer = Values.asPointer(Argument(0));
-    const std::optional<int64_t> Id = Values.asConstant(Pointer.Object);
-    if (Id && Memory[*Id].Kind == Target::Device &&
-        Values.asConstant(Pointer.Bits) == 0)
-      Memory.edit(S, *Id).Past.Freed = locationOf(Call);
-  } else if (Name == "cudaHostRegister") {
-    for (ObjectId Id : Values.objectsOf(Argument(0)))
-      Memory[Id].Volatile = true;
-  } else if (startsWithAny(Name, {"cudaMemcpyToSymbol", "cudaMemset"})) {
-    Memory.copy(S, Argument(0), Argument(1),
-                Values.input(64, InputKind::Opaque));
-  } else if (const bool IsAttribute = Name == "cudaDeviceGetAttribute";
-             IsAttribute || Name.starts_with("cudaOccupancyMaxActiveBlocks")) {
-    const StringRef Property =
-        IsAttribute
-            ? propertyOf(Values.asConstant(Values.integer(Argument(1), 32)))
-            : "maxBlocksPerMultiProcessor";
-    Memory.store(S, Argument(0),
-                 {limitProperty(Property, Values.input(32, InputKind::Opaque))},
-                 Type::getInt32Ty(M.getContext()));
-  } else if (Name.starts_with("cudaOccupancy") ||
-             Name == "cudaFuncGetAttributes") {
-    Memory.forget(S, Argument(0));
-  } else if (!startsWithAny(Name,
-                            {"__cudaRegister", "cudaFuncSet", "cudaMemPrefetch",
-                             "cudaMemAdvise", "cudaFreeAsync"})) {
-    forgetArguments(Call, S);
-  }
-
-  Type *Result = Call.getType();
-  if (!Result->isIntegerTy(32) || Name.ends_with("Query"))
-    return Values.any(Result);
-  return {Values.constant(0, 32)};
-}
-
 HostValue HostInterpreter::callIntrinsic(CallBase &Call, HostState &S) {
   const auto Argument = [&](unsigned Index) {
     return valueOf(Call.getArgOperand(Index));
@@ -289,6 +71,15 @@ HostValue HostInterpreter::callIntrinsic(CallBase &Call, HostState &S) {
   case Intrinsic::expect:
   case Intrinsic::threadlocal_address:
     return Argument(0);
+  case Intrinsic::lifetime_start:
+  case Intrinsic::lifetime_end:
+    // Paths that meet need not agree on a variable which one of them has left.
+    for (ObjectId Id : Values.objectsOf(Argument(0)))
+      if (Call.getIntrinsicID() == Intrinsic::lifetime_start)
+        Memory.renew(S, Id);
+      else
+        S.Objects.erase(Id);
+    return {};
   case Intrinsic::is_constant:
     return {Values.boolean(false)};
   case Intrinsic::umul_with_overflow: // The size of `new T[n]`.
@@ -304,6 +95,89 @@ HostValue HostInterpreter::callIntrinsic(CallBase &Call, HostState &S) {
       forgetArguments(Call, S);
     return Values.any(Call.getType());
   }
+}
+
+/// A short std::string points into itself, so running the members that change
+/// it would lose the whole object around it. They give it new text instead.
+std::optional<HostValue>
+HostInterpreter::callString(CallBase &Call, bool HasBody, HostState &S) {
+  constexpr uint64_t StringSize = 32;
+  StringRef Name = Call.getCalledFunction()->getName();
+  const bool IsConst = Name.consume_front("_ZNK");
+  if (!(IsConst || Name.consume_front("_ZN")) ||
+      !Name.consume_front(
+          "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE") ||
+      Call.arg_empty() || Name.starts_with("4copy"))
+    return std::nullopt;
+  if (Name.starts_with("7compare"))
+    return Values.any(Call.getType(), InputKind::Free);
+  if (HasBody &&
+      (IsConst || startsWithAny(Name, {"ix", "2at", "4data", "5begin", "3end",
+                                       "5front", "4back"})))
+    return std::nullopt;
+
+  const bool TakesOther = Name.contains("OS4_") || Name.starts_with("4swap");
+  for (auto [Index, Argument] : enumerate(Call.args())) {
+    const bool IsChanged =
+        Call.paramHasAttr(Index, Attribute::StructRet) ||
+        (!IsConst && (Index == 0 || TakesOther) &&
+         Call.getParamDereferenceableBytes(Index) == StringSize);
+    if (!IsChanged)
+      continue;
+    const ObjectId Text = Memory.allocate(
+        S, {Target::Host, Values.constant(0, 64), locationOf(Call)});
+    Memory[Text].Volatile = true;
+    Memory.copy(S, valueOf(Argument), {}, Values.constant(StringSize, 64));
+    Memory.store(S, valueOf(Argument), Values.pointer(Text),
+                 Argument->getType());
+  }
+  return Call.getRetDereferenceableBytes() == StringSize
+             ? valueOf(Call.getArgOperand(0))
+             : Values.any(Call.getType());
+}
+
+/// In a loop that is not unrolled, push_back only moves a vector's end, so that
+/// its size is a line like any counter. Its elements are forgotten.
+bool HostInterpreter::growVector(CallBase &Call, HostState &S) {
+  Type *PointerTy = Call.getArgOperand(0)->getType();
+  const HostValue Vector = valueOf(Call.getArgOperand(0));
+  const int64_t Size = Call.getParamDereferenceableBytes(1);
+  const HostValue End = Memory.load(S, Values.displace(Vector, 8), PointerTy);
+  const std::optional<int64_t> Storage = Values.asConstant(End.Object);
+  if (Size == 0 || !Storage || Memory[*Storage].Kind != Target::Host)
+    return false;
+  Memory.copy(S, End, valueOf(Call.getArgOperand(1)),
+              Values.input(64, InputKind::Opaque));
+  for (int64_t Offset : {8, 16})
+    Memory.store(S, Values.displace(Vector, Offset), Values.displace(End, Size),
+                 PointerTy);
+  return true;
+}
+
+/// The size of a std::vector whose growth was not followed is one input for as
+/// long as its pointers stay the same.
+std::optional<HostValue> HostInterpreter::vectorSize(CallBase &Call,
+                                                     HostState &S) {
+  Value *Vector = Call.getArgOperand(0);
+  const HostValue Begin = Memory.load(S, valueOf(Vector), Vector->getType());
+  const HostValue End =
+      Memory.load(S, Values.displace(valueOf(Vector), 8), Vector->getType());
+  const SmallVector<ObjectId, 2> Storage = Values.objectsOf(Begin);
+  if (Begin.Object == End.Object && !is_contained(Storage, Anywhere))
+    return std::nullopt;
+  const auto [Size, IsNew] =
+      VectorSizes.try_emplace({Begin.Object, Begin.Bits, End.Object, End.Bits});
+  if (IsNew) {
+    const bool IsOfCaller = all_of(Storage, [&](ObjectId Id) {
+      return Id > Anywhere && Memory[Id].Initial;
+    });
+    const std::string Name = describeAddress(Vector);
+    Size->second =
+        Values.input(64, IsOfCaller ? InputKind::Free : InputKind::Opaque,
+                     Name.empty() ? "size()" : Name + ".size()");
+  }
+  return HostValue{
+      Values.binary(Op::SMax, Size->second, Values.constant(0, 64))};
 }
 
 /// Nothing if \p Callee is the program's own, or has a body that should run.
@@ -327,6 +201,27 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
                      Call.getParamDereferenceableBytes(1));
     return Values.any(Result);
   }
+  if (std::optional<HostValue> OfString =
+          callString(Call, !Callee.isDeclaration(), S))
+    return OfString;
+  if (Name.starts_with("_ZNKSt6vectorI") && Name.ends_with("E4sizeEv") &&
+      !Name.starts_with("_ZNKSt6vectorIb"))
+    return vectorSize(Call, S);
+  // Elements of a built-in type have a name of one letter, and no constructor.
+  if (StringRef Rest = Name;
+      Trials != 0 && Rest.consume_front("_ZNSt6vectorI") &&
+      !Rest.starts_with('b') && Rest.substr(1).starts_with("SaI") &&
+      Rest.contains("E9push_backE") && growVector(Call, S))
+    return HostValue();
+  if (startsWithAny(Name, {"_ZNSt7__cxx114sto", "_ZNSt7__cxx115sto",
+                           "_ZNSt7__cxx116sto"}) &&
+      Call.arg_size() >= 2) {
+    Memory.forget(S, valueOf(Call.getArgOperand(1)));
+    return Values.any(Result, InputKind::Free);
+  }
+  if (Name.starts_with("_ZL34cudaOccupancyMaxPotentialBlockSizeI") &&
+      Call.arg_size() == 5)
+    return suggestLaunch(Call, S);
   if (HasBody)
     return std::nullopt;
 
@@ -341,6 +236,17 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
   if (Name.contains("strto") ||
       isAnyOf(Name, {"atoi", "atol", "atoll", "rand", "random"}))
     return Values.any(Result, InputKind::Free);
+  // Which options the user gives is as free as their values are.
+  const auto IsOfUser = [&](Value *Text) {
+    return any_of(Values.objectsOf(valueOf(Text)), [&](ObjectId Id) {
+      return Memory[Id].Kind == Target::Unknown;
+    });
+  };
+  if (isAnyOf(Name, {"strcmp", "strncmp", "strcasecmp"}) &&
+      any_of(Call.args(), IsOfUser))
+    return Values.any(Result, InputKind::Free);
+  if (Name == "__errno_location")
+    return Values.pointer(Memory.allocate(S, {}));
   if (isAnyOf(Name, {"ceil", "ceilf", "floor", "floorf"}) && Call.arg_size())
     return rounded(valueOf(Call.getArgOperand(0)), Name[0] == 'c' ? 1 : -1);
   if (Name == "__cxa_guard_acquire")
@@ -375,8 +281,10 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
   if (!Call.onlyReadsMemory())
     forgetArguments(Call, S);
   // The C++ library links the nodes of its containers.
-  if (Name.starts_with("_Z") && !isKernelStub(Callee))
+  if (Name.starts_with("_Z") && !isKernelStub(Callee) &&
+      !Name.contains("St11char_traits") && !Name.starts_with("_ZNSa"))
     for (Value *Argument : Call.args())
       Memory.escape(valueOf(Argument));
-  return Values.any(Result);
+  return Values.any(Result, Name.starts_with("getopt") ? InputKind::Free
+                                                       : InputKind::Opaque);
 }

@@ -2,6 +2,8 @@
 
 #include "HostInterpreter.h"
 
+#include "kernproof/Model/Dependence.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
@@ -30,6 +32,9 @@ public:
   /// that the last anyIteration() led to \p Back and was stable.
   HostState countedIteration(HostState Start, const HostState &Back,
                              bool OneExit);
+  /// Gives the cells that are lines their last values, if \p Exit is the only
+  /// one, and comes when a counter reaches its limit.
+  void finish(HostState &Exit, const HostState &Back);
 
 private:
   /// A cell that changes.
@@ -37,20 +42,25 @@ private:
     Cell Like;
     bool Followed = true; ///< It always holds an integer, or always a pointer.
     bool Moves = false;   ///< Its integer or its offset changes.
+    /// Whether it only ever takes what the user gives, as an option does.
+    std::optional<bool> IsGiven;
     SmallSetVector<ObjectId, 2> Targets;
     ExprId Input = NoId; ///< What anyIteration() put in its place.
   };
 
   bool learn(ObjectId Id, int64_t Offset, const Cell &After,
-             const Contents &Before);
+             const Contents &Before, ArrayRef<ExprId> Tested);
+  bool isGiven(ExprId Id, const Slot &Old, ArrayRef<ExprId> Tested) const;
   ExprId stepOf(ExprId Input, ExprId Next);
+  DenseMap<ExprId, ExprId> findSteps(const HostState &Back);
+  ExprId countIterations(ExprId Test, const DenseMap<ExprId, ExprId> &Steps);
   bool isMonotone(ExprId Id, const DenseMap<ExprId, ExprId> &Lines) const;
 
   HostValues &Values;
   HostMemory &Memory;
   const HostState &Entry;
   const ObjectId FirstNew;
-  ExprId FirstVarying = NoId;
+  ExprId FirstVarying = NoId, FirstOfBody = NoId;
   unsigned Trials = 0;
   SetVector<ObjectId> Forgotten;
   std::map<std::pair<ObjectId, int64_t>, Slot> Slots;
@@ -71,8 +81,9 @@ HostState HostInterpreter::Widening::anyIteration() {
     }
     HostValue V = {Changing.Like.Value.Bits};
     if (Changing.Moves)
-      V.Bits = Changing.Input =
-          Values.input(8 * Changing.Like.Size, InputKind::Opaque);
+      V.Bits = Changing.Input = Values.input(
+          8 * Changing.Like.Size,
+          Changing.IsGiven == true ? InputKind::Free : InputKind::Opaque);
     for (ObjectId Target : Changing.Targets)
       V.Object = !V.isPointer()
                      ? Values.constant(Target, 64)
@@ -82,12 +93,48 @@ HostState HostInterpreter::Widening::anyIteration() {
   }
   for (ObjectId Id : Forgotten)
     Memory.forget(S, Id);
+  FirstOfBody = Values.mark();
   return S;
 }
 
+/// Whether \p Id chooses between the \p Old value and new free inputs, and
+/// neither that choice nor the conditions \p Tested look at any of them.
+bool HostInterpreter::Widening::isGiven(ExprId Id, const Slot &Old,
+                                        ArrayRef<ExprId> Tested) const {
+  std::vector<ExprId> Conditions = Tested;
+  SmallVector<uint32_t> Chosen;
+  SmallSetVector<ExprId, 8> Choices;
+  Choices.insert(Id);
+  bool HasNew = false;
+  for (size_t I = 0; I != Choices.size(); ++I) {
+    const Expr E = Values[Choices[I]];
+    const bool IsOld =
+        is_contained({Old.Input, Old.Like.Value.Bits}, Choices[I]);
+    if (E.Kind == Op::Scalar)
+      Chosen.push_back(E.Value);
+    if (IsOld)
+      continue;
+    if (E.Kind == Op::Select) {
+      Conditions.push_back(E.A);
+      Choices.insert_range(std::array{E.B, E.C});
+    } else if (!E.isLeaf() && E.B == NoId) {
+      Choices.insert(E.A);
+    } else if (E.Kind == Op::Scalar && Choices[I] >= FirstOfBody &&
+               Values.kindOf(E.Value) == InputKind::Free) {
+      HasNew = true;
+    } else {
+      return false;
+    }
+  }
+  const Dependence Looked(Values.graph(), std::move(Conditions));
+  return HasNew && none_of(Chosen, [&](uint32_t Input) {
+           return is_contained(Looked.Scalars, Input);
+         });
+}
+
 bool HostInterpreter::Widening::learn(ObjectId Id, int64_t Offset,
-                                      const Cell &After,
-                                      const Contents &Before) {
+                                      const Cell &After, const Contents &Before,
+                                      ArrayRef<ExprId> Tested) {
   auto [It, News] = Slots.try_emplace({Id, Offset});
   Slot &Changing = It->second;
   if (News) {
@@ -107,11 +154,19 @@ bool HostInterpreter::Widening::learn(ObjectId Id, int64_t Offset,
   }
   if (After.Value.Bits != First.Bits)
     News |= !std::exchange(Changing.Moves, true);
+  if (Changing.IsGiven != false) {
+    const bool IsGiven =
+        First.isInteger() && isGiven(After.Value.Bits, Changing, Tested);
+    News |= Changing.IsGiven == true && !IsGiven;
+    Changing.IsGiven = IsGiven;
+  }
   for (ObjectId Target : Values.objectsOf(After.Value)) {
     // Each trial makes objects of its own.
     const bool IsNew = Target >= FirstNew && !Memory[Target].Global;
-    if (IsNew)
+    if (IsNew) {
       Memory.escape(Values.pointer(Target));
+      News |= !std::exchange(Changing.Moves, true);
+    }
     News |= Changing.Targets.insert(IsNew ? Anywhere : Target);
   }
   return News;
@@ -120,15 +175,11 @@ bool HostInterpreter::Widening::learn(ObjectId Id, int64_t Offset,
 bool HostInterpreter::Widening::learn(const HostState &Start,
                                       const HostState &Back) {
   ++Trials;
-  SmallVector<ObjectId> Changed;
-  for (const auto &[Id, After] : Back.Objects)
-    if ((Id < FirstNew || Memory[Id].Initial) &&
-        Start.Objects.lookup(Id) != After)
-      Changed.push_back(Id);
-  sort(Changed);
-
+  const ArrayRef Tested = ArrayRef(Back.Path).drop_front(Entry.Path.size());
   bool News = false;
-  for (ObjectId Id : Changed) {
+  for (ObjectId Id : Back.Objects.differing(Start.Objects)) {
+    if (!Back.Objects.find(Id) || (Id >= FirstNew && !Memory[Id].Initial))
+      continue;
     const Contents &Before = Memory.contents(Start, Id);
     const Contents &After = Memory.contents(Back, Id);
     History Past = Before.Past;
@@ -146,7 +197,7 @@ bool HostInterpreter::Widening::learn(const HostState &Start,
       if (Forgotten.contains(Id))
         Memory.escape(Held.Value);
       else if (Old == Before.Cells.end() || Old->second != Held)
-        News |= learn(Id, Offset, Held, Before);
+        News |= learn(Id, Offset, Held, Before, Tested);
     }
   }
   return News;
@@ -178,18 +229,69 @@ bool HostInterpreter::Widening::isMonotone(
          (E.B == NoId || isMonotone(E.B, Lines));
 }
 
-HostState HostInterpreter::Widening::countedIteration(HostState Start,
-                                                      const HostState &Back,
-                                                      bool OneExit) {
+/// For each Input that is a line, its step.
+DenseMap<ExprId, ExprId>
+HostInterpreter::Widening::findSteps(const HostState &Back) {
   DenseMap<ExprId, ExprId> Steps;
   for (const auto &[Place, Changing] : Slots)
     if (Changing.Input != NoId && !Forgotten.contains(Place.first)) {
       const HostValue Next = Memory.readLike(Memory.contents(Back, Place.first),
                                              Place.second, Changing.Like);
+      if (Next.Bits == NoId)
+        continue;
       if (const ExprId Step = stepOf(Changing.Input, Next.Bits); Step != NoId)
         Steps[Changing.Input] = Step;
     }
+  return Steps;
+}
 
+/// For how many iterations \p Test holds, if it is like `i < n` and i counts up
+/// by one. It has 64 bits.
+ExprId HostInterpreter::Widening::countIterations(
+    ExprId Test, const DenseMap<ExprId, ExprId> &Steps) {
+  const Expr E = Values[Test];
+  if ((E.Kind != Op::SLT && E.Kind != Op::ULT) || !Steps.contains(E.A) ||
+      Values.asConstant(Steps.at(E.A)) != 1 ||
+      (E.B >= FirstVarying && !Values.asConstant(E.B)))
+    return NoId;
+  const auto Counter = find_if(
+      Slots, [&](const auto &Entry) { return Entry.second.Input == E.A; });
+  const ExprId First = Counter->second.Like.Value.Bits;
+  const bool IsSigned = E.Kind == Op::SLT;
+  const auto Wide = [&](ExprId Id) {
+    return Values.resize(IsSigned ? Op::SExt : Op::ZExt, Id, 64);
+  };
+  return Values.binary(
+      Op::Sub, Wide(Values.binary(IsSigned ? Op::SMax : Op::UMax, E.B, First)),
+      Wide(First));
+}
+
+void HostInterpreter::Widening::finish(HostState &Exit, const HostState &Back) {
+  if (Exit.Path.size() != Entry.Path.size() + 1)
+    return;
+  const DenseMap<ExprId, ExprId> Steps = findSteps(Back);
+  const ExprId Count = countIterations(Values.negate(Exit.Path.back()), Steps);
+  for (const auto &[Place, Changing] : Slots) {
+    if (Count == NoId || Changing.Input == NoId ||
+        !Steps.contains(Changing.Input))
+      continue;
+    const std::map<int64_t, Cell> &Cells =
+        Memory.contents(Exit, Place.first).Cells;
+    if (auto It = Cells.find(Place.second);
+        It == Cells.end() || It->second.Value.Bits != Changing.Input)
+      continue;
+    const ExprId Gained = Values.binary(
+        Op::Mul, Values.resize(Op::SExt, Count, 8 * Changing.Like.Size),
+        Steps.at(Changing.Input));
+    Memory.edit(Exit, Place.first).Cells.at(Place.second).Value.Bits =
+        Values.binary(Op::Add, Changing.Like.Value.Bits, Gained);
+  }
+}
+
+HostState HostInterpreter::Widening::countedIteration(HostState Start,
+                                                      const HostState &Back,
+                                                      bool OneExit) {
+  const DenseMap<ExprId, ExprId> Steps = findSteps(Back);
   // Iteration k is reached if k - 1 continued, and for a loop that counts
   // towards its only bound, only then.
   const ArrayRef Continued = ArrayRef(Back.Path).drop_front(Entry.Path.size());
@@ -241,6 +343,8 @@ HostInterpreter::summarizeLoop(const llvm::Loop &L, const HostState &S) {
               Trial.Back ? Changes.countedIteration(Start, *Trial.Back,
                                                     Trial.Exits.size() == 1)
                          : Start);
+  if (Trial.Back && Trial.Exits.size() == 1)
+    Changes.finish(Trial.Exits.front().State, *Trial.Back);
   return std::move(Trial.Exits);
 }
 

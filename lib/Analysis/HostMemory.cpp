@@ -37,9 +37,13 @@ FillId HostMemory::addFill(Fill New) {
 ObjectId HostMemory::allocate(HostState &S, HostObject Object, bool Zeroed) {
   Object.Volatile = Object.Kind == Target::Device;
   Objects.push_back(Object);
-  S.Objects[size() - 1] =
-      std::make_shared<Contents>(Contents{addFill({.Zero = Zeroed})});
+  renew(S, size() - 1, Zeroed);
   return size() - 1;
+}
+
+void HostMemory::renew(HostState &S, ObjectId Id, bool Zeroed) {
+  S.Objects[Id] =
+      std::make_shared<Contents>(Contents{addFill({.Zero = Zeroed})});
 }
 
 ObjectId HostMemory::external(InputKind Kind) {
@@ -91,8 +95,8 @@ HostValue HostMemory::valueOf(Constant *C) {
 }
 
 const Contents &HostMemory::contents(const HostState &S, ObjectId Id) {
-  if (auto It = S.Objects.find(Id); It != S.Objects.end())
-    return *It->second;
+  if (const Contents *Held = S.Objects.find(Id).get())
+    return *Held;
   auto [It, New] = Untouched.try_emplace(Id);
   if (New)
     It->second.Fill = Objects[Id].Initial ? *Objects[Id].Initial : addFill({});
@@ -100,11 +104,11 @@ const Contents &HostMemory::contents(const HostState &S, ObjectId Id) {
 }
 
 Contents &HostMemory::edit(HostState &S, ObjectId Id) {
-  if (auto It = S.Objects.find(Id);
-      It != S.Objects.end() && It->second.use_count() == 1)
-    return *It->second;
-  auto Own = std::make_shared<Contents>(contents(S, Id));
-  return *(S.Objects[Id] = Own);
+  const Contents &Old = contents(S, Id);
+  std::shared_ptr<Contents> &Held = S.Objects[Id];
+  if (Held.use_count() != 1)
+    Held = std::make_shared<Contents>(Old);
+  return *Held;
 }
 
 HostValue HostMemory::readFill(FillId Id, int64_t Offset, int64_t Size,
@@ -360,6 +364,18 @@ void HostMemory::clear(HostState &S, const HostValue &To, ExprId Bytes) {
   update(S, To, {{0, {*Size, {}, addFill({.Zero = true})}}});
 }
 
+void HostMemory::fill(HostState &S, const HostValue &To, const HostValue &From,
+                      ExprId Bytes) {
+  const SmallVector<ObjectId, 2> Targets = Values.objectsOf(To);
+  if (Targets.size() != 1 || Objects[Targets[0]].Kind != Target::Device)
+    return copy(S, To, From, Bytes);
+  History Past = contents(S, Targets[0]).Past;
+  Past.merge({.Freed = Past.Freed,
+              .FilledTo = {Values.binary(Op::Add, To.Bits, Bytes)}});
+  copy(S, To, From, Bytes);
+  edit(S, Targets[0]).Past = std::move(Past);
+}
+
 void HostMemory::readInput(HostState &S, const HostValue &To,
                            std::optional<int64_t> Bytes) {
   // The variable ends where the next one that has a value begins.
@@ -418,6 +434,6 @@ void HostMemory::forget(HostState &S, ObjectId Id, int64_t Offset,
 void HostMemory::forgetEscaped(HostState &S) {
   // Forgetting one object may let others escape.
   for (size_t I = 0; I != Escaped.size(); ++I)
-    if (Objects[Escaped[I]].Initial || S.Objects.contains(Escaped[I]))
+    if (Objects[Escaped[I]].Initial || S.Objects.find(Escaped[I]))
       forget(S, Escaped[I]);
 }

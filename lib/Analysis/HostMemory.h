@@ -12,7 +12,7 @@
 #ifndef KERNPROOF_LIB_ANALYSIS_HOSTMEMORY_H
 #define KERNPROOF_LIB_ANALYSIS_HOSTMEMORY_H
 
-#include "HostValues.h"
+#include "ObjectMap.h"
 
 #include <deque>
 #include <map>
@@ -54,6 +54,8 @@ struct History {
   bool Written = false;
   const llvm::DILocation *Freed = nullptr;
   std::vector<KernelUse> Uses;
+  /// Unless it is Written, the offsets up to which copies and memsets went.
+  std::vector<ExprId> FilledTo;
 
   void merge(const History &Other);
   bool operator==(const History &) const = default;
@@ -68,7 +70,7 @@ struct Contents {
 /// Copies share their contents until one of them writes.
 struct HostState {
   HostPath Path;
-  llvm::DenseMap<ObjectId, std::shared_ptr<Contents>> Objects{0};
+  ObjectMap Objects;
 };
 
 class HostMemory {
@@ -82,6 +84,8 @@ public:
   ObjectId size() const { return Objects.size(); }
 
   ObjectId allocate(HostState &S, HostObject Object, bool Zeroed = false);
+  /// Begins the life of an object again.
+  void renew(HostState &S, ObjectId Id, bool Zeroed = false);
   /// What a pointer from the unseen caller points to.
   ObjectId external(InputKind Kind);
   HostValue valueOf(llvm::Constant *C);
@@ -92,6 +96,9 @@ public:
   void copy(HostState &S, const HostValue &To, const HostValue &From,
             ExprId Bytes);
   void clear(HostState &S, const HostValue &To, ExprId Bytes);
+  /// A copy or a memset of CUDA's, whose reach is kept for device memory.
+  void fill(HostState &S, const HostValue &To, const HostValue &From,
+            ExprId Bytes);
   /// Fills the variable at \p To, or \p Bytes there, with new Free inputs.
   void readInput(HostState &S, const HostValue &To,
                  std::optional<int64_t> Bytes = {});

@@ -14,6 +14,14 @@ void History::merge(const History &Other) {
   for (const KernelUse &Use : Other.Uses)
     if (!is_contained(Uses, Use))
       Uses.push_back(Use);
+  for (ExprId End : Other.FilledTo)
+    if (!is_contained(FilledTo, End))
+      FilledTo.push_back(End);
+  // A loop that copies piece by piece adds one more in each trial.
+  constexpr size_t MaxFills = 3;
+  Written |= FilledTo.size() > MaxFills;
+  if (Written)
+    FilledTo.clear();
 }
 
 void HostMemory::mergeInto(Contents &Then, ExprId Condition,
@@ -59,40 +67,43 @@ void HostMemory::mergeInto(HostState &Then, const HostState &Else) {
   const ExprId Theirs =
       Values.conjunction(ArrayRef(Else.Path).drop_front(Common));
   const bool Apart = Then.Path.size() != Common && Else.Path.size() != Common;
-  const ExprId Condition = Apart ? Ours : Values.input(1, InputKind::Opaque);
+  // The branch at which they parted tells them apart, and reads the least.
+  const bool Forked =
+      Apart && Values.negate(Then.Path[Common]) == Else.Path[Common];
+  const ExprId Condition = Forked  ? Then.Path[Common]
+                           : Apart ? Ours
+                                   : Values.input(1, InputKind::Opaque);
   Then.Path.truncate(Common);
   if (Apart && Values.negate(Ours) != Theirs)
     Then.Path.push_back(Values.binary(Op::Or, Ours, Theirs));
 
-  SmallVector<ObjectId> Differing;
-  for (const auto &[Id, Held] : Then.Objects)
-    if (Objects[Id].Initial && !Else.Objects.contains(Id))
-      Differing.push_back(Id);
-  for (const auto &[Id, Held] : Else.Objects) {
+  for (ObjectId Id : Then.Objects.differing(Else.Objects)) {
     // An object that only one path made cannot be reached on the other.
-    const auto Twin = Then.Objects.find(Id);
-    if (Twin == Then.Objects.end() && !Objects[Id].Initial)
-      Then.Objects[Id] = Held;
-    else if (Twin == Then.Objects.end() || Twin->second != Held)
-      Differing.push_back(Id);
+    const std::shared_ptr<Contents> &OfElse = Else.Objects.find(Id);
+    if (Objects[Id].Initial || (OfElse && Then.Objects.find(Id)))
+      mergeInto(edit(Then, Id), Condition, contents(Else, Id));
+    else if (OfElse)
+      Then.Objects[Id] = OfElse;
   }
-  sort(Differing);
-  for (ObjectId Id : Differing)
-    mergeInto(edit(Then, Id), Condition, contents(Else, Id));
 }
 
 HostState HostMemory::merge(std::vector<HostState> States) {
   // Undoing the latest branch first lets conditions cancel.
   sort(States,
        [](const HostState &A, const HostState &B) { return A.Path < B.Path; });
-  while (States.size() > 1) {
-    size_t Closest = 0;
-    for (size_t I = 1; I + 1 != States.size(); ++I)
-      if (commonLength(States[I].Path, States[I + 1].Path) >
-          commonLength(States[Closest].Path, States[Closest + 1].Path))
-        Closest = I;
-    mergeInto(States[Closest], States[Closest + 1]);
-    States.erase(States.begin() + Closest + 1);
+  std::vector<HostState> Waiting;
+  // Merges those that have at least \p Length conditions in common.
+  const auto MergeFrom = [&](size_t Length) {
+    for (; Waiting.size() > 1 &&
+           commonLength(Waiting.end()[-2].Path, Waiting.back().Path) >= Length;
+         Waiting.pop_back())
+      mergeInto(Waiting.end()[-2], Waiting.back());
+  };
+  for (HostState &Next : States) {
+    if (!Waiting.empty())
+      MergeFrom(commonLength(Waiting.back().Path, Next.Path));
+    Waiting.push_back(std::move(Next));
   }
-  return std::move(States.front());
+  MergeFrom(0);
+  return std::move(Waiting.front());
 }

@@ -17,6 +17,12 @@ ExprId HostValues::input(unsigned Width, InputKind Kind, std::string Name) {
   return leaf(Op::Scalar, Width, std::ssize(Kinds) - 1);
 }
 
+ExprId HostValues::ofDevice(ExprId Id, int64_t TypicalValue) {
+  Kinds[Exprs[Id].Value] = InputKind::Device;
+  Typical[Exprs[Id].Value] = TypicalValue;
+  return Id;
+}
+
 void HostValues::name(ExprId Id, function_ref<std::string()> Name) {
   constexpr unsigned MaxVisits = 8;
   SmallVector<ExprId> Copies = {Id};
@@ -32,7 +38,9 @@ void HostValues::name(ExprId Id, function_ref<std::string()> Name) {
 }
 
 HostValue HostValues::pointer(ObjectId Object, int64_t Offset) {
-  return {constant(Offset, 64), constant(Object, 64)};
+  return {Object == Anywhere ? input(64, InputKind::Opaque)
+                             : constant(Offset, 64),
+          constant(Object, 64)};
 }
 
 HostValue HostValues::displaceBy(HostValue Pointer, ExprId Bytes) {

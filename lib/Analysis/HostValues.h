@@ -21,7 +21,8 @@ namespace kernproof {
 
 using ObjectId = uint32_t;
 inline constexpr ObjectId NullObject = 0;
-/// What a pointer that was not followed points to.
+/// What a pointer that was not followed points to. Its offset is an input, so
+/// that two such pointers are equal only if one is a copy of the other.
 inline constexpr ObjectId Anywhere = 1;
 
 /// With no member set, any value.
@@ -56,6 +57,9 @@ public:
 
   ExprId input(unsigned Width, InputKind Kind, std::string Name = {});
   InputKind kindOf(uint32_t Input) const { return Kinds[Input]; }
+  /// Makes the input \p Id one that the GPU decides, and returns it.
+  ExprId ofDevice(ExprId Id, int64_t TypicalValue);
+  int64_t typicalOf(uint32_t Input) const { return Typical.at(Input); }
   /// Names the inputs that \p Id is a copy of, unless they have names.
   void name(ExprId Id, llvm::function_ref<std::string()> Name);
 
@@ -91,6 +95,7 @@ public:
 
 private:
   std::vector<InputKind> Kinds;
+  llvm::DenseMap<uint32_t, int64_t> Typical;
   llvm::DenseMap<ExprId, llvm::SmallVector<ExprId, 2>> Joined;
 };
 

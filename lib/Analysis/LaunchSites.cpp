@@ -16,7 +16,8 @@ using namespace kernproof;
 
 namespace {
 
-/// A kernel with more distinct launches gets one that stands for the rest.
+/// Past so many distinct launches of a kernel, each place in the source adds
+/// one.
 constexpr size_t MaxSites = 256;
 /// No allocation is larger.
 constexpr int64_t MaxBytes = int64_t{1} << 40;
@@ -33,11 +34,11 @@ std::string signatureOf(StringRef Symbol) {
 
 class SiteCollector {
 public:
-  SiteCollector(Module &Host, ArrayRef<const Summary *> Kernels);
-  std::vector<std::vector<LaunchSite>> run();
+  SiteCollector(Module &Host, ArrayRef<StubbedKernel> Kernels);
+  std::vector<KernelLaunches> run(function_ref<bool(const Function &)> IsEntry);
 
 private:
-  std::optional<size_t> kernelOf(const Function *Stub);
+  ArrayRef<size_t> kernelsOf(const GlobalValue *Stub) const;
   HostValue parameter(HostState &S, const HostLaunch &Launch, uint32_t Index,
                       uint32_t Offset, Type *Ty);
   SiteBuffer describe(HostState &S, const HostValue &Pointer,
@@ -50,35 +51,31 @@ private:
                     const Summary *Kernel);
 
   Module &Host;
-  ArrayRef<const Summary *> Kernels;
+  ArrayRef<StubbedKernel> Kernels;
   PointerType *PointerTy;
   HostValues Values;
   HostMemory Memory;
-  StringMap<size_t> BySignature;
-  DenseMap<const Function *, std::optional<size_t>> ByStub;
+  /// Several files may each have their copy of a template's instance.
+  DenseMap<const GlobalValue *, SmallVector<size_t, 1>> ByStub;
   std::set<std::pair<const DILocation *, std::vector<ExprId>>> Seen;
-  std::vector<std::vector<LaunchSite>> Sites;
-  std::vector<bool> Incomplete;
+  DenseSet<std::pair<const DILocation *, size_t>> Places;
+  std::vector<KernelLaunches> Found;
 };
 
 } // namespace
 
-SiteCollector::SiteCollector(Module &Host, ArrayRef<const Summary *> Kernels)
+SiteCollector::SiteCollector(Module &Host, ArrayRef<StubbedKernel> Kernels)
     : Host(Host), Kernels(Kernels),
       PointerTy(PointerType::getUnqual(Host.getContext())),
-      Memory(Values, Host.getDataLayout()), Sites(Kernels.size()),
-      Incomplete(Kernels.size()) {
+      Memory(Values, Host.getDataLayout()), Found(Kernels.size()) {
   for (auto [Index, Kernel] : enumerate(Kernels))
-    BySignature[signatureOf(Kernel->Symbol)] = Index;
+    if (const Function *Stub = Host.getFunction(Kernel.Stub))
+      ByStub[Stub].push_back(Index);
 }
 
-std::optional<size_t> SiteCollector::kernelOf(const Function *Stub) {
-  auto [It, New] = ByStub.try_emplace(Stub);
-  if (New && Stub && isKernelStub(*Stub))
-    if (auto Found = BySignature.find(signatureOf(Stub->getName()));
-        Found != BySignature.end())
-      It->second = Found->second;
-  return It->second;
+ArrayRef<size_t> SiteCollector::kernelsOf(const GlobalValue *Stub) const {
+  const auto It = ByStub.find(Stub);
+  return It == ByStub.end() ? ArrayRef<size_t>() : It->second;
 }
 
 HostValue SiteCollector::parameter(HostState &S, const HostLaunch &Launch,
@@ -118,6 +115,8 @@ SiteBuffer SiteCollector::describe(HostState &S, const HostValue &Pointer,
     B.Allocated = Locations.get(Memory[Targets.front()].Allocated);
   B.Freed = Locations.get(Past.Freed);
   B.MayBeWritten = Past.Written;
+  if (!Past.Written)
+    B.FilledTo = std::move(Past.FilledTo);
   B.EarlierUses = std::move(Past.Uses);
   return B;
 }
@@ -136,8 +135,11 @@ SiteCollector::conditionsFor(std::vector<ExprId> Roots, const HostPath &Path,
   std::vector<std::pair<ExprId, std::vector<uint32_t>>> Candidates;
   for (ExprId Condition : Path) {
     std::vector<uint32_t> Inputs = Dependence(Graph, {Condition}).Scalars;
-    if (Graph.Exprs[Condition].isComparison() ||
-        none_of(Inputs, [&](uint32_t I) {
+    // A status code stands for all the conditions that chose it.
+    const Expr &E = Graph.Exprs[Condition];
+    const bool IsOfStatus = (E.Kind == Op::Eq || E.Kind == Op::Ne) &&
+                            Graph.Exprs[E.A].Kind == Op::Select;
+    if ((E.isComparison() && !IsOfStatus) || none_of(Inputs, [&](uint32_t I) {
           return Values.kindOf(I) == InputKind::Opaque;
         }))
       Candidates.emplace_back(Condition, std::move(Inputs));
@@ -159,7 +161,7 @@ SiteCollector::conditionsFor(std::vector<ExprId> Roots, const HostPath &Path,
 
 void SiteCollector::record(HostState &S, const HostLaunch &Launch,
                            size_t Index) {
-  const Summary &Kernel = *Kernels[Index];
+  const Summary &Kernel = *Kernels[Index].Kernel;
   LaunchSite Site = {.Grid = Launch.Grid,
                      .Block = Launch.Block,
                      .DynamicShared = Launch.DynamicShared};
@@ -190,8 +192,10 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
        {MutableArrayRef<ExprId>(Site.Grid), {Site.Block}, {Site.Scalars}})
     append_range(Fields, make_pointer_range(List));
   for (SiteBuffer &B : Site.Buffers)
-    if (B.Kind != Target::Unknown)
+    if (B.Kind != Target::Unknown) {
       Fields.append({&B.Allocation, &B.Offset, &B.Size});
+      append_range(Fields, make_pointer_range(B.FilledTo));
+    }
 
   std::vector<ExprId> Key;
   append_range(Key, make_pointee_range(Fields));
@@ -204,8 +208,9 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   Key.push_back(Index);
   if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
     return;
-  if (Sites[Index].size() == MaxSites) {
-    Incomplete[Index] = true;
+  if (!Places.insert({Launch.Loc, Index}).second &&
+      Found[Index].Sites.size() >= MaxSites) {
+    Found[Index].Incomplete = true;
     return;
   }
 
@@ -218,6 +223,8 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
       InputKind Kind = Values.kindOf(E.Value);
       if (Kind == InputKind::Counter && Doubtful.contains(E.Value))
         Kind = InputKind::Opaque;
+      if (Kind == InputKind::Device)
+        Site.Typical[Site.Inputs.size()] = Values.typicalOf(E.Value);
       return Copies[Id] = Site.addInput(Values.graph().Scalars[E.Value].Name,
                                         E.Width, Kind);
     }
@@ -229,7 +236,7 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   for (ExprId *Field : Fields)
     *Field = Copy(Copy, *Field);
   Site.addPointerInputs(Kernel);
-  Sites[Index].push_back(std::move(Site));
+  Found[Index].Sites.push_back(std::move(Site));
 }
 
 /// A kernel may write what it is given.
@@ -260,29 +267,63 @@ void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
         }
 }
 
-std::vector<std::vector<LaunchSite>> SiteCollector::run() {
+std::vector<KernelLaunches>
+SiteCollector::run(function_ref<bool(const Function &)> IsEntry) {
   HostInterpreter Interpreter(
       Host, Values, Memory,
       [&](HostState &S, const HostLaunch &Launch, bool Final) {
-        const std::optional<size_t> Index = kernelOf(Launch.Stub);
-        if (Index && Final)
-          record(S, Launch, *Index);
-        applyEffects(S, Launch, Index ? Kernels[*Index] : nullptr);
+        const ArrayRef<size_t> Copies = kernelsOf(Launch.Stub);
+        if (Final)
+          for (size_t Index : Copies)
+            record(S, Launch, Index);
+        applyEffects(S, Launch,
+                     Copies.empty() ? nullptr : Kernels[Copies[0]].Kernel);
       });
-  Interpreter.run();
+  Interpreter.run(IsEntry);
 
   for (ObjectId Id = 0; Id != Memory.size(); ++Id)
     if (Memory[Id].Escaped)
-      if (auto Index = kernelOf(dyn_cast_or_null<Function>(Memory[Id].Global)))
-        Incomplete[*Index] = true;
-  for (auto [Index, Kernel] : enumerate(Kernels))
-    if (Sites[Index].empty() || Incomplete[Index] ||
-        Interpreter.missedLaunches())
-      Sites[Index].push_back(anyLaunch(*Kernel));
-  return std::move(Sites);
+      for (size_t Index : kernelsOf(Memory[Id].Global))
+        Found[Index].Incomplete = true;
+  for (KernelLaunches &Launches : Found)
+    Launches.Incomplete |= Interpreter.missedLaunches();
+  return std::move(Found);
 }
 
-std::vector<std::vector<LaunchSite>>
-kernproof::findLaunchSites(Module &Host, ArrayRef<const Summary *> Kernels) {
-  return SiteCollector(Host, Kernels).run();
+std::vector<StubbedKernel>
+kernproof::findStubs(Module &Host, ArrayRef<const Summary *> Kernels) {
+  StringMap<std::string> BySignature;
+  for (Function &F : Host)
+    if (isKernelStub(F))
+      BySignature[signatureOf(F.getName())] = F.getName();
+  std::vector<StubbedKernel> Stubs;
+  for (const Summary *Kernel : Kernels)
+    Stubs.push_back({Kernel, BySignature.lookup(signatureOf(Kernel->Symbol))});
+  return Stubs;
+}
+
+std::vector<std::string> kernproof::findExportedLaunchers(Module &Host) {
+  std::vector<std::string> Names;
+  for (const Function *F : findLaunching(Host)) {
+    if (F->isDeclaration() || F->isDiscardableIfUnused() ||
+        F->getName() == "main")
+      continue;
+    std::string Name = F->getName().str();
+    if (ItaniumPartialDemangler Demangler;
+        !Demangler.partialDemangle(Name.c_str()) && Demangler.isFunction()) {
+      const std::unique_ptr<char, decltype(&std::free)> Base(
+          Demangler.getFunctionBaseName(nullptr, nullptr), &std::free);
+      Name = Base.get();
+    }
+    StringRef Plain = Name;
+    Plain.consume_front(StubMark);
+    Names.push_back(Plain.str());
+  }
+  return Names;
+}
+
+std::vector<KernelLaunches>
+kernproof::findLaunchSites(Module &Host, ArrayRef<StubbedKernel> Kernels,
+                           function_ref<bool(const Function &)> IsEntry) {
+  return SiteCollector(Host, Kernels).run(IsEntry);
 }

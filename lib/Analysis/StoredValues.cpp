@@ -11,7 +11,7 @@ using namespace kernproof;
 
 static constexpr size_t MaxSlice = 200;
 
-static bool isArithmeticCall(const CallBase &Call) {
+bool kernproof::isArithmeticCall(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
   return getSpecialRegister(Call) ||
          (Callee && (Callee->isIntrinsic()
@@ -105,16 +105,14 @@ void kernproof::describeStoredValues(KernelAccesses &Accesses,
   for (auto [A, Operand] : zip(Accesses.Kernel.Accesses, Accesses.Operands)) {
     Instruction *I = Operand.Inst;
     auto *Update = dyn_cast<AtomicRMWInst>(I);
-    auto *Call = dyn_cast<IntrinsicInst>(I);
     if (auto *Store = dyn_cast<StoreInst>(I))
       A.Value = Hasher.hash(Store->getValueOperand());
     else if (auto *Fill = dyn_cast<MemSetInst>(I))
       A.Value = Hasher.hash(Fill->getValue());
     else if (isa<MemTransferInst>(I) && A.Kind == Operation::Store)
       A.Value = Hasher.hash(I);
-    else if (Update ? Update->getOperation() == AtomicRMWInst::Xchg
-                    : Call && Call->getCalledFunction()->getName().contains(
-                                  ".exch."))
-      A.Value = Values.Exprs.constant(0, 64);
+    else if (Update && Update->getOperation() == AtomicRMWInst::Add &&
+             isIndex(Update->getValOperand()))
+      A.Value = Values.value(Update->getValOperand());
   }
 }

@@ -14,8 +14,11 @@
 
 namespace kernproof {
 
-/// Sets Access::Value for stores and exchanges, unless the value comes from
-/// other threads or is too much work.
+/// Whether \p Call only computes, from its operands or the thread's ids.
+bool isArithmeticCall(const llvm::CallBase &Call);
+
+/// Sets Access::Value for stores, unless the value comes from other threads or
+/// is too much work. That of an atomic addition is the integer which it adds.
 void describeStoredValues(KernelAccesses &Accesses, ValueTranslator &Values);
 
 } // namespace kernproof

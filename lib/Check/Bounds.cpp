@@ -3,7 +3,6 @@
 #include "Bounds.h"
 
 #include "kernproof/Check/QuickChecks.h"
-#include "kernproof/Model/Dependence.h"
 #include "kernproof/Report/Describe.h"
 
 #include <algorithm>
@@ -12,10 +11,13 @@ using namespace kernproof;
 
 static constexpr char PastLimits[] = "not proved within the solver's limits";
 
-BoundsCheck::BoundsCheck(Solver &Engine, const Summary &S,
-                         const LaunchSite &Site, const Instance &Usual,
-                         Report &R)
-    : Engine(Engine), S(S), Site(Site), Usual(Usual), R(R), Quick(S) {
+BoundsCheck::BoundsCheck(Solver &Engine, Prober &Probes, const Summary &S,
+                         const DependenceTable &Reads, const LaunchSite &Site,
+                         const Instance &Usual, Report &R)
+    : Engine(Engine), Probes(Probes), S(S), Reads(Reads), Site(Site),
+      Usual(Usual), R(R), Quick(S), Guards(Engine, S, Site) {
+  Engine.grant(S);
+  Probes.grant();
   Launches.assign(Usual.Values);
   Least = Usual.Values.Buffers;
   if (!Site.Inputs.empty()) {
@@ -35,13 +37,20 @@ BoundsCheck::BoundsCheck(Solver &Engine, const Summary &S,
   Quick.start(Launches, Least);
 }
 
+const std::vector<int64_t> &BoundsCheck::inputsFor(int64_t Size) const {
+  const auto [It, IsNew] = UsualInputs.try_emplace(Size);
+  if (IsNew)
+    It->second = usualInputs(S, Site, Size);
+  return It->second;
+}
+
 bool BoundsCheck::isFixed(ExprId InSite) const {
   return InSite != NoId && Site.Values.Exprs[InSite].Kind == Op::Constant;
 }
 
 /// Whether the offset of \p A needs the distance between two allocations.
 bool BoundsCheck::spansAllocations(const Access &A) const {
-  const std::vector<BufferId> Read = Dependence(S, {A.Offset}).Addresses;
+  const std::vector<BufferId> Read = Reads.of({A.Offset}).Addresses;
   return Read.size() > 1 && std::ranges::any_of(Read, [&](BufferId Id) {
            return Id >= Site.Buffers.size() ||
                   !isFixed(Site.Buffers[Id].Allocation) ||
@@ -50,18 +59,12 @@ bool BoundsCheck::spansAllocations(const Access &A) const {
          });
 }
 
-/// Whether no byte at all may be touched through \p B.
-static bool isDead(const SiteBuffer &B) {
-  return B.Kind == Target::Host || B.Kind == Target::Null || B.Freed != NoId;
-}
-
 std::vector<uint32_t> BoundsCheck::reliedOn(AccessId Id) const {
   const Access &A = S.Accesses[Id];
   const bool IsArgument = A.Buffer < Site.Buffers.size();
-  if (IsArgument && isDead(Site.Buffers[A.Buffer]))
-    return Site.inputsOf(Site.feeding(S, {A.Guard}, A.Loop));
-  std::vector<ExprId> Roots =
-      Site.feeding(S, {A.Offset, A.Bytes, A.Guard}, A.Loop);
+  if (IsArgument && Site.Buffers[A.Buffer].isDead())
+    return Site.inputsOf(Site.feeding(Reads.of({A.Guard}, A.Loop)));
+  std::vector<ExprId> Roots = Site.feeding(Reads.of(A));
   if (IsArgument)
     Roots.insert(Roots.end(),
                  {Site.Buffers[A.Buffer].Offset, Site.Buffers[A.Buffer].Size});
@@ -71,23 +74,14 @@ std::vector<uint32_t> BoundsCheck::reliedOn(AccessId Id) const {
 }
 
 BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, AccessId Id) const {
-  const Access &A = S.Accesses[Id];
-  const Buffer &B = S.Buffers[A.Buffer];
-  TermBuilder &Terms = Q.terms();
-  SymbolicThread &Thread = Q.addThread(A.Loop);
-  const Term Offset = Thread.value(A.Offset), Bytes = Thread.value(A.Bytes);
+  return attempt(Q, Q.addThread(S.Accesses[Id].Loop), Id);
+}
 
-  // From here on, offsets count from the start of the allocation.
-  Term Start = Offset;
-  Term Size = B.Kind == BufferKind::DynamicShared ? Q.dynamicShared()
-                                                  : Terms.constant(B.Size);
-  if (B.Kind == BufferKind::Argument) {
-    const SiteBuffer &Passed = Site.Buffers[A.Buffer];
-    if (Passed.Kind == Target::Device && !isDead(Passed)) {
-      Start = Terms.add(Offset, Q.hostValue(Passed.Offset));
-      Size = Q.hostValue(Passed.Size);
-    }
-  }
+BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, SymbolicThread &Thread,
+                                          AccessId Id) const {
+  const Access &A = S.Accesses[Id];
+  const Term Offset = Thread.value(A.Offset), Bytes = Thread.value(A.Bytes);
+  const auto [Start, Size] = Q.place(A.Buffer, Offset);
   z3::expr Wrong = Start.Value < 0 || Bytes.Value < 0 ||
                    Start.Value + Bytes.Value > Size.Value;
   if (A.Align > 1)
@@ -99,7 +93,7 @@ BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, AccessId Id) const {
 std::optional<BoundsCheck::Witness>
 BoundsCheck::probe(std::optional<Instance> Of, AccessId Id) const {
   if (Of)
-    if (std::optional<Violation> V = probeAccess(S, Of->Values, Id).Found)
+    if (std::optional<Violation> V = Probes.probe(Of->Values, Id).Found)
       return Witness{std::move(*Of), std::move(*V)};
   return std::nullopt;
 }
@@ -115,53 +109,12 @@ BoundsCheck::confirm(const std::optional<Example> &Candidate,
     return Earliest;
 
   const ThreadExample &Where = Candidate->Threads.front();
-  Replay Thread(S, Of->Values);
+  Replay &Thread = Probes.replay(Of->Values);
   Thread.setThread(Where.Id);
   std::optional<Violation> V = firstViolation(Thread, Id);
   if (!V && Where.replay(Thread, S.Accesses[Id].Loop))
     V = violationAt(Thread, Id);
   return V ? std::optional(Witness{std::move(*Of), *V}) : std::nullopt;
-}
-
-/// Whether in every launch one of a few threads faults: the first, the last, or
-/// the one just below an argument.
-bool BoundsCheck::alwaysFaults(AccessId Id, const Violation &Seen) const {
-  const Access &A = S.Accesses[Id];
-  const Dependence Reads(S, A), Looping(S, {}, A.Loop);
-  if (!Reads.Unknowns.empty())
-    return false;
-  // A later iteration will do only if every thread of every launch reaches it.
-  const bool SameLoops = Looping.Registers == 0 &&
-                         Site.inputsOf(Site.feeding(S, {}, A.Loop)).empty();
-
-  Query Q(Engine, S, Site, Arithmetic::Ideal);
-  TermBuilder &Terms = Q.terms();
-  z3::expr Escapes = Engine.context().bool_val(true);
-  const auto Candidate = [&](auto Place) {
-    const Attempt One = attempt(Q, Id);
-    Escapes = both(Escapes, negation(One.Faults));
-    for (size_t Depth = 0; LoopId Around : loopNest(S, A.Loop))
-      Terms.assume(
-          One.Thread.iteration(Around) ==
-          Terms.number(SameLoops ? Seen.Where.Iterations[Depth++] : 0));
-    for (unsigned Axis = 0; Axis != 3; ++Axis) {
-      const Term &Width = Q.blockDim(Axis);
-      const z3::expr Last = Terms.multiply(Q.gridDim(Axis), Width).Value - 1;
-      const z3::expr Index =
-          One.Thread.blockIdx(Axis) * Width.Value + One.Thread.threadIdx(Axis);
-      Terms.assume(Index ==
-                   z3::max(Terms.number(0), z3::min(Place(Axis, Last), Last)));
-    }
-  };
-  Candidate([&](unsigned, const z3::expr &) { return Terms.number(0); });
-  Candidate([](unsigned, const z3::expr &Last) { return Last; });
-  for (uint32_t Index : std::span(Reads.Scalars)
-                            .first(std::min<size_t>(Reads.Scalars.size(), 2)))
-    Candidate([&](unsigned Axis, const z3::expr &) {
-      return Axis ? Terms.number(0)
-                  : Q.hostValue(Site.Scalars[Index]).Value - 1;
-    });
-  return Q.check(Escapes) == Answer::Impossible;
 }
 
 BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
@@ -170,8 +123,8 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
   const InputKind Needs = Site.worstOf(Relied);
   // A pointer to the host is wrong whatever the sizes are.
   if (Needs == InputKind::Counter ||
-      (F.Kind == FindingKind::HostPointer && Needs == InputKind::Free) ||
-      alwaysFaults(Id, W.Fault)) {
+      (F.Kind == FindingKind::HostPointer && Needs != InputKind::Opaque) ||
+      alwaysFaults(Id, W) || strideAlwaysFaults(Id)) {
     const std::string Reason = F.Message;
     R.add(std::move(F));
     return {Verdict::Violated, Reason};
@@ -182,7 +135,7 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
   std::string Need = describeNeed(Site, W.Failing, Relied);
   // A default value, say, which the program uses unless it is told another.
   if (Need.empty())
-    for (uint32_t Index : Dependence(S, S.Accesses[Id]).Scalars)
+    for (uint32_t Index : Reads.of(S.Accesses[Id]).Scalars)
       Need += (Need.empty() ? "; fails for " : ", ") + scalarName(S, Index) +
               " = " + std::to_string(W.Failing.Values.Scalars[Index]);
   F.Level = Severity::Warning;
@@ -195,14 +148,15 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
 std::string BoundsCheck::whyOpen(AccessId Id,
                                  std::span<const uint32_t> Relied) const {
   const Access &A = S.Accesses[Id];
-  if (const Dependence Index(S, {A.Offset, A.Bytes}); !Index.Unknowns.empty())
+  if (const Dependence Index = Reads.of({A.Offset, A.Bytes});
+      !Index.Unknowns.empty())
     return "the index depends on " + S.Unknowns[Index.Unknowns.front()].Reason;
   if (!Site.InSight)
     return "it depends on a launch that is not in sight";
   if (Site.worstOf(Relied) == InputKind::Opaque)
     return "it depends on a host value that is known only at run time";
-  if (const Dependence Reads(S, A); !Reads.Unknowns.empty())
-    return "its guard depends on " + S.Unknowns[Reads.Unknowns.front()].Reason;
+  if (const Dependence All = Reads.of(A); !All.Unknowns.empty())
+    return "its guard depends on " + S.Unknowns[All.Unknowns.front()].Reason;
   return {};
 }
 
@@ -210,15 +164,15 @@ std::string BoundsCheck::whyOpen(AccessId Id,
 BoundsVerdict BoundsCheck::checkUnsized(AccessId Id) {
   const Access &A = S.Accesses[Id];
   const std::vector<uint32_t> Relied = reliedOn(Id);
-  if (!Dependence(S, {A.Offset}).Unknowns.empty())
+  if (Reads.readsData(A.Offset))
     return {Verdict::Checked, whyOpen(Id, Relied), true};
 
-  Replay First(S, Usual.Values, /*Budget=*/1 << 12);
+  Replay &First = Probes.replay(Usual.Values);
   for (LoopId Around : loopNest(S, A.Loop))
     First.enter(Around);
   const std::optional<int64_t> Offset = First.value(A.Offset);
   if (Offset < 0 && Offset && First.holds(A.Guard) == true &&
-      Dependence(S, {A.Offset}).Scalars.empty()) {
+      Reads.of({A.Offset}).Scalars.empty()) {
     Finding F = makeFinding(S, A.Loc, FindingKind::OutOfBounds,
                             describeAccess(S, Id, *Offset) +
                                 " is out of bounds unless " +
@@ -246,12 +200,12 @@ BoundsCheck::tryUsualSizes(AccessId Id,
   if (Relied.empty())
     return std::nullopt;
   for (int64_t Size : {257, 1024})
-    if (auto W = probe(makeInstance(S, Site, usualInputs(S, Site, Size)), Id))
+    if (auto W = probe(makeInstance(S, Site, inputsFor(Size)), Id))
       return W;
   const std::vector<uint32_t> Sizes = sizesAmong(Relied);
   for (size_t I = 0; Sizes.size() > 1 && I != std::min<size_t>(Sizes.size(), 4);
        ++I) {
-    std::vector<int64_t> Inputs = usualInputs(S, Site, 64);
+    std::vector<int64_t> Inputs = inputsFor(64);
     Inputs[Sizes[I]] *= 2;
     if (auto W = probe(makeInstance(S, Site, std::move(Inputs)), Id))
       return W;
@@ -259,35 +213,62 @@ BoundsCheck::tryUsualSizes(AccessId Id,
   return std::nullopt;
 }
 
+BoundsCheck::Outlook BoundsCheck::ask(Query &Q, SymbolicThread &Thread,
+                                      AccessId Id) const {
+  const Attempt Plain = attempt(Q, Thread, Id);
+  const z3::expr Faults =
+      both(Q.prune(Plain.Faults), negation(Plain.Undefined));
+  const Answer CanFault = Q.check(Faults);
+  return {Faults, CanFault,
+          CanFault == Answer::Impossible &&
+              Q.check(Q.prune(Plain.Undefined)) == Answer::Impossible};
+}
+
+std::optional<BoundsCheck::Witness>
+BoundsCheck::findWitness(AccessId Id, std::span<const uint32_t> Relied) {
+  std::optional<Witness> W = tryUsualSizes(Id, Relied);
+  if (W || Site.worstOf(Relied) == InputKind::Opaque ||
+      !Reads.of(S.Accesses[Id]).Unknowns.empty())
+    return W;
+  const LaunchSite OnTypicalGPU = Site.with(Site.Typical);
+  Query Q(Engine, S, OnTypicalGPU, Arithmetic::Ideal);
+  const Attempt Plain = attempt(Q, Id);
+  const z3::expr Faults = both(Plain.Faults, negation(Plain.Undefined));
+  for (int64_t Limit : {int64_t{1} << 11, int64_t{1} << 24})
+    if (!W)
+      W = confirm(Q.findExample(both(Faults, Q.areSizes(Relied, Limit))), Id);
+  // Making an example small is only worth it for one that is real.
+  if (W && !Relied.empty())
+    if (auto Small = confirm(Q.findSmallExample(Faults, Relied), Id))
+      return Small;
+  return W;
+}
+
+/// Asks the questions that stay cheap when solve() is not: those about part of
+/// a long guard, and those that need no steps of the solver.
+bool BoundsCheck::isQuicklySafe(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  const bool IsLong = Guards.isLong(A.Guard);
+  if (!IsLong && !Engine.exhausted())
+    return false;
+  Query Q(Engine, S, Site, Arithmetic::Ideal);
+  SymbolicThread &Thread = Q.addThread(A.Loop);
+  return (!IsLong || Guards.abridge(Q, Thread, A.Guard)) &&
+         ask(Q, Thread, Id).IsSafe;
+}
+
 BoundsVerdict BoundsCheck::solve(AccessId Id,
                                  std::span<const uint32_t> Relied) {
+  const Access &A = S.Accesses[Id];
   Query Ideal(Engine, S, Site, Arithmetic::Ideal);
-  const Attempt Plain = attempt(Ideal, Id);
-  const z3::expr Faults = both(Plain.Faults, negation(Plain.Undefined));
-  const Answer CanFault = Ideal.check(Faults);
-  if (CanFault == Answer::Impossible &&
-      Ideal.check(Plain.Undefined) == Answer::Impossible)
+  const auto [Faults, CanFault, IsSafe] =
+      ask(Ideal, Ideal.addThread(A.Loop), Id);
+  if (IsSafe)
     return {};
-
-  const bool MayReport =
-      Site.InSight && Dependence(S, {S.Accesses[Id].Offset}).Unknowns.empty();
-  if (CanFault != Answer::Impossible && MayReport) {
-    std::optional<Witness> W = tryUsualSizes(Id, Relied);
-    // Making an example small is only worth it for one that is real.
-    if (!W && Site.worstOf(Relied) != InputKind::Opaque &&
-        Dependence(S, S.Accesses[Id]).Unknowns.empty()) {
-      for (int64_t Limit : {int64_t{1} << 11, int64_t{1} << 24})
-        if (!W)
-          W = confirm(
-              Ideal.findExample(both(Faults, Ideal.areSizes(Relied, Limit))),
-              Id);
-      if (W && !Relied.empty())
-        if (auto Small = confirm(Ideal.findSmallExample(Faults, Relied), Id))
-          W = std::move(Small);
-    }
-    if (W)
+  const bool MayReport = Site.InSight && !Reads.readsData(A.Offset);
+  if (CanFault != Answer::Impossible && MayReport)
+    if (const std::optional<Witness> W = findWitness(Id, Relied))
       return report(Id, *W, Relied);
-  }
 
   // Wrapping may be deliberate, and harmless.
   if (CanFault == Answer::Impossible) {
@@ -329,15 +310,15 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
     return checkUnsized(Id);
 
   const std::vector<uint32_t> Relied = reliedOn(Id);
-  const bool IsDead = IsArgument && isDead(Site.Buffers[A.Buffer]);
+  const bool IsDead = IsArgument && Site.Buffers[A.Buffer].isDead();
   if (IsArgument && Relied.empty())
     warnOfSilentWrap(Id);
   // The prover has only the addresses of the usual launch.
-  if ((Relied.empty() || Dependence(S, A).Addresses.empty()) &&
+  if ((Relied.empty() || Reads.of(A).Addresses.empty()) &&
       Quick.proveAccess(Id))
     return {};
   if (Relied.empty() || IsDead) {
-    const Probe Result = probeAccess(S, Usual.Values, Id);
+    const Probe Result = Probes.probe(Usual.Values, Id);
     if (Result.Found)
       return report(Id, {Usual, *Result.Found}, Relied);
     if (Result.Exhaustive && Relied.empty())
@@ -351,8 +332,7 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
       R.add(std::move(*F));
       return Result;
     }
-  if (A.Covered == Coverage::Residual && !IsDead &&
-      !Dependence(S, {A.Offset}).Unknowns.empty())
+  if (A.Covered == Coverage::Residual && !IsDead && Reads.readsData(A.Offset))
     return {Verdict::Checked, A.Reason, true};
   if (!IsArgument && B.Align < A.Align)
     return {Verdict::Checked, "it needs more alignment than " +
@@ -361,6 +341,8 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   // The coverage was assigned by trying all launches.
   if (!IsArgument && !Site.InSight && !Site.inputsOf({Site.Block[0]}).empty())
     return {Verdict::Checked, whyOpen(Id, Relied), true};
+  if (UseSolver && isQuicklySafe(Id))
+    return {};
   if (UseSolver && !Engine.exhausted())
     return solve(Id, Relied);
   if (Site.InSight && Site.worstOf(Relied) != InputKind::Opaque &&

@@ -15,7 +15,7 @@
 #ifndef KERNPROOF_LIB_CHECK_BOUNDS_H
 #define KERNPROOF_LIB_CHECK_BOUNDS_H
 
-#include "kernproof/Check/Query.h"
+#include "LongGuards.h"
 #include "kernproof/Check/Witness.h"
 #include "kernproof/Model/Prover.h"
 
@@ -31,7 +31,8 @@ struct BoundsVerdict {
 class BoundsCheck {
 public:
   /// \p Usual is one of the site's launches. Findings go to \p R.
-  BoundsCheck(Solver &Engine, const Summary &S, const LaunchSite &Site,
+  BoundsCheck(Solver &Engine, Prober &Probes, const Summary &S,
+              const DependenceTable &Reads, const LaunchSite &Site,
               const Instance &Usual, Report &R);
 
   BoundsVerdict check(AccessId Id, bool UseSolver);
@@ -45,13 +46,22 @@ private:
     SymbolicThread &Thread;
     z3::expr Faults, Undefined;
   };
+  /// What ideal arithmetic says of an access.
+  struct Outlook {
+    z3::expr Faults; ///< With nothing undefined.
+    Answer CanFault;
+    bool IsSafe;
+  };
   struct Witness {
     Instance Failing;
     Violation Fault;
   };
 
   Attempt attempt(Query &Q, AccessId Id) const;
+  Attempt attempt(Query &Q, SymbolicThread &Thread, AccessId Id) const;
+  Outlook ask(Query &Q, SymbolicThread &Thread, AccessId Id) const;
   bool spansAllocations(const Access &A) const;
+  const std::vector<int64_t> &inputsFor(int64_t Size) const;
   bool isFixed(ExprId InSite) const;
   std::vector<uint32_t> reliedOn(AccessId Id) const;
   std::optional<Witness> probe(std::optional<Instance> Of, AccessId Id) const;
@@ -59,12 +69,18 @@ private:
                                  AccessId Id) const;
   std::optional<Witness> tryUsualSizes(AccessId Id,
                                        std::span<const uint32_t> Relied) const;
-  bool alwaysFaults(AccessId Id, const Violation &Seen) const;
+  std::optional<Witness> findWitness(AccessId Id,
+                                     std::span<const uint32_t> Relied);
   BoundsVerdict report(AccessId Id, const Witness &W,
                        std::span<const uint32_t> Relied);
   BoundsVerdict checkUnsized(AccessId Id);
+  bool isQuicklySafe(AccessId Id);
   BoundsVerdict solve(AccessId Id, std::span<const uint32_t> Relied);
   std::string whyOpen(AccessId Id, std::span<const uint32_t> Relied) const;
+
+  // Certainty.cpp
+  bool alwaysFaults(AccessId Id, const Witness &Seen) const;
+  bool strideAlwaysFaults(AccessId Id) const;
 
   // Overflow.cpp
   void warnOfSilentWrap(AccessId Id);
@@ -75,7 +91,9 @@ private:
   std::vector<uint32_t> sizesAmong(std::span<const uint32_t> Relied) const;
 
   Solver &Engine;
+  Prober &Probes;
   const Summary &S;
+  const DependenceTable &Reads;
   const LaunchSite &Site;
   const Instance &Usual;
   Report &R;
@@ -84,6 +102,8 @@ private:
   LaunchRange Launches;
   std::vector<BufferExtent> Least;
   Prover Quick;
+  LongGuards Guards;
+  mutable std::map<int64_t, std::vector<int64_t>> UsualInputs; ///< By size.
   int64_t LeastOverflowing = INT64_MAX;
   std::string OverflowRemark;
   unsigned ThresholdsLeft = 12; ///< Accesses for which one is sought.

@@ -2,6 +2,7 @@
 
 #include "kernproof/Check/KernelCheck.h"
 
+#include "ArgumentRaces.h"
 #include "Bounds.h"
 #include "kernproof/Check/QuickChecks.h"
 #include "kernproof/Model/Dependence.h"
@@ -20,8 +21,9 @@ constexpr size_t MaxModelledSites = 4;
 class KernelCheck {
 public:
   KernelCheck(Solver &Engine, const CheckedKernel &K, uint8_t Checks)
-      : Engine(Engine), K(K), S(*K.Kernel), Checks(Checks),
-        Verdicts(S.Accesses.size()), Patterns(S.Accesses.size()) {}
+      : Engine(Engine), K(K), S(*K.Kernel), Checks(Checks), Reads(S),
+        Probes(S, Reads), Verdicts(S.Accesses.size()),
+        Patterns(S.Accesses.size()) {}
 
   Report run();
 
@@ -36,6 +38,8 @@ private:
   const CheckedKernel &K;
   const Summary &S;
   const uint8_t Checks;
+  const DependenceTable Reads;
+  Prober Probes;
   Report R;
   /// Some site has launches, for all that is known, but none could be found.
   bool IsUnclear = false;
@@ -78,7 +82,7 @@ std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
   std::map<uint32_t, int64_t> Chosen;
   for (uint32_t Input = 0; Input != Wanted.size(); ++Input)
     for (int64_t Value : {Wanted[Input], int64_t{32}})
-      if (LaunchSite Next = Narrowed.with(Input, Value); CanLaunch(Next)) {
+      if (LaunchSite Next = Narrowed.with({{Input, Value}}); CanLaunch(Next)) {
         Narrowed = std::move(Next);
         Chosen[Input] = Value;
         break;
@@ -162,7 +166,7 @@ void KernelCheck::remark(const std::string &Text) {
 }
 
 void KernelCheck::checkBounds(const LaunchSite &Site, const Instance &Usual) {
-  BoundsCheck Bounds(Engine, S, Site, Usual, R);
+  BoundsCheck Bounds(Engine, Probes, S, Reads, Site, Usual, R);
   std::set<BufferId> Unsettled;
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
     if (S.Accesses[Id].Kind == Operation::Reference)
@@ -191,19 +195,25 @@ void KernelCheck::checkBounds(const LaunchSite &Site, const Instance &Usual) {
 }
 
 void KernelCheck::checkWarps(const LaunchSite &Site, const Instance &Usual) {
-  checkRedundantThreads(S, Site, Usual.Values, K.Registers, R);
+  checkRedundantThreads(S, Site, Usual.Values, K.Facts.Registers, R);
   if (Checks & CheckRace) {
     // Only a size that fills no block shows what a tail guard does.
     const std::optional<Instance> Ragged =
         Site.Inputs.empty() ? std::nullopt : findLaunch(Site, 1000);
     checkBarriers(S, Site, Ragged ? *Ragged : Usual, R);
-    checkRaces(S, Site, Ragged ? *Ragged : Usual, R);
+    if (canCheckRaces(S)) {
+      const SampledLaunch In = {S, K.Facts, Reads, Site,
+                                Ragged ? *Ragged : Usual};
+      checkRaces(In, R);
+      checkCrowdedUpdates(In, R);
+      checkArgumentRaces(Engine, In, R);
+    }
   }
   if (Checks & CheckInit)
-    checkInitialization(S, Site, Usual, R);
+    checkInitialization({S, K.Facts, Reads, Site, Usual}, R);
 
   const auto Waste = [](const Traffic &T) { return T.perRequest(T.wasted()); };
-  auto Predicted = checkPatterns(S, Site, Usual.Values, K.Copies, R);
+  auto Predicted = checkPatterns(S, Site, Usual.Values, K.Facts.Copies, R);
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id)
     if (Predicted[Id] &&
         (!Patterns[Id] || Waste(*Predicted[Id]) > Waste(*Patterns[Id])))

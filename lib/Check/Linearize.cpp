@@ -2,41 +2,18 @@
 
 #include "Linearize.h"
 
-#include <algorithm>
+#include "Sum.h"
+#include "kernproof/Check/Terms.h"
+
 #include <map>
-#include <numeric>
-#include <optional>
 #include <set>
 #include <unordered_map>
-#include <vector>
+
+using namespace kernproof;
 
 namespace {
 
-constexpr size_t MaxTerms = 48;
-constexpr size_t MaxDegree = 6;
 constexpr size_t MaxLemmas = 160;
-constexpr int64_t MaxCoefficient = int64_t{1} << 56;
-
-using AtomId = uint32_t;
-/// Sorted. The empty one is 1.
-using Monomial = std::vector<AtomId>;
-using Sum = std::map<Monomial, int64_t>;
-
-/// Adds \p Scale * \p B to \p A, unless the result would be too large.
-bool addScaled(Sum &A, const Sum &B, int64_t Scale,
-               const Monomial &Times = {}) {
-  for (const auto &[Factors, Coefficient] : B) {
-    Monomial Product;
-    std::ranges::merge(Factors, Times, std::back_inserter(Product));
-    const __int128 Total = A[Product] + __int128{Coefficient} * Scale;
-    if (Total > MaxCoefficient || Total < -MaxCoefficient ||
-        Product.size() > MaxDegree)
-      return false;
-    if ((A[Product] = static_cast<int64_t>(Total)) == 0)
-      A.erase(Product);
-  }
-  return A.size() <= MaxTerms;
-}
 
 class Linearizer {
 public:
@@ -50,10 +27,9 @@ private:
   z3::expr rewrite(const z3::expr &E);
   z3::expr rewriteOperands(const z3::expr &E);
   const Sum &expand(const z3::expr &E);
-  std::optional<Sum> expandOperation(const z3::expr &E);
-  z3::expr emit(const Sum &Terms, const Monomial &Times = {});
+  z3::expr emit(const Sum &Terms);
   void factor(const Sum &Terms, bool Pair);
-  void explain(Sum Cofactor, AtomId Atom, bool Pair);
+  void explain(Sum Cofactor, uint32_t Atom, bool Pair);
   z3::expr fresh() {
     return Context.int_const(("p" + std::to_string(Variables++)).c_str());
   }
@@ -67,8 +43,8 @@ private:
   std::unordered_map<unsigned, Sum> Expanded;
   std::map<Monomial, z3::expr> Products;
   std::vector<Sum> Compared;
-  std::set<std::pair<AtomId, Sum>> Explained;
-  std::map<AtomId, std::vector<Sum>> Cofactors;
+  std::set<std::pair<uint32_t, Sum>> Explained;
+  std::map<uint32_t, std::vector<Sum>> Cofactors;
 };
 
 bool Linearizer::hasProduct(const z3::expr &E) {
@@ -84,58 +60,29 @@ bool Linearizer::hasProduct(const z3::expr &E) {
              Found || (Variable > 1 && E.decl().decl_kind() == Z3_OP_MUL);
 }
 
-std::optional<Sum> Linearizer::expandOperation(const z3::expr &E) {
-  const Z3_decl_kind Kind = E.decl().decl_kind();
-  Sum Result;
-  if (int64_t Value = 0; E.is_numeral())
-    return E.is_numeral_i64(Value) && addScaled(Result, {{{}, 1}}, Value)
-               ? std::optional(Result)
-               : std::nullopt;
-  if (Kind != Z3_OP_ADD && Kind != Z3_OP_SUB && Kind != Z3_OP_MUL)
-    return std::nullopt;
-
-  Result = expand(E.arg(0));
-  for (unsigned I = 1; I != E.num_args(); ++I) {
-    const Sum &Operand = expand(E.arg(I));
-    if (Kind != Z3_OP_MUL) {
-      if (!addScaled(Result, Operand, Kind == Z3_OP_ADD ? 1 : -1))
-        return std::nullopt;
-      continue;
-    }
-    Sum Product;
-    for (const auto &[Factors, Coefficient] : Operand)
-      if (!addScaled(Product, Result, Coefficient, Factors))
-        return std::nullopt;
-    Result = std::move(Product);
-  }
-  return Result;
-}
-
 const Sum &Linearizer::expand(const z3::expr &E) {
   if (auto It = Expanded.find(E.id()); It != Expanded.end())
     return It->second;
-  std::optional<Sum> Result = expandOperation(E);
-  if (!Result) {
+  Sum Result = Sum::of(E, [&](const z3::expr &Part) { return expand(Part); });
+  if (Result.isLost()) {
     const bool IsProduct = E.decl().decl_kind() == Z3_OP_MUL &&
                            !E.arg(0).is_numeral() && !E.arg(1).is_numeral();
     const z3::expr Atom = IsProduct ? fresh() : rewriteOperands(E);
-    Result = Sum{{{static_cast<AtomId>(Atoms.size())}, 1}};
     Atoms.push_back(Atom);
+    Result = Sum::atom(Atoms.size());
   }
-  return Expanded[E.id()] = std::move(*Result);
+  return Expanded[E.id()] = std::move(Result);
 }
 
-z3::expr Linearizer::emit(const Sum &Terms, const Monomial &Times) {
+z3::expr Linearizer::emit(const Sum &Terms) {
   z3::expr_vector Parts(Context);
-  for (const auto &[Factors, Coefficient] : Terms) {
-    Monomial Product;
-    std::ranges::merge(Factors, Times, std::back_inserter(Product));
-    const z3::expr Scale = Context.int_val(Coefficient);
-    if (Product.size() > 1 && !Products.contains(Product))
-      Products.insert({Product, fresh()});
-    Parts.push_back(Product.empty()       ? Scale
-                    : Product.size() == 1 ? Scale * Atoms[Product[0]]
-                                          : Scale * Products.at(Product));
+  for (const auto &[Factors, Coefficient] : Terms.parts()) {
+    const z3::expr Scale = numeral(Context, Coefficient);
+    if (Factors[1] != 0 && !Products.contains(Factors))
+      Products.insert({Factors, fresh()});
+    Parts.push_back(Factors[0] == 0   ? Scale
+                    : Factors[1] == 0 ? Scale * Atoms[Factors[0] - 1]
+                                      : Scale * Products.at(Factors));
   }
   return Parts.empty() ? Context.int_val(0) : z3::sum(Parts);
 }
@@ -154,29 +101,28 @@ z3::expr Linearizer::rewrite(const z3::expr &E) {
     return E;
   if (auto It = Rewritten.find(E.id()); It != Rewritten.end())
     return It->second;
-  if (E.is_bool() && E.num_args() == 2 && E.arg(0).is_int())
-    if (Sum Difference = expand(E.arg(0));
-        addScaled(Difference, expand(E.arg(1)), -1))
-      Compared.push_back(std::move(Difference));
+  if (E.is_bool() && E.num_args() == 2 && E.arg(0).is_int()) {
+    const Sum &Left = expand(E.arg(0));
+    Compared.push_back(Left - expand(E.arg(1)));
+  }
   const z3::expr Result = E.is_int() ? emit(expand(E)) : rewriteOperands(E);
   return Rewritten.insert({E.id(), Result}).first->second;
 }
 
-void Linearizer::explain(Sum Cofactor, AtomId Atom, bool Pair) {
-  if (Cofactor.size() == Cofactor.count({}) || Explained.size() >= MaxLemmas)
+void Linearizer::explain(Sum Cofactor, uint32_t Atom, bool Pair) {
+  if (Cofactor.top() == 0 || Explained.size() >= MaxLemmas)
     return;
-  int64_t Divisor = 0;
-  for (const auto &[Factors, Coefficient] : Cofactor)
-    Divisor = std::gcd(Divisor, Coefficient);
-  if (Cofactor.rbegin()->second < 0)
-    Divisor = -Divisor;
-  for (auto &[Factors, Coefficient] : Cofactor)
-    Coefficient /= Divisor;
+  // The constant counts as a coefficient too.
+  const Sum Raised = Cofactor * Sum::atom(Atom);
+  if (Raised.isLost())
+    return;
+  Cofactor = Cofactor.dividedBy(Raised.content()) *
+             (Cofactor.parts()[0].second < 0 ? -1 : 1);
   if (!Explained.insert({Atom, Cofactor}).second)
     return;
 
-  const z3::expr X = Atoms[Atom], P = emit(Cofactor);
-  const z3::expr Product = emit(Cofactor, {Atom});
+  const z3::expr X = Atoms[Atom - 1], P = emit(Cofactor);
+  const z3::expr Product = emit(Cofactor * Sum::atom(Atom));
   Lemmas.push_back(z3::implies(X == 0 || P == 0, Product == 0));
   Lemmas.push_back(z3::implies(X >= 1 && P >= 1, Product >= X + P - 1));
   Lemmas.push_back(z3::implies(X >= 1 && P <= -1, Product <= P - X + 1));
@@ -186,20 +132,13 @@ void Linearizer::explain(Sum Cofactor, AtomId Atom, bool Pair) {
 }
 
 void Linearizer::factor(const Sum &Terms, bool Pair) {
-  std::set<AtomId> Multiplied;
-  for (const auto &[Factors, Coefficient] : Terms)
-    if (Factors.size() > 1)
+  std::set<uint32_t> Multiplied;
+  for (const auto &[Factors, Coefficient] : Terms.parts())
+    if (Factors[1] != 0)
       Multiplied.insert(Factors.begin(), Factors.end());
-  for (AtomId Atom : Multiplied) {
-    Sum Cofactor;
-    for (const auto &[Factors, Coefficient] : Terms)
-      if (auto It = std::ranges::find(Factors, Atom); It != Factors.end()) {
-        Monomial Rest = Factors;
-        Rest.erase(Rest.begin() + (It - Factors.begin()));
-        Cofactor[Rest] = Coefficient;
-      }
-    explain(std::move(Cofactor), Atom, Pair);
-  }
+  Multiplied.erase(0);
+  for (uint32_t Atom : Multiplied)
+    explain(Terms.cofactor({Atom}), Atom, Pair);
 }
 
 z3::expr Linearizer::run(const z3::expr &Formula) {
@@ -210,12 +149,11 @@ z3::expr Linearizer::run(const z3::expr &Formula) {
   for (auto It = Compared.rbegin(); It != Compared.rend(); ++It)
     factor(*It, /*Pair=*/true);
   for (const auto &[Factors, Variable] : std::map(Products))
-    factor({{Factors, 1}}, /*Pair=*/true);
+    factor({1, Factors}, /*Pair=*/true);
   for (const auto &[Atom, List] : Cofactors)
     for (size_t I = 0; I != List.size(); ++I)
       for (size_t J = 0; J != I; ++J)
-        if (Sum Difference = List[I]; addScaled(Difference, List[J], -1))
-          explain(std::move(Difference), Atom, /*Pair=*/false);
+        explain(List[I] - List[J], Atom, /*Pair=*/false);
   return Linear && z3::mk_and(Lemmas);
 }
 

@@ -20,8 +20,8 @@ static constexpr int64_t SmallestSize = int64_t{1} << 5;
 std::vector<uint32_t>
 BoundsCheck::sizesAmong(std::span<const uint32_t> Relied) const {
   // Inputs that the usual launch does not take for a size keep their values.
-  const std::vector<int64_t> Other = usualInputs(S, Site, 1000);
-  const std::vector<int64_t> Same = usualInputs(S, Site);
+  const std::vector<int64_t> &Other = inputsFor(1000);
+  const std::vector<int64_t> &Same = inputsFor(1024);
   std::vector<uint32_t> Sizes;
   for (uint32_t Index : Relied)
     if (Other[Index] != Same[Index] && Site.Values.Scalars[Index].Size >= 4)
@@ -32,23 +32,22 @@ BoundsCheck::sizesAmong(std::span<const uint32_t> Relied) const {
 /// The site with each input fixed, except the grid of an unseen launch.
 LaunchSite BoundsCheck::withSizes(std::span<const uint32_t> Sizes,
                                   int64_t Value) const {
-  LaunchSite Fixed = Site;
+  std::map<uint32_t, int64_t> Given;
   const std::vector<uint32_t> OfGrid =
       Site.InSight ? std::vector<uint32_t>()
                    : Site.inputsOf({Site.Grid.begin(), Site.Grid.end()});
   for (uint32_t Input = 0; Input != Site.Inputs.size(); ++Input)
     if (std::ranges::count(OfGrid, Input) == 0)
-      Fixed = Fixed.with(Input, std::ranges::count(Sizes, Input)
-                                    ? Value
-                                    : Usual.Inputs[Input]);
-  return Fixed;
+      Given[Input] =
+          std::ranges::count(Sizes, Input) ? Value : Usual.Inputs[Input];
+  return Site.with(Given);
 }
 
 /// Nothing unless it is the lowest so far.
 std::optional<int64_t>
 BoundsCheck::findThreshold(AccessId Id, std::span<const uint32_t> Sizes) {
   const Access &A = S.Accesses[Id];
-  if (Sizes.empty() || ThresholdsLeft == 0)
+  if (Sizes.empty() || ThresholdsLeft == 0 || Engine.exhausted())
     return std::nullopt;
   --ThresholdsLeft;
   const auto Overflows = [&](int64_t Size) {
@@ -137,7 +136,7 @@ void BoundsCheck::warnOfSilentWrap(AccessId Id) {
   const Launch &L = Usual.Values;
   if (WarnedOfOverflow || L.Buffers[A.Buffer].End / A.ElementSize <= UINT32_MAX)
     return;
-  Replay Thread(S, L);
+  Replay &Thread = Probes.replay(L);
   for (uint64_t Index : {L.Block.volume() - 1, uint64_t{0}}) {
     Thread.setThread(
         {unflatten(Index, L.Block), unflatten(L.Grid.volume() - 1, L.Grid)});

@@ -2,6 +2,7 @@
 
 #include "kernproof/Check/Query.h"
 
+#include "Elimination.h"
 #include "Linearize.h"
 
 #include <algorithm>
@@ -15,6 +16,10 @@ static constexpr int64_t StepLimit = 60'000;
 static constexpr int64_t QuestionSteps = 2'000;
 static constexpr int64_t KernelSteps = 400'000;
 static constexpr int64_t AccessSteps = 12'000;
+/// A launch site brings the steps for this many accesses.
+static constexpr int64_t SiteAccesses = 2;
+/// What handling an expression costs, in steps of the same length.
+static constexpr int64_t TermSteps = 8;
 /// Steps that prove nothing count this many times.
 static constexpr int64_t VainCost = 3;
 
@@ -28,6 +33,15 @@ Solver::Solver() : Core(Context, z3::solver::simple()) {
 
 void Solver::refill(const Summary &Kernel) {
   StepsLeft = KernelSteps + AccessSteps * std::ssize(Kernel.Accesses);
+}
+
+void Solver::grant(const Summary &Kernel) {
+  StepsLeft +=
+      AccessSteps * std::min(std::ssize(Kernel.Accesses), SiteAccesses);
+}
+
+void Solver::charge(int64_t Expressions) {
+  StepsLeft -= Expressions * TermSteps;
 }
 
 int64_t Solver::stepsTaken() const {
@@ -159,6 +173,16 @@ Term Query::address(BufferId Id) {
   return Addresses.insert({Id, Address}).first->second;
 }
 
+Query::Placement Query::place(BufferId Id, const Term &Offset) {
+  const Buffer &B = Kernel.Buffers[Id];
+  if (B.Kind == BufferKind::DynamicShared)
+    return {Offset, dynamicShared()};
+  if (B.Kind != BufferKind::Argument || !Site.Buffers[Id].isLive())
+    return {Offset, Terms.constant(B.Size)};
+  return {Terms.add(Offset, hostValue(Site.Buffers[Id].Offset)),
+          hostValue(Site.Buffers[Id].Size)};
+}
+
 SymbolicThread &Query::adopt(SymbolicThread *Thread) {
   return *Threads.emplace_back(Thread);
 }
@@ -167,13 +191,32 @@ SymbolicThread &Query::addThread(LoopId Innermost) {
   return adopt(new SymbolicThread(*this, Innermost));
 }
 
-z3::expr Query::withFacts(const z3::expr &Goal) {
+SymbolicThread &Query::addThreadAnywhere() {
+  SymbolicThread &Thread = addThread(NoId);
+  Thread.InEveryLoop = true;
+  return Thread;
+}
+
+const z3::expr_vector &Query::facts() {
   while (!Unconstrained.empty()) {
     const auto [Thread, Id] = Unconstrained.back();
     Unconstrained.pop_back();
     Thread->constrain(Id);
   }
-  return z3::mk_and(Terms.facts()) && Goal;
+  return Terms.facts();
+}
+
+z3::expr Query::withFacts(const z3::expr &Goal) {
+  return z3::mk_and(facts()) && Goal;
+}
+
+z3::expr Query::prune(const z3::expr &Goal) {
+  if (Goal.is_false())
+    return Goal;
+  int64_t Steps = 0;
+  z3::expr Rest = pruneGoal(facts(), Goal, Steps);
+  Engine.charge(Steps);
+  return Rest;
 }
 
 Answer Query::check(const z3::expr &Goal) {
@@ -218,6 +261,10 @@ z3::expr Query::areSizes(std::span<const uint32_t> Sizes, int64_t Limit) {
   z3::expr All = Engine.context().bool_val(true);
   for (uint32_t Index : Sizes) {
     const z3::expr &Value = Inputs[Index].Value;
+    if (auto It = Site.Typical.find(Index); It != Site.Typical.end()) {
+      All = both(All, Value == Terms.number(It->second));
+      continue;
+    }
     // Flags, counters and what has no name are no sizes, and may be 0.
     const Scalar &Input = Site.Values.Scalars[Index];
     const bool IsSize = Site.Inputs[Index] == InputKind::Free &&
@@ -234,7 +281,8 @@ Query::findSmallExample(const z3::expr &Goal, std::span<const uint32_t> Sizes) {
   const auto Largest = [&](const Example &Found) {
     int64_t Most = 0;
     for (uint32_t Index : Sizes)
-      Most = std::max(Most, Found.Inputs[Index]);
+      if (!Site.Typical.contains(Index))
+        Most = std::max(Most, Found.Inputs[Index]);
     return Most;
   };
 

@@ -81,8 +81,29 @@ const Term &SymbolicThread::term(ExprId Id) {
     return Base->term(Id);
   if (auto It = Encoded.find(Id); It != Encoded.end())
     return It->second;
+  Owner.Engine.charge(1);
   const Term Result = encode(S.Exprs[Id]);
   return Encoded.insert({Id, Result}).first->second;
+}
+
+void SymbolicThread::putAt(unsigned Axis, const Term &Place) {
+  const Term &Width = Owner.blockDim(Axis);
+  const Term All = Terms.multiply(Owner.gridDim(Axis), Width);
+  // Constant ids keep their products linear.
+  if (Place.isConstant() && Width.isConstant() &&
+      (All.isConstant() || Place.Low < All.Low)) {
+    const Wide Index = std::clamp<Wide>(Place.Low, 0, All.Low - 1);
+    Ids[Axis] = Terms.constant(Index % Width.Low);
+    Ids[3 + Axis] = Terms.constant(Index / Width.Low);
+    return;
+  }
+  Terms.assume(blockIdx(Axis) * Width.Value + threadIdx(Axis) ==
+               z3::max(Terms.number(0), z3::min(Place.Value, All.Value - 1)));
+}
+
+void SymbolicThread::abridge(ExprId Condition, ExprId Implied) {
+  Encoded.insert({Condition, Terms.boolean(both(holds(Implied),
+                                                Terms.variable(1).Value))});
 }
 
 Term SymbolicThread::value(ExprId Id) {
@@ -264,7 +285,7 @@ void SymbolicThread::constrain(LoopId Id) {
         break;
       }
 
-  if (std::ranges::find(Nest, Id) == Nest.end())
+  if (!InEveryLoop && std::ranges::find(Nest, Id) == Nest.end())
     Terms.assume(
         z3::implies(holds(L.Guard), either(negation(holds(L.Continue)),
                                            term(L.Continue).Undefined)));

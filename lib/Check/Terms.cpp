@@ -30,7 +30,7 @@ z3::expr kernproof::negation(const z3::expr &A) {
   return A.is_true() || A.is_false() ? A.ctx().bool_val(A.is_false()) : !A;
 }
 
-z3::expr TermBuilder::number(Wide Value) {
+z3::expr kernproof::numeral(z3::context &Context, Wide Value) {
   if (Value == static_cast<int64_t>(Value))
     return Context.int_val(static_cast<int64_t>(Value));
   std::string Digits;
@@ -198,8 +198,6 @@ Term TermBuilder::arithmetic(const Expr &E, Term A, Term B) {
   return Mode == Arithmetic::Ideal && !Result.isConstant() ? Fitting : Result;
 }
 
-/// Rounds towards minus infinity. Any other divisor than a positive one is
-/// undefined.
 TermBuilder::Division TermBuilder::divideDown(const Term &A,
                                               const Term &Given) {
   const Term B = undefinedOutside(Given, 1, power(64));

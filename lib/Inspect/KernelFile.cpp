@@ -3,18 +3,15 @@
 #include "kernproof/Inspect/KernelFile.h"
 
 #include "ControlFlow.h"
+#include "HostSides.h"
 #include "NoLint.h"
-#include "kernproof/Analysis/LaunchSites.h"
-#include "kernproof/Analysis/NVVM.h"
+#include "kernproof/Analysis/FindFacts.h"
 #include "kernproof/Check/KernelCheck.h"
 #include "kernproof/Driver/FrontEnd.h"
 #include "kernproof/Report/Describe.h"
 #include "kernproof/Transforms/ForeignKernels.h"
 #include "kernproof/Transforms/Normalize.h"
 
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/Program.h"
@@ -29,12 +26,31 @@ using namespace kernproof;
 static constexpr size_t MaxDrawings = 64;
 static constexpr size_t MaxDrawnBlocks = 400;
 
+namespace {
+
+struct OwnedIR {
+  LLVMContext Context;
+  std::unique_ptr<Module> M;
+};
+
+struct AnalysedIR : OwnedIR {
+  LoopAnalysisManager LAM;
+  FunctionAnalysisManager FAM;
+  CGSCCAnalysisManager CGAM;
+  ModuleAnalysisManager MAM;
+};
+
+} // namespace
+
 class KernelFile::Impl {
 public:
   Impl(const Unit &From, const InspectOptions &Options)
       : From(From), Options(Options) {}
 
   Error load(std::string &Messages);
+  HostSide takeHostSide(size_t Number);
+  void setLaunches(std::vector<KernelLaunches> Found);
+  void findOwnLaunches();
   Report check();
   std::vector<Report> checkEach();
   DrawnKernel drawn(size_t Index, const Report &R) {
@@ -48,16 +64,13 @@ private:
   Error compile(std::string &Messages);
   Error readModules();
   void choose(ArrayRef<NormalKernel> Kernels);
-  Error findSites();
+  Error describeKernels();
+  std::vector<const Summary *> summaries() const;
 
   const Unit From;
   const InspectOptions Options;
-  LLVMContext DeviceContext, HostContext;
-  std::unique_ptr<Module> Device, Host;
-  LoopAnalysisManager LAM;
-  FunctionAnalysisManager FAM;
-  CGSCCAnalysisManager CGAM;
-  ModuleAnalysisManager MAM;
+  std::optional<AnalysedIR> Device;
+  std::optional<OwnedIR> Host;
   std::vector<Function *> Clones;
   std::vector<KernelAccesses> Analysed;
   size_t OfLibraries = 0;
@@ -67,22 +80,24 @@ Error KernelFile::Impl::compile(std::string &Messages) {
   Expected<Toolchain> Tools = Toolchain::find(From.Options.CudaPath);
   if (!Tools)
     return Tools.takeError();
+  const auto Compile = [&](Side Which, OwnedIR &Into, std::string *Said) {
+    return compileToIR(*Tools, From.Options, From.Source, Which, Into.Context,
+                       Said)
+        .moveInto(Into.M);
+  };
+  if (From.OnlyHost)
+    return Compile(Side::Host, Host.emplace(), &Messages);
+  if (From.Source.Kind != Language::Cuda || !Options.Described.empty())
+    return Compile(Side::Device, Device.emplace(), &Messages);
+
   std::string HostMessages;
-  std::future<Error> HostSide;
-  if (From.Source.Kind == Language::Cuda && Options.Described.empty())
-    HostSide = std::async(std::launch::async, [&] {
-      return compileToIR(*Tools, From.Options, From.Source, Side::Host,
-                         HostContext, &HostMessages)
-          .moveInto(Host);
-    });
-  Error Failure = compileToIR(*Tools, From.Options, From.Source, Side::Device,
-                              DeviceContext, &Messages)
-                      .moveInto(Device);
-  if (!HostSide.valid())
-    return Failure;
+  std::future<Error> OfHost =
+      std::async(std::launch::async, Compile, Side::Host,
+                 std::ref(Host.emplace()), &HostMessages);
+  Error Failure = Compile(Side::Device, Device.emplace(), &Messages);
 
   // Both sides read the same text, and mostly say the same about it.
-  Error HostFailure = HostSide.get();
+  Error HostFailure = OfHost.get();
   if (Failure) {
     consumeError(std::move(HostFailure));
     return Failure;
@@ -94,10 +109,11 @@ Error KernelFile::Impl::compile(std::string &Messages) {
 
 Error KernelFile::Impl::readModules() {
   const std::string &Path = From.Source.Text;
-  if (Error E = readIR(Path, DeviceContext).moveInto(Device))
+  Device.emplace();
+  if (Error E = readIR(Path, Device->Context).moveInto(Device->M))
     return E;
-  if (const Triple &Target = Device->getTargetTriple(); !Target.isNVPTX()) {
-    if (Device->getFunction("cudaLaunchKernel"))
+  if (const Triple &Target = Device->M->getTargetTriple(); !Target.isNVPTX()) {
+    if (Device->M->getFunction("cudaLaunchKernel"))
       return createStringError(
           "'" + Path + "' is the host side of a CUDA file (" + Target.str() +
           "); the kernels are in the IR of --cuda-device-only");
@@ -106,9 +122,10 @@ Error KernelFile::Impl::readModules() {
         (Target.empty() ? "no target" : Target.str()) +
         ", not for an NVIDIA GPU (nvptx64); host-only IR has no kernels");
   }
-  if (From.HostIR.empty())
+  if (From.HostIR.empty() || !Options.Described.empty())
     return Error::success();
-  return readIR(From.HostIR, HostContext).moveInto(Host);
+  Host.emplace();
+  return readIR(From.HostIR, Host->Context).moveInto(Host->M);
 }
 
 /// How well \p Wanted names \p S, from 0 for not at all.
@@ -166,7 +183,8 @@ void KernelFile::Impl::choose(ArrayRef<NormalKernel> Kernels) {
     // An instrumented module holds each kernel's variants beside it.
     if (Kernel.Original->getName().contains("__kernproof_"))
       continue;
-    KernelAccesses Result = summarize(*Kernel.Clone, FAM, /*WithValues=*/true);
+    KernelAccesses Result =
+        summarize(*Kernel.Clone, Device->FAM, /*WithValues=*/true);
     describeForeignKernel(*Kernel.Original, Result.Kernel);
     Result.Kernel.Name = shortenLambdas(std::move(Result.Kernel.Name));
     Names.push_back(Result.Kernel.Name);
@@ -187,67 +205,73 @@ void KernelFile::Impl::choose(ArrayRef<NormalKernel> Kernels) {
   }
 }
 
-/// A bit for each SpecialRegister that \p Kernel may read.
-static uint32_t registersReadBy(Function &Kernel) {
-  uint32_t Registers = 0;
-  for (Instruction &I : instructions(Kernel)) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    if (!Call)
-      continue;
-    const Function *Callee = Call->getCalledFunction();
-    const auto *Asm = dyn_cast<InlineAsm>(Call->getCalledOperand());
-    if (const auto Register = getSpecialRegister(*Call))
-      Registers |= 1U << static_cast<unsigned>(*Register);
-    else if (Asm ? StringRef(Asm->getAsmString()).contains("id")
-                 : !Callee ||
-                       !(Callee->isIntrinsic() || isDeviceLibrary(*Callee)))
-      return ~0U;
-  }
-  return Registers;
-}
-
-Error KernelFile::Impl::findSites() {
-  std::vector<const Summary *> Summaries;
-  for (const KernelAccesses &Result : Analysed)
-    Summaries.push_back(&Result.Kernel);
-  std::vector<std::vector<LaunchSite>> Sites(Summaries.size());
-  if (Host && Options.Described.empty())
-    Sites = findLaunchSites(*Host, Summaries);
-
+/// Gives each kernel the launch that the command line describes, or any at all.
+Error KernelFile::Impl::describeKernels() {
   const DescribedLaunch &Described = Options.Described;
-  if (Options.Kernel.empty() && Summaries.size() > 1 &&
+  if (Options.Kernel.empty() && Analysed.size() > 1 &&
       (!Described.Scalars.empty() || !Described.Buffers.empty()))
     return createStringError("'" + From.Source.Text +
                              "' has several kernels; say with --kernel which "
                              "one --arg and --buffer are for");
-  for (auto [Clone, Result, Found] : zip(Clones, Analysed, Sites)) {
-    if (Found.empty())
-      if (Error E =
-              Described.siteFor(Result.Kernel).moveInto(Found.emplace_back()))
-        return E;
+  for (auto [Clone, Result] : zip(Clones, Analysed)) {
+    Expected<LaunchSite> Site = Described.siteFor(Result.Kernel);
+    if (!Site)
+      return Site.takeError();
     Checked.push_back(
-        {&Result.Kernel, std::move(Found), registersReadBy(*Clone)});
-    for (const AccessOperand &Operand : Result.Operands)
-      Checked.back().Copies.push_back(isa<MemIntrinsic>(Operand.Inst));
+        {&Result.Kernel, {std::move(*Site)}, findFacts(*Clone, Result)});
   }
   return Error::success();
+}
+
+std::vector<const Summary *> KernelFile::Impl::summaries() const {
+  std::vector<const Summary *> All;
+  for (const CheckedKernel &K : Checked)
+    All.push_back(K.Kernel);
+  return All;
+}
+
+HostSide KernelFile::Impl::takeHostSide(size_t Number) {
+  HostSide Taken = Host ? HostSide(*Host->M, Number, summaries()) : HostSide();
+  Host.reset();
+  if (!Options.Draw)
+    Device.reset();
+  return Taken;
+}
+
+void KernelFile::Impl::setLaunches(std::vector<KernelLaunches> Found) {
+  for (auto [K, Launches] : zip(Checked, Found)) {
+    if (!Launches.Sites.empty() && !Launches.Incomplete)
+      K.Sites.clear();
+    K.Sites.insert(K.Sites.begin(), std::move_iterator(Launches.Sites.begin()),
+                   std::move_iterator(Launches.Sites.end()));
+  }
+}
+
+void KernelFile::Impl::findOwnLaunches() {
+  if (!Host)
+    return;
+  setLaunches(findLaunchSites(*Host->M, findStubs(*Host->M, summaries()),
+                              [](const Function &) { return true; }));
 }
 
 Error KernelFile::Impl::load(std::string &Messages) {
   if (Error E =
           From.Source.Kind == Language::IR ? readModules() : compile(Messages))
     return E;
+  if (!Device)
+    return Error::success();
   PassBuilder Builder;
-  Builder.registerModuleAnalyses(MAM);
-  Builder.registerCGSCCAnalyses(CGAM);
-  Builder.registerFunctionAnalyses(FAM);
-  Builder.registerLoopAnalyses(LAM);
-  Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
-  MAM.getResult<FunctionAnalysisManagerModuleProxy>(*Device);
+  Builder.registerModuleAnalyses(Device->MAM);
+  Builder.registerCGSCCAnalyses(Device->CGAM);
+  Builder.registerFunctionAnalyses(Device->FAM);
+  Builder.registerLoopAnalyses(Device->LAM);
+  Builder.crossRegisterProxies(Device->LAM, Device->FAM, Device->CGAM,
+                               Device->MAM);
+  Device->MAM.getResult<FunctionAnalysisManagerModuleProxy>(*Device->M);
 
-  rewriteForeignKernels(*Device);
-  choose(normalizeKernels(*Device, FAM));
-  return findSites();
+  rewriteForeignKernels(*Device->M);
+  choose(normalizeKernels(*Device->M, Device->FAM));
+  return describeKernels();
 }
 
 std::vector<Report> KernelFile::Impl::checkEach() {
@@ -321,9 +345,20 @@ const std::vector<std::string> &KernelFile::kernelNames() const {
 
 size_t KernelFile::chosen() const { return Self->Checked.size(); }
 
+HostSide KernelFile::takeHostSide(size_t Number) {
+  return Self->takeHostSide(Number);
+}
+
+void KernelFile::setLaunches(std::vector<KernelLaunches> Found) {
+  Self->setLaunches(std::move(Found));
+}
+
+void KernelFile::findOwnLaunches() { Self->findOwnLaunches(); }
+
 Report KernelFile::check() { return Self->check(); }
 
 std::string KernelFile::draw() {
+  findOwnLaunches();
   const std::vector<Report> Parts = Self->checkEach();
   std::vector<DrawnKernel> Kernels;
   for (auto [Index, Part] : enumerate(Parts))

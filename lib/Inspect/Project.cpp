@@ -1,33 +1,51 @@
-//===- Project.cpp - Checking many files ----------------------------------===//
+//===- Project.cpp - Which files to check ---------------------------------===//
 
 #include "kernproof/Inspect/Project.h"
 
 #include "kernproof/Driver/CompileCommand.h"
 #include "kernproof/Driver/FrontEnd.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/ThreadPool.h"
-#include "llvm/Support/WithColor.h"
 
 using namespace llvm;
 using namespace kernproof;
 
-static bool isHostModule(const Unit &U) {
-  LLVMContext Context;
-  const auto M = expectedToOptional(readIR(U.Source.Text, Context));
-  return M && !(*M)->getTargetTriple().isNVPTX() &&
-         (*M)->getFunction("cudaLaunchKernel");
+static bool isHostLanguage(const Input &In) {
+  return In.Kind == Language::C || In.Kind == Language::CXX;
+}
+
+/// Makes each host module the other half of the device module that has the same
+/// source, or that is the only other unit.
+static void pairModules(std::vector<Unit> &Units) {
+  if (count(map_range(Units, [](const Unit &U) { return U.Source.Kind; }),
+            Language::IR) < 2)
+    return;
+  StringMap<std::array<SmallVector<Unit *, 1>, 2>> BySource;
+  for (Unit &U : Units) {
+    LLVMContext Context;
+    const auto M = U.Source.Kind == Language::IR
+                       ? expectedToOptional(readIR(U.Source.Text, Context))
+                       : std::nullopt;
+    if (M)
+      BySource[Units.size() == 2 ? "" : (*M)->getSourceFileName()]
+              [!(*M)->getTargetTriple().isNVPTX()]
+                  .push_back(&U);
+  }
+  for (const auto &[Name, Sides] : BySource)
+    if (Sides[0].size() == 1 && Sides[1].size() == 1)
+      Sides[0][0]->HostIR = std::exchange(Sides[1][0]->Source.Text, {});
+  erase_if(Units, [](const Unit &U) { return U.Source.Text.empty(); });
 }
 
 Project Project::fromFiles(const Build &Job) {
   Project Files;
+  const bool HasCuda = any_of(
+      Job.Inputs, [](const Input &In) { return In.Kind == Language::Cuda; });
   for (const Input &In : Job.Inputs) {
     if (!In.isSource() && In.Text.starts_with('-'))
       continue;
@@ -39,6 +57,8 @@ Project Project::fromFiles(const Build &Job) {
     else if (sys::fs::is_directory(In.Text))
       Files.Refused.push_back("'" + In.Text +
                               "' is a folder; -p names a build folder");
+    else if (HasCuda && isHostLanguage(In))
+      Files.Units.push_back({Job.Options, Source, {}, /*OnlyHost=*/true});
     else if (!is_contained({Language::Cuda, Language::OpenCL, Language::IR},
                            Source.Kind))
       Files.Refused.push_back(
@@ -47,18 +67,7 @@ Project Project::fromFiles(const Build &Job) {
     else
       Files.Units.push_back({Job.Options, Source});
   }
-
-  std::vector<Unit> &Units = Files.Units;
-  if (Units.size() != 2 || Units[0].Source.Kind != Language::IR ||
-      Units[1].Source.Kind != Language::IR)
-    return Files;
-  const bool HostIsFirst = isHostModule(Units[0]);
-  if (HostIsFirst != isHostModule(Units[1])) {
-    if (HostIsFirst)
-      std::swap(Units[0], Units[1]);
-    Units[0].HostIR = Units[1].Source.Text;
-    Units.pop_back();
-  }
+  pairModules(Files.Units);
   return Files;
 }
 
@@ -116,24 +125,31 @@ Expected<Project> Project::fromDatabase(StringRef Given, const Build &Job) {
     const auto IsThis = [&](const Input &In) {
       return sys::fs::equivalent(In.Text, File) || In.Text == File;
     };
-    if ((!Named.empty() && none_of(Named, IsThis)) || Seen.contains(File))
+    if (Seen.contains(File))
       continue;
+    const bool IsNamed = Named.empty() || any_of(Named, IsThis);
     Expected<Build> Command = readCompileCommand(
         Entry.Words ? *Entry.Words : splitAsShell(Entry.Command.value_or("")),
         Directory);
     if (!Command) {
       const std::string Why = toString(Command.takeError());
-      if (languageOf(File) == Language::Cuda)
+      if (IsNamed && languageOf(File) == Language::Cuda)
         Files.Refused.push_back("'" + File + "': " + Why);
       continue;
     }
     Command->Options.Flags += Job.Options.Flags;
     if (!Job.Options.Architectures.empty())
       Command->Options.Architectures = Job.Options.Architectures;
-    for (const Input &Source : Command->sources())
-      if ((Source.Kind == Language::Cuda || Source.Kind == Language::OpenCL) &&
-          Seen.insert(absolute(Directory, Source.Text)).second)
+    for (const Input &Source : Command->sources()) {
+      if (!Seen.insert(absolute(Directory, Source.Text)).second)
+        continue;
+      if (IsNamed &&
+          is_contained({Language::Cuda, Language::OpenCL}, Source.Kind))
         Files.Units.push_back({Command->Options, Source});
+      else if (Source.Kind == Language::Cuda || isHostLanguage(Source))
+        Files.Others.push_back(
+            {Command->Options, Source, {}, /*OnlyHost=*/true});
+    }
   }
 
   for (const Input &In : Named)
@@ -145,74 +161,4 @@ Expected<Project> Project::fromDatabase(StringRef Given, const Build &Job) {
   if (Files.Units.empty() && Files.Refused.empty())
     return createStringError("'" + Path + "' lists no CUDA files");
   return Files;
-}
-
-std::string kernproof::explainNoKernel(StringRef Where,
-                                       ArrayRef<std::string> Names,
-                                       const InspectOptions &Options) {
-  constexpr size_t MaxListed = 12;
-  if (Names.empty())
-    return formatv("no kernels in {0}: nothing there defines or instantiates a "
-                   "__global__ function",
-                   Where);
-  if (Options.Kernel.empty())
-    return formatv("no kernels of its own in {0}; --kernel can name those of "
-                   "the toolkit's headers",
-                   Where);
-  return formatv("no kernel named '{0}' in {1}; there {2} {3}{4}",
-                 Options.Kernel, Where, Names.size() == 1 ? "is" : "are",
-                 join(Names.take_front(MaxListed), ", "),
-                 Names.size() > MaxListed ? " and more" : "");
-}
-
-ProjectOutcome kernproof::checkProject(const Project &Files,
-                                       const InspectOptions &Options,
-                                       unsigned Jobs, raw_ostream &Log) {
-  ProjectOutcome Outcome;
-  const auto Fail = [&](const Twine &Why) {
-    WithColor::error(Log, "kernproof") << Why << '\n';
-    Outcome.Complete = false;
-  };
-  for (const std::string &Why : Files.Refused)
-    Fail(Why);
-
-  const size_t Count = Files.Units.size();
-  std::vector<Report> Parts(Count);
-  std::vector<std::string> Names;
-  size_t Done = 0, Chosen = 0;
-  std::mutex Lock;
-  DefaultThreadPool Pool(hardware_concurrency(Jobs));
-  for (size_t Index = 0; Index != Count; ++Index)
-    Pool.async([&, Index] {
-      const std::string &Path = Files.Units[Index].Source.Text;
-      std::string Messages;
-      Expected<KernelFile> File =
-          KernelFile::load(Files.Units[Index], Options, Messages);
-      if (File)
-        Parts[Index] = File->check();
-
-      const std::scoped_lock Logging(Lock);
-      if (Count > 1)
-        Log << formatv("[{0}/{1}] {2}{3}\n", ++Done, Count, Path,
-                       File && File->kernelNames().empty() ? ": no kernels"
-                                                           : "");
-      Log << Messages;
-      if (!File && File.errorIsA<StepFailure>()) {
-        consumeError(File.takeError());
-        return Fail("'" + Path + "' does not compile");
-      }
-      if (!File)
-        return Fail(toString(File.takeError()));
-      append_range(Names, File->kernelNames());
-      Chosen += File->chosen();
-    });
-  Pool.wait();
-
-  if (Outcome.Complete && Chosen == 0)
-    Fail(explainNoKernel(Count == 1 ? "'" + Files.Units[0].Source.Text + "'"
-                                    : "these files",
-                         Names, Options));
-  Outcome.Result = mergeReports(std::move(Parts));
-  Outcome.Result.Checks = Options.Checks;
-  return Outcome;
 }

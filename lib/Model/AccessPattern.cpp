@@ -158,7 +158,8 @@ void PatternModel::Sampler::visit(const Body &In, uint64_t Visit,
 
 PatternModel::PatternModel(const Summary &S, const Launch &L,
                            std::vector<bool> Copies)
-    : S(S), L(L), Copies(std::move(Copies)), Instructions(S.Accesses.size()) {
+    : S(S), L(L), Copies(std::move(Copies)), Thread(S, L),
+      Instructions(S.Accesses.size()) {
   this->Copies.resize(S.Accesses.size());
   Sampled = sample(/*Exchange=*/false);
   formInstructions();
@@ -249,14 +250,15 @@ void PatternModel::formInstructions() {
   }
 }
 
-AccessPattern PatternModel::price(AccessId Id, const Samples &From,
+AccessPattern PatternModel::price(AccessId Id,
+                                  std::span<const WarpRequest> From,
                                   const Layout &Place) const {
   const Access &A = S.Accesses[Id];
   const uint64_t Base =
       A.Buffer < L.Buffers.size() ? L.Buffers[A.Buffer].Address : 0;
   AccessPattern Total;
   int64_t WorstWaste = -1;
-  for (const WarpRequest &Offsets : From[Id])
+  for (const WarpRequest &Offsets : From)
     for (const Piece &Part : Instructions[Id]) {
       WarpRequest Request = Offsets;
       for (uint64_t &Address : Request.Address)
@@ -295,7 +297,7 @@ static std::optional<int64_t> strideOf(const WarpRequest &Request,
 }
 
 std::optional<AccessPattern> PatternModel::predict(AccessId Id) const {
-  AccessPattern P = Sampled[Id].empty() ? AccessPattern() : price(Id, Sampled);
+  AccessPattern P = price(Id, Sampled[Id]);
   if (P.Requests == 0)
     return std::nullopt;
   P.Stride = strideOf(P.Example, L.Block.X > 1 ? L.Block.X : WarpLanes);

@@ -2,7 +2,6 @@
 
 #include "kernproof/Model/LaunchSite.h"
 
-#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/DeviceABI.h"
 #include "kernproof/Model/Replay.h"
 
@@ -42,7 +41,7 @@ LaunchSite::instantiate(std::span<const int64_t> Given) const {
     const int64_t Offset = Get(B.Offset);
     const uint64_t Start = static_cast<uint64_t>(Get(B.Allocation));
     BufferExtent Extent = {(Start << AllocationShift) + Offset};
-    if (B.Kind == Target::Device && B.Freed == NoId) {
+    if (B.isLive()) {
       Extent.Begin = -Offset;
       Extent.End = Get(B.Size) - Offset;
     }
@@ -76,10 +75,7 @@ InputKind LaunchSite::worstOf(std::span<const uint32_t> Indices) const {
   return Worst;
 }
 
-std::vector<ExprId> LaunchSite::feeding(const Summary &Kernel,
-                                        std::vector<ExprId> Roots,
-                                        LoopId Innermost) const {
-  const Dependence Reads(Kernel, std::move(Roots), Innermost);
+std::vector<ExprId> LaunchSite::feeding(const Dependence &Reads) const {
   std::vector<ExprId> Fed;
   for (uint32_t Index : Reads.Scalars)
     Fed.push_back(Scalars[Index]);
@@ -104,6 +100,8 @@ std::vector<int64_t> LaunchSite::uniformInputs(int64_t Size) const {
   std::vector<int64_t> Given;
   for (size_t I = 0; I != Inputs.size(); ++I)
     Given.push_back(Inputs[I] == InputKind::Counter ? 0 : Size);
+  for (const auto [Index, Value] : Typical)
+    Given[Index] = Value;
   return Given;
 }
 
@@ -117,11 +115,11 @@ std::string LaunchSite::describeInputs(std::span<const uint32_t> Indices,
   return Text;
 }
 
-LaunchSite LaunchSite::with(uint32_t Input, int64_t Value) const {
+LaunchSite LaunchSite::with(const std::map<uint32_t, int64_t> &Given) const {
   LaunchSite Fixed = *this;
   for (Expr &E : Fixed.Values.Exprs)
-    if (E.Kind == Op::Scalar && E.Value == Input)
-      E = {.Width = E.Width, .Value = signExtend(Value, E.Width)};
+    if (E.Kind == Op::Scalar && Given.contains(E.Value))
+      E = {.Width = E.Width, .Value = signExtend(Given.at(E.Value), E.Width)};
   return Fixed;
 }
 

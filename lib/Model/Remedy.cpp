@@ -21,7 +21,15 @@ static std::string nameOf(const Buffer &B) {
   return B.Name.empty() ? "the array" : B.Name;
 }
 
-std::string PatternModel::padding(AccessId Id) const {
+std::vector<AccessId> PatternModel::usersOf(BufferId Id) const {
+  std::vector<AccessId> Users;
+  for (AccessId User = 0; User != S.Accesses.size(); ++User)
+    if (S.Accesses[User].Buffer == Id && !Sampled[User].empty())
+      Users.push_back(User);
+  return Users;
+}
+
+std::string PatternModel::padding(AccessId Id) {
   const Access &A = S.Accesses[Id];
   const Buffer &B = S.Buffers[A.Buffer];
   const AccessPattern Before = *predict(Id);
@@ -41,31 +49,33 @@ std::string PatternModel::padding(AccessId Id) const {
       HasRows
           ? B.Extents.back()
           : std::max(AllBanks, std::abs(Before.Stride.value_or(0))) / Element;
-  std::vector<AccessId> Users;
-  int64_t Unit = Element;
-  for (AccessId Other = 0; Other != S.Accesses.size(); ++Other)
-    if (S.Accesses[Other].Buffer == A.Buffer && !Sampled[Other].empty()) {
-      Users.push_back(Other);
-      Unit = std::max<int64_t>(Unit, S.Accesses[Other].Align);
-    }
   if (Row == 0)
     return {};
-
-  int64_t Best = 0;
-  uint64_t Least = UINT64_MAX;
-  for (int64_t Pad = 0; Pad <= BankCount / 2; Pad += Unit / Element) {
-    const Layout Padded = [&](int64_t Offset) {
+  const auto Padded = [&](int64_t Pad) -> Layout {
+    return [=](int64_t Offset) {
       return Offset + Offset / (Row * Element) * Pad * Element;
     };
-    uint64_t Total = 0;
+  };
+  auto [Totals, IsNew] = PaddedCosts.try_emplace({A.Buffer, Row, Element});
+  if (IsNew) {
+    const std::vector<AccessId> Users = usersOf(A.Buffer);
+    int64_t Unit = Element;
     for (AccessId User : Users)
-      Total += price(User, Sampled, Padded).Cost;
-    if (Total < Least &&
-        (Pad == 0 || improves(Before, price(Id, Sampled, Padded)))) {
-      Least = Total;
-      Best = Pad;
+      Unit = std::max<int64_t>(Unit, S.Accesses[User].Align);
+    for (int64_t Pad = 0; Pad <= BankCount / 2; Pad += Unit / Element) {
+      uint64_t Total = 0;
+      for (AccessId User : Users)
+        Total += price(User, Sampled[User], Padded(Pad)).Cost;
+      Totals->second.emplace(Total, Pad);
     }
   }
+
+  const auto Cheapest =
+      std::ranges::find_if(Totals->second, [&](const auto &Entry) {
+        return Entry.second == 0 ||
+               improves(Before, price(Id, Sampled[Id], Padded(Entry.second)));
+      });
+  const int64_t Best = Cheapest->second;
   if (Best == 0)
     return {};
   if (!HasRows)
@@ -82,20 +92,19 @@ std::string PatternModel::padding(AccessId Id) const {
 std::string PatternModel::exchangeAxes(AccessId Id) {
   if (L.Block.Y == 1)
     return {};
-  if (!Exchanged)
+  if (!Exchanged) {
     Exchanged = sample(/*Exchange=*/true);
-  if (!improves(*predict(Id), price(Id, *Exchanged)))
-    return {};
-
-  bool HarmsOthers = false;
-  for (AccessId Other = 0; Other != S.Accesses.size(); ++Other)
-    if (!Sampled[Other].empty()) {
-      const AccessPattern Now = price(Other, Sampled);
-      const AccessPattern Then = price(Other, *Exchanged);
-      HarmsOthers |= Then.Cost * Now.Requests > 2 * Now.Cost * Then.Requests &&
-                     Then.Cost > 2 * Then.Ideal;
+    for (AccessId Other = 0; Other != S.Accesses.size(); ++Other) {
+      const AccessPattern Now = price(Other, Sampled[Other]);
+      const AccessPattern Then = price(Other, (*Exchanged)[Other]);
+      ExchangeHarms |=
+          Then.Cost * Now.Requests > 2 * Now.Cost * Then.Requests &&
+          Then.Cost > 2 * Then.Ideal;
     }
-  if (!HarmsOthers)
+  }
+  if (!improves(*predict(Id), price(Id, (*Exchanged)[Id])))
+    return {};
+  if (!ExchangeHarms)
     return std::string(WalkLastDimension) +
            ": swap the roles of threadIdx.x and threadIdx.y";
   return isShared(Id) ? std::string()
@@ -104,19 +113,18 @@ std::string PatternModel::exchangeAxes(AccessId Id) {
 }
 
 /// If each thread walks along a row, its warp could do that instead.
-std::string PatternModel::shareLoop(AccessId Id) const {
+std::string PatternModel::shareLoop(AccessId Id) {
   const Access &A = S.Accesses[Id];
   const std::vector<LoopId> Nest = loopNest(S, A.Loop);
-  Replay Thread(S, L);
+  Thread.setThread({});
   for (LoopId Around : Nest)
     Thread.enter(Around);
   for (auto It = Nest.rbegin(); It != Nest.rend(); ++It) {
-    Samples Shared(S.Accesses.size());
-    WarpRequest &Request = Shared[Id].emplace_back();
+    WarpRequest Request;
     const int64_t Slope = Thread.trend(A.Offset, *It).Slope;
     for (uint32_t Lane = 0; Lane != WarpLanes; ++Lane)
       Request.set(Lane, Lane * std::abs(Slope));
-    if (Slope == 0 || !improves(*predict(Id), price(Id, Shared)))
+    if (Slope == 0 || !improves(*predict(Id), price(Id, {&Request, 1})))
       continue;
     const LocationId Loc = S.Loops[*It].Loc;
     return std::string(WalkLastDimension) +
@@ -137,7 +145,7 @@ std::string PatternModel::splitFields(AccessId Id) const {
   const Layout Packed = [&](int64_t Offset) {
     return Offset / Stride * Before.LaneBytes;
   };
-  if (!improves(Before, price(Id, Sampled, Packed)))
+  if (!improves(Before, price(Id, Sampled[Id], Packed)))
     return {};
   const Access &A = S.Accesses[Id];
   const std::string Name = nameOf(S.Buffers[A.Buffer]);

@@ -84,6 +84,13 @@ void Replay::invalidate(Scope From) {
   LineEpoch = Clock;
 }
 
+void Replay::restart(const Launch &Next) {
+  L = &Next;
+  Undefined = false;
+  invalidate(PerLaunch);
+  setThread({});
+}
+
 void Replay::setThread(const ThreadId &Id) {
   invalidate(exhausted() ? PerLaunch : PerThread);
   Current = Id;

@@ -285,8 +285,9 @@ std::string kernproof::describeMisaligned(const Summary &S, AccessId Id,
                                           int64_t Offset, uint64_t Address) {
   const Access &A = S.Accesses[Id];
   uint32_t Align = std::max<uint32_t>(A.Align, 1);
-  return to_string(constantBytes(S, A).value_or(Align)) + "-byte " +
-         verbOf(A.Kind) + bufferName(S, A.Buffer) + " at byte " +
+  // A vector that was taken apart is still one access.
+  return to_string(std::max<uint64_t>(constantBytes(S, A).value_or(0), Align)) +
+         "-byte " + verbOf(A.Kind) + bufferName(S, A.Buffer) + " at byte " +
          to_string(Offset) + " is " + countOf(Address % Align, "byte") +
          " past a multiple of " + to_string(Align);
 }

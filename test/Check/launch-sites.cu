@@ -195,3 +195,39 @@ void withOptional(const float *Bias) { optional<1><<<1, 1>>>(allocate(32), Bias)
 // TABLE: store a {{.*}} checked the index depends on where its buffers lie
 template <int Tag> __global__ void rebased(float *a, float *b) { a[b - a] = 0; }
 void apart() { rebased<1><<<1, 1>>>(allocate(1), allocate(1)); }
+
+// It is called here, and by code that is not in sight.
+// TABLE-LABEL: kernel fill<22>
+// TABLE: store out {{.*}} checked
+static void work(int N) { fill<22><<<1, 64>>>(allocate(32), N); }
+void later(void (*)(int));
+void twoWays() {
+  work(32);
+  later(work);
+}
+
+// What a counted loop adds up is known after it.
+// TABLE-LABEL: kernel fill<23>
+// TABLE: store out {{.*}} proved
+void summed() {
+  int Total = 0;
+  for (int I = 0; I < 500; ++I)
+    Total += 2;
+  fill<23><<<4, 256>>>(allocate(1000), Total);
+}
+
+// CHECK: warning: write to out[{{.*}}; fails for multiProcessorCount = 132 [out-of-bounds]
+template <int Tag> __global__ void mark(float *out) { out[globalId()] = Tag; }
+void onSmallerGPUs() {
+  int Count;
+  cudaDeviceGetAttribute(&Count, /*cudaDevAttrMultiProcessorCount*/ 16, 0);
+  mark<1><<<Count, 32>>>(allocate(108 * 32));
+}
+
+// The copy is taken apart into its fields, but it is one access.
+// CHECK: error: 16-byte read of in at byte 0 is 4 bytes past a multiple of 16 [misaligned]
+template <int Tag> __global__ void sum(float *out, const float4 *in) {
+  float4 quad = *in;
+  *out = quad.x + quad.y + quad.z + quad.w;
+}
+void offByOne() { sum<1><<<1, 1>>>(allocate(1), reinterpret_cast<float4 *>(allocate(8) + 1)); }

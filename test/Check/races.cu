@@ -61,13 +61,60 @@ __global__ void countUp(int *counter) {
 __global__ void produce(float *out) { out[globalId()] = 1; }
 __global__ void consume(float *inout) { inout[globalId()] += 1; }
 
+__global__ void consumeRest(float *out, const float *in) {
+  // CHECK: [[@LINE+1]]:{{.*}} error: read of in[896] uses memory that has not been initialised
+  out[globalId()] = in[globalId()];
+}
+
+__global__ void shifted(float *out, int by) {
+  if (threadIdx.x == 3)
+    out[3 + by] = 1;
+  // CHECK: [[@LINE+2]]:{{.*}} warning: write to out[100] races with a write by another thread; fails for by = 97 [race]
+  if (threadIdx.x == 100)
+    out[100] = 2;
+}
+
+// No size makes these two halves meet.
+__global__ void fold(float *data, int half) {
+  if (globalId() < half)
+    data[globalId()] += data[globalId() + half];
+}
+
+__global__ void largest(float *most, const float *in) {
+  // CHECK: [[@LINE+2]]:{{.*}} warning: write to most[0] races with a write by another thread, if the data of both passes the test before it [race]
+  if (in[globalId()] > *most)
+    *most = in[globalId()];
+}
+
+// A key may be there once, but then it would not be counted.
+__global__ void search(int *place, int *count, const int *in, int key) {
+  if (in[globalId()] == key) {
+    *place = globalId();
+    // CHECK: [[@LINE+1]]:{{.*}} warning: write to count[0] races with a read by another thread, if the data {{.*}} [race]
+    ++*count;
+  }
+}
+
+template <int Reserved> __global__ void append(int *queue, int *end) {
+  int at = __nvvm_atom_add_gen_i(end, Reserved);
+  queue[at] = 1;
+  // CHECK: [[@LINE+2]]:{{.*}} warning: write to queue[1] races with a write by another thread, as the atomic counter can give both the same place [race]
+  // CHECK: in kernel append<1>
+  queue[at + 1] = 2;
+}
+
+template <int Bins> __global__ void histogram(int *bins, const int *in) {
+  // CHECK: [[@LINE+1]]:{{.*}} error: update of 'bins' is not atomic, and more than 1000 threads pick one of 1000 elements by their data [race]
+  ++bins[in[globalId()]];
+}
+
 template <typename T> T *unwritten() {
   void *memory;
   cudaMalloc(&memory, 4096 * sizeof(T));
   return static_cast<T *>(memory);
 }
 
-int main() {
+int main(int, char **argv) {
   float *a = allocate<float>(4096), *b = allocate<float>(4096);
   farApart<<<8, 128>>>(a, a + 900);
   secondBarrier<<<8, 128>>>(a, 2);
@@ -80,4 +127,17 @@ int main() {
   float *fresh = unwritten<float>();
   produce<<<8, 128>>>(fresh);
   consume<<<8, 128>>>(fresh);
+  float *partly = unwritten<float>();
+  cudaMemset(partly, 0, 1024); // Elements, where bytes are due.
+  consumeRest<<<8, 128>>>(a, partly);
+
+  const int by = atoi(argv[1]);
+  shifted<<<1, 128>>>(a, by);
+  fold<<<8, 128>>>(a, by);
+  largest<<<8, 128>>>(a, b);
+  search<<<8, 128>>>(allocate<int>(1), allocate<int>(1), allocate<int>(1024), 7);
+  append<1><<<8, 128>>>(allocate<int>(4096), allocate<int>(1));
+  append<2><<<8, 128>>>(allocate<int>(4096), allocate<int>(1));
+  histogram<1000><<<8, 128>>>(allocate<int>(1000), allocate<int>(1024));
+  histogram<1024><<<8, 128>>>(allocate<int>(1024), allocate<int>(1024));
 }

@@ -115,6 +115,36 @@ __global__ void rowQuads(float4 *out, const float *in, int cols) {
   out[blockIdx.x] = *reinterpret_cast<const float4 *>(in + blockIdx.x * cols);
 }
 
+// TABLE-LABEL: kernel volume
+// TABLE-COUNT-3: proved
+__global__ void volume(float *out, const float *in, int nx, int ny, int nz) {
+  int x = globalId(), y = blockIdx.y * blockDim.y + threadIdx.y, z = blockIdx.z;
+  if (x < nx && y < ny && z > 0 && z < nz - 1)
+    out[x + nx * (y + ny * z)] = in[x + nx * (y + ny * (z - 1))] + in[x + nx * (y + ny * (z + 1))];
+}
+
+// Only the ends of so long a guard are looked at.
+#define STEP(K) if (i + K >= n) return; sum += in[i + K];
+#define TEN(K) STEP(K##0) STEP(K##1) STEP(K##2) STEP(K##3) STEP(K##4) STEP(K##5) STEP(K##6) STEP(K##7) STEP(K##8) STEP(K##9)
+// TABLE-LABEL: kernel earlyReturns
+// TABLE-NOT: checked
+// TABLE: load in {{.*}} checked it fails for n = 257
+// TABLE: store out {{.*}} proved
+__global__ void earlyReturns(float *out, const float *in, int n) {
+  int i = globalId();
+  float sum = 0;
+  TEN(1) TEN(2) TEN(3) TEN(4)
+  // CHECK: [[@LINE+1]]:{{.*}} warning: read of in[257] is 1 element past the end
+  out[i] = sum + in[i + 50];
+}
+
+// Some thread's turn comes at n, whatever the grid is.
+__global__ void strideTooFar(float *out, int n) {
+  for (int i = globalId(); i <= n; i += gridDim.x * blockDim.x)
+    // CHECK: [[@LINE+1]]:{{.*}} error: write to out[257] is 1 element past the end
+    out[i] = 0;
+}
+
 int main(int argc, char **argv) {
   const int n = atoi(argv[1]), m = atoi(argv[2]), k = atoi(argv[3]);
   const dim3 Tile(16, 16), Tiles(blocks(n, 16), blocks(m, 16));
@@ -137,6 +167,13 @@ int main(int argc, char **argv) {
     wrongPitch<<<Tiles, Tile>>>(allocate(m * n), m, n);
     square<<<dim3(Tiles.x, Tiles.x), Tile>>>(allocate(size_t(n) * n), n);
     unflatten<<<blocks(m * n, 128), 128>>>(allocate(m * n), allocate(n), allocate(m), m, n);
+    break;
+  case 3:
+    volume<<<dim3(Tiles.x, Tiles.y, k), Tile>>>(allocate(n * m * k), allocate(n * m * k), n, m, k);
+    if (n < 1 << 30)
+      earlyReturns<<<blocks(n, 256), 256>>>(allocate(n), allocate(n), n);
+    if (n >= 0)
+      strideTooFar<<<blocks(n, 1024), 256>>>(allocate(n), n);
     break;
   default:
     reduce<<<blocks(n, 256), 256, 256 * sizeof(float)>>>(allocate(n), allocate(blocks(n, 256)), n);

@@ -12,7 +12,7 @@
 // forgets all that it could have written.
 //
 // CUDA calls and allocations are taken to succeed, and exceptions are not
-// followed.
+// followed. A function that may launch after catching one has unknown launches.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,18 +22,39 @@
 #include "kernproof/Model/LaunchSite.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace llvm {
+class Function;
 class Module;
 } // namespace llvm
 
 namespace kernproof {
 
-/// For each of \p Kernels, its distinct launches in \p Host in program order.
-/// A kernel that has none, or may have others that could not be followed, also
-/// gets anyLaunch().
-std::vector<std::vector<LaunchSite>>
-findLaunchSites(llvm::Module &Host, llvm::ArrayRef<const Summary *> Kernels);
+/// As the source spells them, the names of the kernels and of the functions
+/// that launch one, which other files can call.
+std::vector<std::string> findExportedLaunchers(llvm::Module &Host);
+
+struct StubbedKernel {
+  const Summary *Kernel = nullptr;
+  std::string Stub;
+};
+
+/// Pairs each of \p Kernels with the function of its file's \p Host side that
+/// launches it, if there is one.
+std::vector<StubbedKernel> findStubs(llvm::Module &Host,
+                                     llvm::ArrayRef<const Summary *> Kernels);
+
+struct KernelLaunches {
+  std::vector<LaunchSite> Sites; ///< The distinct ones, in program order.
+  bool Incomplete = false;       ///< There may be others.
+};
+
+/// For each of \p Kernels, its launches in \p Host. \p IsEntry tells whether a
+/// function without callers is called from code that is not in sight.
+std::vector<KernelLaunches>
+findLaunchSites(llvm::Module &Host, llvm::ArrayRef<StubbedKernel> Kernels,
+                llvm::function_ref<bool(const llvm::Function &)> IsEntry);
 
 } // namespace kernproof
 

@@ -3,6 +3,7 @@
 #ifndef KERNPROOF_CHECK_KERNELCHECK_H
 #define KERNPROOF_CHECK_KERNELCHECK_H
 
+#include "kernproof/Model/KernelFacts.h"
 #include "kernproof/Model/LaunchSite.h"
 #include "kernproof/Report/Report.h"
 
@@ -11,8 +12,7 @@ namespace kernproof {
 struct CheckedKernel {
   const Summary *Kernel = nullptr;
   std::vector<LaunchSite> Sites;
-  uint32_t Registers = ~0U; ///< A bit for each SpecialRegister that it reads.
-  std::vector<bool> Copies; ///< For each access, whether it is in a memcpy.
+  KernelFacts Facts;
 };
 
 /// One report for each of \p Kernels. An access is proved if it is in bounds in

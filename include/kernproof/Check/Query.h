@@ -34,6 +34,10 @@ public:
 
   /// Grants the steps for the questions about one kernel.
   void refill(const Summary &Kernel);
+  /// Grants more, for one of its launch sites.
+  void grant(const Summary &Kernel);
+  /// Pays for work on questions outside the solver, in expressions handled.
+  void charge(int64_t Expressions);
   /// From now on it gives up on each new question.
   bool exhausted() const { return StepsLeft <= 0; }
 
@@ -68,6 +72,14 @@ public:
   /// condition of a loop around them is.
   z3::expr undefined(ExprId Guard, std::initializer_list<Term> Values);
 
+  /// Knows of \p Condition from now on only that it is never undefined, and
+  /// that it implies \p Implied.
+  void abridge(ExprId Condition, ExprId Implied);
+
+  /// Makes a new thread the one at \p Place along \p Axis of the whole grid, or
+  /// else the nearest.
+  void putAt(unsigned Axis, const Term &Place);
+
   const z3::expr &threadIdx(unsigned Axis) const { return Ids[Axis].Value; }
   const z3::expr &blockIdx(unsigned Axis) const { return Ids[3 + Axis].Value; }
   /// The thread's number in its block.
@@ -96,6 +108,7 @@ private:
   const Summary &S;
   TermBuilder &Terms;
   std::vector<LoopId> Nest;
+  bool InEveryLoop = false;
   SymbolicThread *Base = nullptr;
   LoopId Moved = NoId;
   std::vector<Term> Ids;
@@ -112,6 +125,8 @@ public:
         Arithmetic Mode, std::span<const int64_t> Fixed = {});
 
   SymbolicThread &addThread(LoopId Innermost);
+  /// One that is at any reached iteration of every loop.
+  SymbolicThread &addThreadAnywhere();
 
   TermBuilder &terms() { return Terms; }
   /// One of the site's expressions, read as signed.
@@ -121,7 +136,15 @@ public:
   const Term &dynamicShared() const { return Geometry[6]; }
   /// Of offset 0 of a buffer. Pointers into one allocation lie as they should.
   Term address(BufferId Id);
+  /// Where \p Offset of a buffer lies in its allocation or variable,
+  /// and the size of that. It is 0 for memory that may not be touched.
+  struct Placement {
+    Term Start, Size;
+  };
+  Placement place(BufferId Id, const Term &Offset);
 
+  /// \p Goal, less the cases that a quick prover rules out: see Elimination.h.
+  z3::expr prune(const z3::expr &Goal);
   Answer check(const z3::expr &Goal);
   /// A launch and threads for which \p Goal holds.
   std::optional<Example> findExample(const z3::expr &Goal);
@@ -137,6 +160,7 @@ private:
 
   const Term &hostTerm(ExprId Id);
   SymbolicThread &adopt(SymbolicThread *Thread);
+  const z3::expr_vector &facts();
   z3::expr withFacts(const z3::expr &Goal);
 
   Solver &Engine;

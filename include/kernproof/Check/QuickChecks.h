@@ -4,8 +4,18 @@
 #define KERNPROOF_CHECK_QUICKCHECKS_H
 
 #include "kernproof/Check/Witness.h"
+#include "kernproof/Model/KernelFacts.h"
 
 namespace kernproof {
+
+/// One launch of a kernel, with all that is known about both.
+struct SampledLaunch {
+  const Summary &S;
+  const KernelFacts &Facts;
+  const DependenceTable &Reads;
+  const LaunchSite &Site;
+  const Instance &Sample;
+};
 
 /// Reports each barrier that only some threads of a block reach in \p Sample.
 /// It is an error if the others go on working, in every launch of the site.
@@ -14,14 +24,23 @@ namespace kernproof {
 void checkBarriers(const Summary &S, const LaunchSite &Site,
                    const Instance &Sample, Report &R, bool Doubtful = true);
 
-/// Reports each pair of accesses that two threads of \p Sample are certain to
-/// make to one place with nothing to order them.
-void checkRaces(const Summary &S, const LaunchSite &Site,
-                const Instance &Sample, Report &R);
+/// Whether all that may order the threads of \p S is understood.
+bool canCheckRaces(const Summary &S);
 
-/// Reports each read in \p Sample that no write can have preceded.
-void checkInitialization(const Summary &S, const LaunchSite &Site,
-                         const Instance &Sample, Report &R);
+/// Reports each pair of accesses that two threads make to one place with
+/// nothing to order them. If that takes certain data, it is a warning.
+void checkRaces(const SampledLaunch &In, Report &R);
+
+/// The same, of only these \p Accesses by these \p Threads.
+void checkRaces(const SampledLaunch &In, std::span<const AccessId> Accesses,
+                std::span<const ThreadId> Threads, Report &R);
+
+/// Reports each plain update, at a place that data chooses, of a buffer which
+/// has too few places to keep the threads apart: a histogram without atomics.
+void checkCrowdedUpdates(const SampledLaunch &In, Report &R);
+
+/// Reports each read that no write can have preceded.
+void checkInitialization(const SampledLaunch &In, Report &R);
 
 /// Reports the y and z dimensions of a launch that the kernel ignores.
 /// \p Registers has a bit for each SpecialRegister that the kernel reads.

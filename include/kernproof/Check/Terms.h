@@ -42,6 +42,8 @@ struct Term {
   bool isConstant() const { return Low == High; }
 };
 
+z3::expr numeral(z3::context &Context, Term::Wide Value);
+
 // Connectives that fold constants.
 z3::expr both(const z3::expr &A, const z3::expr &B);
 z3::expr either(const z3::expr &A, const z3::expr &B);
@@ -54,7 +56,7 @@ public:
   TermBuilder(z3::context &Context, Arithmetic Mode)
       : Mode(Mode), Context(Context), Facts(Context) {}
 
-  z3::expr number(Wide Value);
+  z3::expr number(Wide Value) { return numeral(Context, Value); }
   Term constant(Wide Value);
   Term boolean(const z3::expr &Value);
   Term variable(Wide Low, Wide High);
@@ -70,6 +72,13 @@ public:
   Term subtract(const Term &A, const Term &B);
   Term multiply(const Term &A, const Term &B);
 
+  struct Division {
+    Term Quotient, Remainder;
+  };
+  /// Rounds towards minus infinity. Any other divisor than a positive one is
+  /// undefined.
+  Division divideDown(const Term &A, const Term &B);
+
   Term asSigned(const Term &T, unsigned Width);
   Term asUnsigned(const Term &T, unsigned Width);
   /// \p T, undefined where it is outside [Low, High].
@@ -84,10 +93,6 @@ public:
   Arithmetic Mode;
 
 private:
-  struct Division {
-    Term Quotient, Remainder;
-  };
-
   Term wrap(const Term &T, Wide Low, unsigned Width);
   Term arithmetic(const Expr &E, Term A, Term B);
   Term shift(const Expr &E, const Term &A, const Term &B);
@@ -95,7 +100,6 @@ private:
   Term bitAnd(const Term &A, const Term &B, unsigned Width);
   Term connective(Op Kind, const Term &A, const Term &B);
   Term compare(Op Kind, const Term &A, const Term &B);
-  Division divideDown(const Term &A, const Term &B);
   Division divideToZero(const Term &A, const Term &B);
 
   z3::context &Context;

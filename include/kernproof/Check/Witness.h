@@ -3,6 +3,7 @@
 #ifndef KERNPROOF_CHECK_WITNESS_H
 #define KERNPROOF_CHECK_WITNESS_H
 
+#include "kernproof/Check/DependenceTable.h"
 #include "kernproof/Model/IndexOverflow.h"
 #include "kernproof/Model/LaunchSite.h"
 #include "kernproof/Report/Report.h"
@@ -55,9 +56,26 @@ struct Probe {
   bool Exhaustive = false;
 };
 
-/// Replays an access for the threads of the corner blocks of \p L, within a
-/// budget. Most faults are there.
-Probe probeAccess(const Summary &S, const Launch &L, AccessId Id);
+/// Replays an access for the threads of the corner blocks of a launch. Most
+/// faults are there. The probes of a kernel share a budget that grows with its
+/// accesses; once that runs low, they try the first and last thread of a block.
+class Prober {
+public:
+  Prober(const Summary &S, const DependenceTable &Reads);
+
+  /// Adds to the budget for one more launch site.
+  void grant();
+  Probe probe(const Launch &L, AccessId Id);
+  /// For a search of the caller's own, until the next call.
+  Replay &replay(const Launch &L);
+
+private:
+  const Summary &S;
+  const DependenceTable &Table;
+  const Launch None;
+  Replay Thread;
+  uint64_t Left;
+};
 
 /// The finding for \p V, as an error.
 Finding describeViolation(const Summary &S, const LaunchSite &Site,

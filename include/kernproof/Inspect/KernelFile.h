@@ -11,11 +11,15 @@
 
 namespace kernproof {
 
+struct HostSide;
+struct KernelLaunches;
+
 /// A file to look at.
 struct Unit {
   CompileOptions Options;
   Input Source;
-  std::string HostIR; ///< The other half of a Source that is device IR.
+  std::string HostIR;    ///< The other half of a Source that is device IR.
+  bool OnlyHost = false; ///< It matters only for what it launches.
 };
 
 struct InspectOptions {
@@ -38,6 +42,14 @@ public:
   /// The names of all the file's kernels, and how many of them were chosen.
   const std::vector<std::string> &kernelNames() const;
   size_t chosen() const;
+
+  /// Gives up the host code, to be joined with that of other files, and the
+  /// device code unless it is to be drawn. \p Number is as for HostSide.
+  HostSide takeHostSide(size_t Number);
+  /// Sets the launches of each chosen kernel.
+  void setLaunches(std::vector<KernelLaunches> Found);
+  /// Sets them from the file's own host code.
+  void findOwnLaunches();
 
   /// Findings on lines with a NOLINT comment are only counted.
   Report check();

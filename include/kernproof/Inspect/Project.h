@@ -9,11 +9,14 @@ namespace kernproof {
 
 struct Project {
   std::vector<Unit> Units;
+  /// The build's other files. Those are read that name a kernel of the Units,
+  /// or a function that launches one, and C and C++ files that call cudaMalloc.
+  std::vector<Unit> Others;
   /// A message for each file that could not become a unit.
   std::vector<std::string> Refused;
 
-  /// The files that \p Job names. A host module that is named together with one
-  /// device module gives that its launches.
+  /// The files that \p Job names. A host module gives its launches to the
+  /// device module of its source, and C and C++ files give theirs to all.
   static Project fromFiles(const Build &Job);
 
   /// The CUDA files of the compile_commands.json at or in \p Path, each once.

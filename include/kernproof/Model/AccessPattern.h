@@ -16,6 +16,10 @@
 #include "kernproof/Model/Replay.h"
 #include "kernproof/Model/WarpCost.h"
 
+#include <map>
+#include <set>
+#include <span>
+
 namespace kernproof {
 
 /// Totals over the requests that were modelled.
@@ -53,11 +57,12 @@ private:
   Samples sample(bool Exchange);
   bool isShared(AccessId Id) const;
   void formInstructions();
-  AccessPattern price(AccessId Id, const Samples &From,
+  AccessPattern price(AccessId Id, std::span<const WarpRequest> From,
                       const Layout &Place = {}) const;
-  std::string padding(AccessId Id) const;
+  std::vector<AccessId> usersOf(BufferId Id) const;
+  std::string padding(AccessId Id);
   std::string exchangeAxes(AccessId Id);
-  std::string shareLoop(AccessId Id) const;
+  std::string shareLoop(AccessId Id);
   std::string splitFields(AccessId Id) const;
 
   const Summary &S;
@@ -65,6 +70,12 @@ private:
   std::vector<bool> Copies;
   Samples Sampled;
   std::optional<Samples> Exchanged;
+  bool ExchangeHarms = false; ///< Some access loses much by it.
+  /// By buffer, row and element size: a total cost for each padding.
+  std::map<std::tuple<BufferId, int64_t, int64_t>,
+           std::set<std::pair<uint64_t, int64_t>>>
+      PaddedCosts;
+  Replay Thread;
   std::vector<bool> Guessed;
   /// For each access, its instructions, at distances from its own offset.
   std::vector<std::vector<Piece>> Instructions;

@@ -10,6 +10,8 @@ namespace kernproof {
 /// The leaves below some expressions. A loop's variable depends on its start,
 /// its update and the condition of its loop.
 struct Dependence {
+  Dependence() = default;
+
   /// Of \p Roots, which may be NoId, and the loops around \p Innermost.
   Dependence(const Summary &S, std::vector<ExprId> Roots,
              LoopId Innermost = NoId);

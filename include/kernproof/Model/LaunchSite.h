@@ -9,10 +9,11 @@
 #ifndef KERNPROOF_MODEL_LAUNCHSITE_H
 #define KERNPROOF_MODEL_LAUNCHSITE_H
 
+#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/Launch.h"
-#include "kernproof/Model/Summary.h"
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 
@@ -29,6 +30,7 @@ inline constexpr uint32_t MaxDynamicShared = 227 << 10;
 /// How much a fault means if it needs a certain value of an input. Best first.
 enum class InputKind : uint8_t {
   Counter, ///< The program takes each value in turn: the fault is an error.
+  Device,  ///< The GPU decides it: a warning, if it is the typical value.
   Free,    ///< Nothing in the source limits it: a warning.
   Opaque,  ///< It was computed in a way that was not followed: no finding.
 };
@@ -58,18 +60,27 @@ struct SiteBuffer {
   ExprId Size = NoId;
   LocationId Allocated = NoId;
   LocationId Freed = NoId; ///< Set if it was freed on every path.
-  /// False only if nothing but the EarlierUses can have written any of it.
+  /// False only if nothing but the EarlierUses can have written any of it, and
+  /// copies and memsets up to these offsets in the allocation.
   bool MayBeWritten = true;
+  std::vector<ExprId> FilledTo;
   std::vector<KernelUse> EarlierUses;
   /// If the Kind is Unknown and the kernel reads the pointer's bits, an Opaque
   /// input that stands for them.
   ExprId Bits = NoId;
+
+  /// Whether it has a size, within which a kernel may touch it.
+  bool isLive() const { return Kind == Target::Device && Freed == NoId; }
+  /// Whether no byte at all may be touched through it.
+  bool isDead() const { return Kind != Target::Unknown && !isLive(); }
 };
 
 struct LaunchSite {
   /// Holds the expressions and locations below. Its Scalars are the inputs.
   Summary Values;
   std::vector<InputKind> Inputs;
+  /// For each input of kind Device, its value on an H100.
+  std::map<uint32_t, int64_t> Typical;
   std::vector<ExprId> Conditions; ///< All hold where the launch happens.
 
   std::array<ExprId, 3> Grid{}, Block{};
@@ -89,20 +100,19 @@ struct LaunchSite {
   std::vector<uint32_t> inputsOf(std::vector<ExprId> Roots) const;
   InputKind worstOf(std::span<const uint32_t> Indices) const;
 
-  /// The expressions here that the kernel's expressions \p Roots, and the loops
-  /// around \p Innermost, read.
-  std::vector<ExprId> feeding(const Summary &Kernel, std::vector<ExprId> Roots,
-                              LoopId Innermost) const;
+  /// The expressions here that stand for what a kernel \p Reads.
+  std::vector<ExprId> feeding(const Dependence &Reads) const;
 
-  /// Inputs that all have the value \p Size, except that counters are 0.
+  /// Inputs that all have the value \p Size, except that counters are 0 and
+  /// the GPU is a typical one.
   std::vector<int64_t> uniformInputs(int64_t Size) const;
 
   /// "n = 257, rows = 2"; empty if none of \p Indices has a name.
   std::string describeInputs(std::span<const uint32_t> Indices,
                              std::span<const int64_t> Given) const;
 
-  /// The site with a constant in the place of one input.
-  LaunchSite with(uint32_t Input, int64_t Value) const;
+  /// The site with constants in the place of some inputs.
+  LaunchSite with(const std::map<uint32_t, int64_t> &Given) const;
 
   ExprId addConstant(int64_t Value, unsigned Width);
   ExprId addInput(std::string Name, unsigned Width, InputKind Kind);

@@ -55,6 +55,9 @@ public:
   /// evaluated for each thread.
   Replay(const Summary &S, const Launch &L, uint64_t Budget = 1 << 20);
 
+  /// Turns to another launch, which costs less than a new replay does.
+  void restart(const Launch &Next);
+
   /// Starts afresh, outside all loops. Bound Unknowns stay bound.
   void setThread(const ThreadId &Id);
 

@@ -281,7 +281,7 @@ void kernproof::checkBarriers(const Summary &S, const LaunchSite &Site,
     if (!Dependence(S, {Barrier.Guard}, Barrier.Loop).readsThread())
       continue;
     const std::vector<uint32_t> Relied =
-        Site.inputsOf(Site.feeding(S, {Barrier.Guard}, Barrier.Loop));
+        Site.inputsOf(Site.feeding({S, {Barrier.Guard}, Barrier.Loop}));
     if (Site.worstOf(Relied) == InputKind::Opaque)
       continue;
 

@@ -2,7 +2,8 @@
 //
 // The launch proofs say which accesses may race. For those, all threads of the
 // first block are replayed, and so is each pair of threads at which the overlap
-// search has failed. Only what these replays show is reported.
+// search has failed. Only what these replays show is reported. Accesses that
+// depend on data have a replay of their own, under their premises.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,9 +11,10 @@
 
 #include "kernproof/Check/QuickChecks.h"
 #include "kernproof/Model/Barriers.h"
-#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/Overlap.h"
 #include "kernproof/Model/TrackingPlanner.h"
+
+#include "llvm/ADT/DenseMap.h"
 
 #include <set>
 
@@ -21,8 +23,9 @@ using namespace kernproof;
 namespace {
 
 constexpr size_t MaxSuggestedThreads = 64, MaxPairsAsked = 256;
-constexpr size_t MaxAtOneCell = 128;
+constexpr size_t MaxAtOneCell = 64;
 constexpr int64_t MaxCellsOfOneAccess = 16;
+constexpr unsigned MaxPartners = 4;
 
 struct Witness {
   TracedAccess Own, Other;
@@ -30,35 +33,55 @@ struct Witness {
   enum Harm : uint8_t { SameValue, MayDiffer, Certain } Effect;
 };
 
+/// The best witness for each pair of accesses, the later one first.
+using Witnesses = std::map<std::pair<AccessId, AccessId>, Witness>;
+
 class RaceSearch {
 public:
-  RaceSearch(const Summary &S, const Launch &L);
+  /// \p Premises is as for ThreadTracer.
+  RaceSearch(const Summary &S, const Launch &L,
+             std::span<const Premise> Premises = {});
 
-  /// The best witness for each pair of accesses.
-  std::map<std::pair<AccessId, AccessId>, Witness> run(bool OneBlock);
+  /// The accesses that the launch proofs leave.
+  std::vector<AccessId> findOpen() const;
+  /// Those of the first block, and others that may meet in \p Open.
+  std::vector<ThreadId> suggestThreads(std::span<const AccessId> Open) const;
+  Witnesses run(std::span<const AccessId> Open,
+                std::span<const ThreadId> Threads);
 
 private:
   bool isShared(AccessId Id) const {
     return S.Buffers[S.Accesses[Id].Buffer].Memory == Space::Shared;
   }
-  std::vector<ThreadId> suggestThreads() const;
   bool race(const TracedAccess &A, const TracedAccess &B) const;
+  void record(const TracedAccess &Old, const TracedAccess &New);
+  void meet(std::vector<TracedAccess> &Cell, const TracedAccess &New);
   void add(const TracedAccess &New);
 
   const Summary &S;
   const Launch &L;
+  std::span<const Premise> Premises;
   std::vector<BufferExtent> Places;
-  std::vector<AccessId> Open;
+  std::vector<Touch> Touches;
   unsigned Shift = 4;
-  /// A few accesses of each sort, by address.
-  std::map<uint64_t, std::vector<TracedAccess>> Cells;
-  std::map<std::pair<AccessId, AccessId>, Witness> Found;
+  /// A few accesses of each sort, by address and epoch. For other blocks all
+  /// epochs are one, NoId.
+  llvm::DenseMap<std::pair<uint64_t, uint32_t>, std::vector<TracedAccess>>
+      Cells;
+  bool HasOtherBlocks = false;
+  Witnesses Found;
+  /// For each access, how many earlier ones it races with.
+  std::vector<unsigned> Partners;
 };
 
 } // namespace
 
-RaceSearch::RaceSearch(const Summary &S, const Launch &L)
-    : S(S), L(L), Places(L.Buffers) {
+RaceSearch::RaceSearch(const Summary &S, const Launch &L,
+                       std::span<const Premise> Premises)
+    : S(S), L(L), Premises(Premises), Places(L.Buffers),
+      Partners(S.Accesses.size()) {
+  for (const Access &A : S.Accesses)
+    Touches.push_back(touchOf(S, A));
   // What is not known to overlap is placed apart.
   constexpr int64_t Room = int64_t{1} << 39;
   for (BufferExtent &Place : Places)
@@ -69,16 +92,19 @@ RaceSearch::RaceSearch(const Summary &S, const Launch &L)
     Places.push_back({uint64_t{1} << 63 | (IsDynamic ? 0 : Id + 1) << 40, 0,
                       static_cast<int64_t>(S.Buffers[Id].Size)});
   }
-  const auto Plan = TrackingPlanner(S, CheckRace).plan(L, Places);
-  for (const AccessReach &A : Plan->MayRace) {
-    if (S.Buffers[S.Accesses[A.Id].Buffer].Kind == BufferKind::Loaded)
-      continue;
-    Open.push_back(A.Id);
-    Shift = std::min(Shift, cellShift(S, S.Accesses[A.Id]));
-  }
 }
 
-std::vector<ThreadId> RaceSearch::suggestThreads() const {
+std::vector<AccessId> RaceSearch::findOpen() const {
+  std::vector<AccessId> Open;
+  const auto Plan = TrackingPlanner(S, CheckRace).plan(L, Places);
+  for (const AccessReach &A : Plan->MayRace)
+    if (S.Buffers[S.Accesses[A.Id].Buffer].Kind != BufferKind::Loaded)
+      Open.push_back(A.Id);
+  return Open;
+}
+
+std::vector<ThreadId>
+RaceSearch::suggestThreads(std::span<const AccessId> Open) const {
   LaunchRange Launches;
   Launches.assign(L);
   Evaluator Eval(S);
@@ -100,23 +126,57 @@ std::vector<ThreadId> RaceSearch::suggestThreads() const {
             Places[B->first->Buffer].Address - Places[A->first->Buffer].Address;
         for (const ThreadId &Id :
              suggestOverlap(A->second, B->second, Distance, Among))
-          if (std::ranges::count(Threads, Id) == 0)
+          if (Id.Block != Dim3{0, 0, 0} && std::ranges::count(Threads, Id) == 0)
             Threads.push_back(Id);
       }
-  return Threads;
+  std::vector<ThreadId> All;
+  for (uint64_t Index = 0; Index != L.Block.volume(); ++Index)
+    All.push_back({unflatten(Index, L.Block)});
+  All.insert(All.end(), Threads.begin(), Threads.end());
+  return All;
 }
 
 bool RaceSearch::race(const TracedAccess &A, const TracedAccess &B) const {
-  const Touch KindA = touchOf(S, S.Accesses[A.Id]);
-  const Touch KindB = touchOf(S, S.Accesses[B.Id]);
-  if (A.By.Block != B.By.Block)
-    return !isShared(A.Id) && kindsConflict(KindA, KindB, Level::Grid);
+  const bool InOneBlock = A.By.Block == B.By.Block;
+  if (InOneBlock ? !A.Epoch || A.Epoch != B.Epoch || A.By.Thread == B.By.Thread
+                 : isShared(A.Id))
+    return false;
   const auto WarpOf = [&](const TracedAccess &Of) {
     return warpOf(Of.By.Thread, L.Block);
   };
-  return A.By.Thread != B.By.Thread && A.Epoch && A.Epoch == B.Epoch &&
-         (WarpOf(A) != WarpOf(B) || (A.Tick && A.Tick == B.Tick)) &&
-         kindsConflict(KindA, KindB, Level::Block);
+  return kindsConflict(Touches[A.Id], Touches[B.Id],
+                       InOneBlock ? Level::Block : Level::Grid) &&
+         (!InOneBlock || (A.Tick && A.Tick == B.Tick) ||
+          WarpOf(A) != WarpOf(B)) &&
+         (Premises.empty() || Premises[A.Id].matches(Premises[B.Id]));
+}
+
+void RaceSearch::record(const TracedAccess &Old, const TracedAccess &New) {
+  Witness W = {New, Old, Witness::Certain};
+  if (Touches[Old.Id] == Touch::Write && Touches[New.Id] == Touch::Write)
+    W.Effect = !Old.Value || !New.Value ? Witness::MayDiffer
+               : Old.Value == New.Value ? Witness::SameValue
+                                        : Witness::Certain;
+  if (Old.Id > New.Id)
+    std::swap(W.Own, W.Other);
+  const auto [Best, IsNew] = Found.try_emplace({W.Own.Id, W.Other.Id}, W);
+  if (IsNew || W.Effect > Best->second.Effect) {
+    Best->second = W;
+    Partners[W.Own.Id] += IsNew;
+  }
+}
+
+void RaceSearch::meet(std::vector<TracedAccess> &Cell,
+                      const TracedAccess &New) {
+  unsigned Alike = 0;
+  for (const TracedAccess &Old : Cell) {
+    if (Old.Id == New.Id && Old.By.Block == New.By.Block)
+      Alike += Old.By == New.By ? 2 : 1;
+    if (Partners[std::max(Old.Id, New.Id)] < MaxPartners && race(Old, New))
+      record(Old, New);
+  }
+  if (Alike < 2 && Cell.size() < MaxAtOneCell)
+    Cell.push_back(New);
 }
 
 void RaceSearch::add(const TracedAccess &New) {
@@ -124,44 +184,19 @@ void RaceSearch::add(const TracedAccess &New) {
       Places[S.Accesses[New.Id].Buffer].Address + New.Offset;
   for (int64_t I = 0; I < std::min(New.Bytes >> Shift, MaxCellsOfOneAccess);
        ++I) {
-    std::vector<TracedAccess> &Cell = Cells[(Address >> Shift) + I];
-    unsigned Alike = 0;
-    for (const TracedAccess &Old : Cell) {
-      if (Old.Id == New.Id && Old.Epoch == New.Epoch &&
-          Old.By.Block == New.By.Block)
-        Alike += Old.By == New.By ? 2 : 1;
-      if (!race(Old, New))
-        continue;
-      Witness W = {New, Old, Witness::Certain};
-      if (touchOf(S, S.Accesses[Old.Id]) == Touch::Write &&
-          touchOf(S, S.Accesses[New.Id]) == Touch::Write)
-        W.Effect = !Old.Value || !New.Value ? Witness::MayDiffer
-                   : Old.Value == New.Value ? Witness::SameValue
-                                            : Witness::Certain;
-      if (Old.Id > New.Id)
-        std::swap(W.Own, W.Other);
-      Witness &Best =
-          Found.try_emplace({W.Own.Id, W.Other.Id}, W).first->second;
-      if (W.Effect > Best.Effect)
-        Best = W;
-    }
-    if (Alike < 2 && Cell.size() < MaxAtOneCell)
-      Cell.push_back(New);
+    if (New.Epoch)
+      meet(Cells[{(Address >> Shift) + I, *New.Epoch}], New);
+    if (HasOtherBlocks && !isShared(New.Id))
+      meet(Cells[{(Address >> Shift) + I, NoId}], New);
   }
 }
 
-std::map<std::pair<AccessId, AccessId>, Witness>
-RaceSearch::run(bool OneBlock) {
-  if (Open.empty())
-    return {};
-  std::vector<ThreadId> Threads;
-  for (uint64_t Index = 0; Index != L.Block.volume(); ++Index)
-    Threads.push_back({unflatten(Index, L.Block)});
-  if (!OneBlock)
-    for (const ThreadId &Id : suggestThreads())
-      if (Id.Block != Dim3{0, 0, 0})
-        Threads.push_back(Id);
-  ThreadTracer Tracer(S, L, Open);
+Witnesses RaceSearch::run(std::span<const AccessId> Open,
+                          std::span<const ThreadId> Threads) {
+  for (AccessId Id : Open)
+    Shift = std::min(Shift, cellShift(S, S.Accesses[Id]));
+  HasOtherBlocks = Threads.front().Block != Threads.back().Block;
+  ThreadTracer Tracer(S, L, Open, Premises);
   for (const ThreadId &Id : Threads)
     for (const TracedAccess &Made : Tracer.trace(Id))
       add(Made);
@@ -185,11 +220,13 @@ RaceSearch::run(bool OneBlock) {
 }
 
 /// The inputs of the host that \p W needs to have their values.
-static std::vector<uint32_t> reliedOn(const Summary &S, const LaunchSite &Site,
+static std::vector<uint32_t> reliedOn(const SampledLaunch &In,
                                       const Witness &W) {
+  const Summary &S = In.S;
+  const LaunchSite &Site = In.Site;
   std::vector<ExprId> Fed;
-  const auto Feed = [&](std::vector<ExprId> Roots, LoopId In) {
-    std::ranges::copy(Site.feeding(S, std::move(Roots), In),
+  const auto Feed = [&](std::initializer_list<ExprId> Roots, LoopId Around) {
+    std::ranges::copy(Site.feeding(In.Reads.of(Roots, Around)),
                       std::back_inserter(Fed));
   };
   const Access &A = S.Accesses[W.Own.Id], &B = S.Accesses[W.Other.Id];
@@ -206,7 +243,8 @@ static std::vector<uint32_t> reliedOn(const Summary &S, const LaunchSite &Site,
   for (unsigned Axis = 0; Axis != 3; ++Axis) {
     const bool InFirst =
         W.Own.By.Block[Axis] == 0 && W.Other.By.Block[Axis] == 0;
-    const Dependence Reads(S, {A.Offset, A.Guard, B.Offset, B.Guard});
+    const Dependence Reads =
+        In.Reads.of({A.Offset, A.Guard, B.Offset, B.Guard});
     if (InFirst && !Reads.reads(SpecialRegister::GridDimX, Axis))
       std::erase(Fed, Site.Grid[Axis]);
     else
@@ -217,29 +255,71 @@ static std::vector<uint32_t> reliedOn(const Summary &S, const LaunchSite &Site,
   return Site.inputsOf(std::move(Fed));
 }
 
-void kernproof::checkRaces(const Summary &S, const LaunchSite &Site,
-                           const Instance &Sample, Report &R) {
-  const Launch &L = Sample.Values;
-  if (S.Releases || hasSync(S, SyncKind::Other))
+static void report(const SampledLaunch &In, const Witness &W,
+                   Premise::Sort Under, Report &R) {
+  const auto &[S, Facts, Reads, Site, Sample] = In;
+  // A kernel with no launch in sight may be meant for one thread.
+  const auto Moves = [&](const TracedAccess &Made) {
+    return Reads.of(S.Accesses[Made.Id]).readsThread();
+  };
+  const std::vector<uint32_t> Relied = reliedOn(In, W);
+  if (Site.worstOf(Relied) == InputKind::Opaque ||
+      (!Site.InSight &&
+       (W.Effect != Witness::Certain || !(Moves(W.Own) || Moves(W.Other)))))
     return;
-  for (const auto &[Ids, W] : RaceSearch(S, L).run(!Site.InSight)) {
-    // A kernel with no launch in sight may be meant for one thread.
-    const auto Moves = [&](AccessId Id) {
-      return Dependence(S, S.Accesses[Id]).readsThread();
-    };
-    const std::vector<uint32_t> Relied = reliedOn(S, Site, W);
-    if (Site.worstOf(Relied) == InputKind::Opaque ||
-        (!Site.InSight && (W.Effect != Witness::Certain ||
-                           !(Moves(Ids.first) || Moves(Ids.second)))))
-      continue;
-    Finding F = describeRace(S, W.Own, W.Other, L.Block,
-                             W.Effect == Witness::SameValue);
-    if (W.Effect != Witness::Certain ||
-        Site.worstOf(Relied) != InputKind::Counter)
-      F.Level = Severity::Warning;
-    if (Site.InSight)
-      F.Message += describeNeed(Site, Sample, Relied);
-    addLaunchNotes(F, S, Site, L, W.Own.Id);
-    R.add(std::move(F));
+  Finding F = describeRace(S, W.Own, W.Other, Sample.Values.Block,
+                           W.Effect == Witness::SameValue);
+  if (W.Effect != Witness::Certain || Under != Premise::None ||
+      Site.worstOf(Relied) != InputKind::Counter)
+    F.Level = Severity::Warning;
+  if (Under == Premise::Ticket)
+    F.Message += ", as the atomic counter can give both the same place";
+  else if (Under != Premise::None)
+    F.Message += ", if the data of both passes the test before it";
+  if (Site.InSight)
+    F.Message += describeNeed(Site, Sample, Relied);
+  addLaunchNotes(F, S, Site, Sample.Values, W.Own.Id);
+  R.add(std::move(F));
+}
+
+bool kernproof::canCheckRaces(const Summary &S) {
+  return !S.Releases && !hasSync(S, SyncKind::Other);
+}
+
+void kernproof::checkRaces(const SampledLaunch &In,
+                           std::span<const AccessId> Accesses,
+                           std::span<const ThreadId> Threads, Report &R) {
+  for (const auto &[Ids, W] :
+       RaceSearch(In.S, In.Sample.Values).run(Accesses, Threads))
+    report(In, W, Premise::None, R);
+}
+
+void kernproof::checkRaces(const SampledLaunch &In, Report &R) {
+  const Summary &S = In.S;
+  const RaceSearch Planner(S, In.Sample.Values);
+  std::vector<AccessId> Open = Planner.findOpen();
+  if (Open.empty())
+    return;
+  const std::vector<ThreadId> Threads =
+      Planner.suggestThreads(In.Site.InSight ? Open : std::vector<AccessId>());
+  checkRaces(In, Open, Threads, R);
+
+  const std::vector<Premise> Premises = findPremises(In, Open);
+  std::erase_if(
+      Open, [&](AccessId Id) { return Premises[Id].Kind == Premise::None; });
+  if (Open.empty())
+    return;
+  for (const auto &[Ids, W] :
+       RaceSearch(S, In.Sample.Values, Premises).run(Open, Threads)) {
+    // The one thread that finds a key may store it, but need not count it.
+    const Access &Later = S.Accesses[Ids.first],
+                 &Earlier = S.Accesses[Ids.second];
+    const bool IsUpdate = Earlier.Kind == Operation::Load &&
+                          Earlier.Offset == Later.Offset &&
+                          Ids.second + 1 == Ids.first;
+    const Premise::Sort Under = Premises[Ids.first].Kind;
+    if (W.Effect == Witness::Certain &&
+        (Under != Premise::RareTest || IsUpdate))
+      report(In, W, Under, R);
   }
 }

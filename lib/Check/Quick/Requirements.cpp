@@ -11,6 +11,7 @@
 #include "kernproof/Report/Describe.h"
 
 #include <algorithm>
+#include <utility>
 
 using namespace kernproof;
 
@@ -51,6 +52,7 @@ private:
 
   const Summary &S;
   const LaunchSite &Site;
+  int BranchesLeft = 48; ///< Of a longer guard, only the last ones count.
   std::multimap<ExprId, Fact> Facts;
   std::map<ExprId, Interval> Known;
 };
@@ -100,7 +102,8 @@ void Bounder::addFact(ExprId Tested, Fact New) {
 void Bounder::assume(ExprId Condition) {
   const Expr &E = S.Exprs[Condition];
   if (E.Kind == Op::And) {
-    assume(E.A);
+    if (--BranchesLeft > 0)
+      assume(E.A);
     assume(E.B);
   } else if (E.Kind == Op::Xor && S.Exprs[E.A].Kind == Op::Or) {
     // `if (x >= w || y >= h) return;`
@@ -322,15 +325,16 @@ std::vector<std::string>
 kernproof::describeRequirements(const Summary &S, const LaunchSite &Site,
                                 std::span<const AccessId> Open) {
   std::map<BufferId, Need> Needs;
-  std::map<ExprId, Bounder> ByGuard;
+  std::optional<Bounder> Under;
+  ExprId Assumed = NoId;
   for (AccessId Id : Open) {
     const Access &A = S.Accesses[Id];
     if (S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
       continue;
-    Bounder &Under =
-        ByGuard.try_emplace(A.Guard, S, Site, A.Guard).first->second;
-    const Interval Offset = Under.bounds(A.Offset);
-    const Polynomial End = Offset.High + Under.bounds(A.Bytes).High;
+    if (std::exchange(Assumed, A.Guard) != A.Guard)
+      Under.emplace(S, Site, A.Guard);
+    const Interval Offset = Under->bounds(A.Offset);
+    const Polynomial End = Offset.High + Under->bounds(A.Bytes).High;
     Need &N = Needs[A.Buffer];
     N.Example = N.Example ? N.Example : &A;
     N.Start = std::min(N.Start, Offset.Low.asConstant().value_or(0));

@@ -10,12 +10,39 @@ using namespace kernproof;
 static constexpr uint64_t MaxIterations = 40;
 
 ThreadTracer::ThreadTracer(const Summary &S, const Launch &L,
-                           std::span<const AccessId> Of)
-    : S(S), L(L), Steps(S, Of,
-                        [](const Summary &, const Sync &Op) {
-                          return Op.Kind != SyncKind::Fence;
-                        }),
-      Thread(S, L, BlockBudget / std::max<uint64_t>(L.Block.volume(), 64)) {}
+                           std::span<const AccessId> Of,
+                           std::span<const Premise> Premises)
+    : S(S), L(L), Premises(Premises),
+      Steps(S, Of,
+            [](const Summary &, const Sync &Op) {
+              return Op.Kind != SyncKind::Fence;
+            }),
+      Thread(S, L, BlockBudget / std::max<uint64_t>(L.Block.volume(), 64)) {
+  for (const Premise &P : Premises)
+    if (P.Kind == Premise::Ticket)
+      Counters[P.Subject.front()] = 0;
+}
+
+void ThreadTracer::drawTickets() {
+  for (auto &[Ticket, Count] : Counters) {
+    const Access &Addition = S.Accesses[S.Unknowns[Ticket].From];
+    const std::optional<int64_t> Added = Thread.holds(Addition.Guard) == true
+                                             ? Thread.value(Addition.Value)
+                                             : std::nullopt;
+    Thread.bind(Ticket, Added ? std::optional(Count) : std::nullopt);
+    Count += static_cast<int32_t>(Added.value_or(0));
+  }
+}
+
+bool ThreadTracer::runs(AccessId Id) {
+  const Access &A = S.Accesses[Id];
+  if (Premises.empty() || !Premises[Id].isTest())
+    return Thread.holds(A.Guard) == true;
+  return Thread.holds(A.Guard) != false &&
+         std::ranges::all_of(Premises[Id].Rest, [&](ExprId Condition) {
+           return Thread.holds(Condition) == true;
+         });
+}
 
 std::span<const TracedAccess> ThreadTracer::trace(const ThreadId &Id) {
   Thread.setThread(Id);
@@ -23,6 +50,7 @@ std::span<const TracedAccess> ThreadTracer::trace(const ThreadId &Id) {
   Now = {};
   Now.By = Id;
   Now.Epoch = Now.Tick = 0;
+  drawTickets();
   traceBody(NoId);
   return Trace;
 }
@@ -78,7 +106,7 @@ void ThreadTracer::traceMeeting(const Sync &Op) {
 
 void ThreadTracer::traceAccess(AccessId Id) {
   const Access &A = S.Accesses[Id];
-  if (Thread.holds(A.Guard) != true)
+  if (!runs(Id))
     return;
   const std::optional<int64_t> Offset = Thread.value(A.Offset);
   const std::optional<int64_t> Bytes = Thread.value(A.Bytes);

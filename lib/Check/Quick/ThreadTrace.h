@@ -3,6 +3,7 @@
 #ifndef KERNPROOF_LIB_CHECK_QUICK_THREADTRACE_H
 #define KERNPROOF_LIB_CHECK_QUICK_THREADTRACE_H
 
+#include "Premises.h"
 #include "kernproof/Model/Outline.h"
 #include "kernproof/Report/DescribeRace.h"
 
@@ -16,19 +17,24 @@ struct TracedAccess : MadeAccess {
   bool InFirstIterations = true;
 };
 
-/// Lists accesses that do not depend on data, and are in bounds. It leaves out
-/// the later iterations of long loops, and stops when its budget is spent.
+/// Lists accesses that are in bounds and do not depend on data, or that do by
+/// their Premise. It leaves out the later iterations of long loops, and stops
+/// when its budget is spent.
 class ThreadTracer {
 public:
   /// The budget is shared out among the threads of a block.
   static constexpr uint64_t BlockBudget = 3'000'000;
 
-  ThreadTracer(const Summary &S, const Launch &L, std::span<const AccessId> Of);
+  /// \p Premises is empty, or has an entry for each access.
+  ThreadTracer(const Summary &S, const Launch &L, std::span<const AccessId> Of,
+               std::span<const Premise> Premises = {});
 
   /// Valid until the next call.
   std::span<const TracedAccess> trace(const ThreadId &Id);
 
 private:
+  void drawTickets();
+  bool runs(AccessId Id);
   void traceBody(LoopId Id);
   void traceLoop(LoopId Id);
   void traceMeeting(const Sync &Op);
@@ -36,6 +42,9 @@ private:
 
   const Summary &S;
   const Launch &L;
+  std::span<const Premise> Premises;
+  /// For the Unknown of each ticket, what has been added to its counter.
+  std::map<uint32_t, int64_t> Counters;
   Outline Steps;
   Replay Thread;
   TracedAccess Now;

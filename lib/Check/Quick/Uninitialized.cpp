@@ -51,9 +51,17 @@ namespace {
 
 class UnwrittenSearch {
 public:
-  UnwrittenSearch(const Summary &S, const LaunchSite &Site, const Launch &L)
-      : S(S), Site(Site), L(L), Eval(S) {
+  UnwrittenSearch(const Summary &S, const LaunchSite &Site,
+                  const Instance &Sample)
+      : S(S), Site(Site), L(Sample.Values), Eval(S) {
     Launches.assign(L);
+    const Launch Inputs = {.Scalars = Sample.Inputs};
+    Replay Host(Site.Values, Inputs);
+    for (const SiteBuffer &B : Site.Buffers) {
+      int64_t &Last = Filled.emplace_back();
+      for (ExprId End : B.FilledTo)
+        Last = std::max(Last, Host.value(End).value_or(INT64_MAX));
+    }
   }
 
   /// Whether no write can have come before \p Read. Adds to \p Roots what that
@@ -68,6 +76,7 @@ private:
   const Launch &L;
   Evaluator Eval;
   LaunchRange Launches;
+  std::vector<int64_t> Filled; ///< The end of what the host has written.
   std::map<const Access *, Footprint> Footprints;
 };
 
@@ -87,6 +96,9 @@ std::optional<int64_t> UnwrittenSearch::distance(BufferId From,
 bool UnwrittenSearch::isFirst(const TracedAccess &Read,
                               std::vector<ExprId> &Roots) {
   const Access &Own = S.Accesses[Read.Id];
+  if (Own.Buffer < Filled.size() &&
+      Read.Offset - L.Buffers[Own.Buffer].Begin < Filled[Own.Buffer])
+    return false;
   for (const Access &A : S.Accesses) {
     const std::optional<int64_t> Apart =
         isWrite(A) ? distance(Own.Buffer, A.Buffer) : std::nullopt;
@@ -112,43 +124,58 @@ bool UnwrittenSearch::isFirst(const TracedAccess &Read,
   return true;
 }
 
-void kernproof::checkInitialization(const Summary &S, const LaunchSite &Site,
-                                    const Instance &Sample, Report &R) {
-  if (writesAnywhere(S) || S.Releases || hasSync(S, SyncKind::Other))
+void kernproof::checkInitialization(const SampledLaunch &In, Report &R) {
+  const auto &[S, Facts, Table, Site, Sample] = In;
+  if (writesAnywhere(S) || !canCheckRaces(S))
     return;
+  std::vector<bool> Unwritten;
+  for (BufferId Id = 0; Id != S.Buffers.size(); ++Id)
+    Unwritten.push_back(startsUnwritten(S, Site, Id));
   std::vector<AccessId> Reads;
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
     const Access &A = S.Accesses[Id];
-    // An exchange has a Value, and the later pieces of a copy may be padding.
+    // The later pieces of a copy may be padding.
     const bool IsRead = A.Kind == Operation::Atomic
-                            ? A.Value == NoId
+                            ? !Facts.Exchanges[Id]
                             : A.Kind == Operation::Load &&
                                   !(Id && S.Accesses[Id - 1].Loc == A.Loc &&
                                     S.Accesses[Id - 1].Buffer == A.Buffer);
-    if (IsRead && A.Buffer != NoId && startsUnwritten(S, Site, A.Buffer))
+    if (IsRead && A.Buffer != NoId && Unwritten[A.Buffer])
       Reads.push_back(Id);
   }
 
   const Launch &L = Sample.Values;
-  UnwrittenSearch Search(S, Site, L);
+  UnwrittenSearch Search(S, Site, Sample);
   ThreadTracer Tracer(S, L, Reads);
   std::vector<bool> Reported(S.Accesses.size());
   // The edges of a block show most, and the rest would cost a hundred times
   // more.
   const uint64_t Last = L.Block.volume() - 1;
-  for (uint64_t Index :
-       {uint64_t{0}, uint64_t{L.Block.X} - 1, Last / 2, Last}) {
-    for (const TracedAccess &Read : Tracer.trace({unflatten(Index, L.Block)})) {
+  std::vector<ThreadId> Threads;
+  for (uint64_t Index : {uint64_t{0}, uint64_t{L.Block.X} - 1, Last / 2, Last})
+    Threads.push_back({unflatten(Index, L.Block)});
+  if (Site.InSight)
+    Threads.push_back({.Block = unflatten(L.Grid.volume() - 1, L.Grid)});
+  for (const ThreadId &Id : Threads) {
+    for (const TracedAccess &Read : Tracer.trace(Id)) {
       const Access &A = S.Accesses[Read.Id];
       std::vector<ExprId> Roots;
       if (Reported[Read.Id] || !Search.isFirst(Read, Roots))
         continue;
-      const bool IsNeverWritten = Roots.empty();
+      std::vector<ExprId> Fed;
+      if (A.Buffer < Site.Buffers.size())
+        Fed = Site.Buffers[A.Buffer].FilledTo;
+      const bool IsNeverWritten = Roots.empty() && Fed.empty();
+      if (!Fed.empty())
+        Fed.push_back(Site.Buffers[A.Buffer].Offset);
+      if (Id.Block != Dim3{0, 0, 0})
+        Fed.insert(Fed.end(), Site.Grid.begin(), Site.Grid.end());
       Roots.push_back(A.Guard);
       if (!IsNeverWritten)
         Roots.push_back(A.Offset);
-      const std::vector<uint32_t> Relied =
-          Site.inputsOf(Site.feeding(S, std::move(Roots), A.Loop));
+      std::ranges::copy(Site.feeding(Table.of(Roots, A.Loop)),
+                        std::back_inserter(Fed));
+      const std::vector<uint32_t> Relied = Site.inputsOf(std::move(Fed));
       if (Site.worstOf(Relied) == InputKind::Opaque ||
           (!Site.InSight && !IsNeverWritten))
         continue;

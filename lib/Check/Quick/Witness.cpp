@@ -13,6 +13,9 @@ using namespace kernproof;
 /// Expressions evaluated by one probe, and for each of its threads.
 static constexpr uint64_t ProbeBudget = 300'000;
 static constexpr uint64_t ProbeThreadBudget = 20'000;
+/// What a kernel has for all probes, and for each of its accesses.
+static constexpr uint64_t KernelBudget = 12 * ProbeBudget;
+static constexpr uint64_t AccessBudget = 10'000;
 
 std::optional<Instance> kernproof::makeInstance(const Summary &S,
                                                 const LaunchSite &Site,
@@ -53,13 +56,12 @@ kernproof::usualInputs(const Summary &S, const LaunchSite &Site, int64_t Size) {
   for (size_t I = 0; I != Inputs.size(); ++I) {
     const Scalar &Input = Site.Values.Scalars[I];
     const bool IsIncidental = Site.InSight && Input.Name.empty();
-    if (Site.Inputs[I] != InputKind::Counter &&
-        (Input.Size == 1 || IsIncidental))
+    if (Site.Inputs[I] >= InputKind::Free && (Input.Size == 1 || IsIncidental))
       Inputs[I] = 1;
   }
   const auto Set = [&](ExprId Id, int64_t Value) {
     for (uint32_t I : Dependence(Site.Values, {Id}).Scalars)
-      if (Site.Inputs[I] != InputKind::Counter)
+      if (Site.Inputs[I] >= InputKind::Free)
         Inputs[I] = Value;
   };
   const auto IsOpen = [&](ExprId Id) {
@@ -138,8 +140,9 @@ std::string kernproof::describeNeed(const LaunchSite &Site,
   for (uint32_t Index : Relied) {
     std::vector<int64_t> Changed = Failing.Inputs;
     Changed[Index] += 1024;
-    if (Site.Inputs[Index] == InputKind::Free &&
-        Differs(Site.instantiate(Changed)))
+    if (Site.Inputs[Index] == InputKind::Device ||
+        (Site.Inputs[Index] == InputKind::Free &&
+         Differs(Site.instantiate(Changed))))
       Needed.push_back(Index);
   }
   const std::string Text = Site.describeInputs(Needed, Failing.Inputs);
@@ -235,9 +238,20 @@ std::optional<Violation> kernproof::firstViolation(Replay &Thread,
   return searchThread(Thread, Id, Complete);
 }
 
-Probe kernproof::probeAccess(const Summary &S, const Launch &L, AccessId Id) {
+Prober::Prober(const Summary &S, const DependenceTable &Reads)
+    : S(S), Table(Reads), Thread(S, None, ProbeThreadBudget),
+      Left(KernelBudget + AccessBudget * S.Accesses.size()) {}
+
+void Prober::grant() { Left += ProbeBudget / 4; }
+
+Replay &Prober::replay(const Launch &L) {
+  Thread.restart(L);
+  return Thread;
+}
+
+Probe Prober::probe(const Launch &L, AccessId Id) {
   const Access &A = S.Accesses[Id];
-  const Dependence Reads(S, A);
+  const Dependence Reads = Table.of(A);
   const auto Along = [&](auto Matters, Dim3 Whole) {
     return Dim3{Matters(0) ? Whole.X : 1, Matters(1) ? Whole.Y : 1,
                 Matters(2) ? Whole.Z : 1};
@@ -255,13 +269,15 @@ Probe kernproof::probeAccess(const Summary &S, const Launch &L, AccessId Id) {
   const Dim3 Visited =
       IsSmall ? Blocks : Dim3{Ends(Blocks.X), Ends(Blocks.Y), Ends(Blocks.Z)};
 
-  Replay Thread(S, L, ProbeThreadBudget);
+  Thread.restart(L);
+  const uint64_t Budget = std::min(ProbeBudget, Left / 4);
   Probe Result = {.Exhaustive = IsSmall && knownAlign(S, A) == A.Align};
   uint64_t Spent = 0;
   const auto Try = [&](uint64_t Index, Dim3 Block) {
     Thread.setThread({unflatten(Index, Threads), Block});
     Result.Found = searchThread(Thread, Id, Result.Exhaustive);
     Spent += Thread.spent();
+    Left -= std::min(Left, Thread.spent());
     return Result.Found.has_value();
   };
   for (uint64_t Place = 0; Place != Visited.volume(); ++Place) {
@@ -271,14 +287,14 @@ Probe kernproof::probeAccess(const Summary &S, const Launch &L, AccessId Id) {
                Block.Z * (Blocks.Z - 1)};
     // Once the budget is spent, only each block's first and last thread run.
     for (uint64_t Index = 0; Index != Threads.volume(); ++Index) {
-      if (Spent > ProbeBudget * (Place + 1) / Visited.volume() && Index != 0) {
+      if (Spent > Budget * (Place + 1) / Visited.volume() && Index != 0) {
         Result.Exhaustive = false;
         Index = Threads.volume() - 1;
       }
       if (Try(Index, Block))
         return {Result.Found};
     }
-    if (Spent > 2 * ProbeBudget)
+    if (Spent > 2 * std::max(Budget, ProbeThreadBudget))
       return {};
   }
   Result.Exhaustive &= !Thread.undefined();

@@ -1,0 +1,143 @@
+//===- Sum.cpp - Polynomials over the solver's terms ----------------------===//
+
+#include "Sum.h"
+
+#include <algorithm>
+#include <utility>
+
+using namespace kernproof;
+using Wide = Sum::Wide;
+
+static constexpr size_t MaxParts = 48;
+static constexpr Wide MaxCoefficient = Wide{1} << 100;
+
+static bool isTooLarge(Wide Value) {
+  return Value > MaxCoefficient || Value < -MaxCoefficient;
+}
+
+std::optional<Monomial> kernproof::divide(const Monomial &Whole,
+                                          const Monomial &Divisor) {
+  Monomial Rest = {};
+  size_t Matched = 0, Kept = 0;
+  for (uint32_t Atom : Whole)
+    if (Atom == Divisor[Matched])
+      ++Matched;
+    else
+      Rest[Kept++] = Atom;
+  if (Matched != Divisor.size() && Divisor[Matched] != 0)
+    return std::nullopt;
+  return Rest;
+}
+
+static std::optional<Monomial> multiply(const Monomial &A, const Monomial &B) {
+  std::array<uint32_t, 2 * std::tuple_size_v<Monomial>> Both;
+  std::ranges::merge(A, B, Both.begin(), std::greater());
+  Monomial Product;
+  std::copy_n(Both.begin(), Product.size(), Product.begin());
+  return Both[Product.size()] == 0 ? std::optional(Product) : std::nullopt;
+}
+
+Sum::Sum(Wide Coefficient, const Monomial &Factors) {
+  if (Coefficient != 0)
+    Parts.emplace_back(Factors, Coefficient);
+}
+
+Sum Sum::lost() {
+  Sum Result;
+  Result.Lost = true;
+  return Result;
+}
+
+Sum Sum::of(const z3::expr &E,
+            const std::function<Sum(const z3::expr &)> &Operand) {
+  if (int64_t Small = 0; E.is_numeral_i64(Small))
+    return Small;
+  if (std::string Digits; E.is_numeral(Digits)) {
+    Sum Large;
+    for (char Digit : Digits)
+      if (Digit != '-')
+        Large = Large * 10 + (Digit - '0');
+    return Digits.starts_with('-') ? Large * -1 : Large;
+  }
+  const Z3_decl_kind Kind = E.decl().decl_kind();
+  if (Kind != Z3_OP_ADD && Kind != Z3_OP_SUB && Kind != Z3_OP_MUL)
+    return lost();
+  Sum Result = Operand(E.arg(0));
+  for (unsigned I = 1, N = E.num_args(); I != N; ++I) {
+    const Sum Next = Operand(E.arg(I));
+    Result = Kind == Z3_OP_ADD   ? Result + Next
+             : Kind == Z3_OP_SUB ? Result - Next
+                                 : Result * Next;
+  }
+  return Result;
+}
+
+Wide Sum::constant() const {
+  return !Parts.empty() && Parts.back().first[0] == 0 ? Parts.back().second : 0;
+}
+
+Wide Sum::content() const {
+  Wide Divisor = 0;
+  for (auto [Factors, Coefficient] : Parts)
+    while (Factors[0] != 0 && Coefficient != 0 && Divisor != 1)
+      Divisor = std::exchange(Coefficient, Divisor % Coefficient);
+  return Divisor < 0 ? -Divisor : Divisor;
+}
+
+Sum Sum::operator+(const Sum &Other) const {
+  Sum Result;
+  Result.Parts.reserve(Parts.size() + Other.Parts.size());
+  auto A = Parts.begin(), B = Other.Parts.begin();
+  while (A != Parts.end() && B != Other.Parts.end()) {
+    if (A->first != B->first) {
+      Result.Parts.push_back(A->first > B->first ? *A++ : *B++);
+      continue;
+    }
+    const Wide Total = A->second + B->second;
+    if (isTooLarge(Total))
+      return lost();
+    if (Total != 0)
+      Result.Parts.emplace_back(A->first, Total);
+    ++A;
+    ++B;
+  }
+  Result.Parts.insert(Result.Parts.end(), A, Parts.end());
+  Result.Parts.insert(Result.Parts.end(), B, Other.Parts.end());
+  return Lost || Other.Lost || Result.Parts.size() > MaxParts ? lost() : Result;
+}
+
+Sum Sum::operator*(const Sum &Other) const {
+  Sum Result;
+  for (const auto &[Times, Scale] : Other.Parts) {
+    // Multiplying by a monomial keeps the order.
+    Sum Row = *this;
+    for (auto &[Factors, Coefficient] : Row.Parts) {
+      const std::optional<Monomial> Product =
+          Times[0] == 0 ? Factors : multiply(Factors, Times);
+      if (!Product ||
+          __builtin_mul_overflow(Coefficient, Scale, &Coefficient) ||
+          isTooLarge(Coefficient))
+        return lost();
+      Factors = *Product;
+    }
+    Result = Other.Parts.size() == 1 ? std::move(Row) : Result + Row;
+  }
+  return Lost || Other.Lost ? lost() : Result;
+}
+
+Sum Sum::cofactor(const Monomial &Factors) const {
+  Sum Result;
+  Result.Lost = Lost;
+  for (const auto &[Whole, Coefficient] : Parts)
+    if (const std::optional<Monomial> Rest = divide(Whole, Factors))
+      Result.Parts.emplace_back(*Rest, Coefficient);
+  return Result;
+}
+
+Sum Sum::dividedBy(Wide Divisor) const {
+  Sum Result = *this;
+  for (auto &[Factors, Coefficient] : Result.Parts)
+    Coefficient = Coefficient / Divisor - (Coefficient % Divisor < 0);
+  std::erase_if(Result.Parts, [](const Part &P) { return P.second == 0; });
+  return Result;
+}
