@@ -4,6 +4,8 @@
 
 #include "kernproof/Model/Prover.h"
 
+#include <algorithm>
+
 using namespace kernproof;
 
 namespace {
@@ -35,12 +37,17 @@ public:
     return {};
   }
 
+  bool isIrregular(ExprId Id) const { return Facts[Id].Irregular; }
+  bool isOnData(ExprId Id) const { return Facts[Id].Data != NoId; }
+
 private:
   struct Dependence {
     ExprId Data = NoId;  ///< An Unknown that the value depends on.
     ExprId Limit = NoId; ///< One that a condition in it compares an index to.
     bool Varies = false; ///< It depends on a thread id or a loop variable.
     bool Runs = false;   ///< It depends on a loop variable.
+    /// It depends on a loop variable that has no fixed step.
+    bool Irregular = false;
     bool MayBePoison = false; ///< Through what it does with data.
     bool operator==(const Dependence &) const = default;
   };
@@ -77,6 +84,7 @@ private:
       D.Data = std::min(D.Data, Facts[Operand].Data);
       D.Varies |= Facts[Operand].Varies;
       D.Runs |= Facts[Operand].Runs;
+      D.Irregular |= Facts[Operand].Irregular;
       D.MayBePoison |= Facts[Operand].MayBePoison;
       if (E.Width == 1)
         D.Limit = std::min(D.Limit, Facts[Operand].Limit);
@@ -89,6 +97,7 @@ private:
     } else if (E.Kind == Op::Recurrence) {
       const Recurrence &R = S.Recurrences[E.Value];
       D.Varies = D.Runs = true;
+      D.Irregular |= R.Step == NoId;
       Include(R.Init);
       Include(R.Next);
       if (ExprId Continue = S.Loops[R.Loop].Continue; !isCounted(Continue))
@@ -142,4 +151,18 @@ void kernproof::assignCoverage(Summary &S) {
     else if (A.Reason = Data.explain(A); !A.Reason.empty())
       A.Covered = Coverage::Residual;
   }
+}
+
+bool kernproof::areLaunchProofsLikely(const Summary &S) {
+  DataDependence Data(S);
+  return std::ranges::none_of(S.Accesses,
+                              [&](const Access &A) {
+                                return A.Covered == Coverage::Launch &&
+                                       Data.isIrregular(A.Offset);
+                              }) &&
+         std::ranges::none_of(S.Assumptions, [&](const Assumption &A) {
+           return Data.isIrregular(A.Holds) || Data.isOnData(A.Holds) ||
+                  (S.Exprs[A.Holds].Kind == Op::Constant &&
+                   Data.isOnData(A.Guard));
+         });
 }

@@ -226,11 +226,11 @@ joinConditions(ArrayRef<EmittedCheck> Checks) {
 }
 
 void kernproof::insertBoundsChecks(KernelVariant &Variant,
-                                   FunctionAnalysisManager &FAM) {
+                                   FunctionAnalysisManager &FAM, bool MayMove) {
   Function &F = Variant.function();
   // Other variants go on to add code of their own to each access.
-  bool MayMove = Variant.kind() == VariantKind::Residual ||
-                 Variant.kind() == VariantKind::Checked;
+  MayMove &= Variant.kind() == VariantKind::Residual ||
+             Variant.kind() == VariantKind::Checked;
   keepArraysInRegisters(FAM.getResult<LoopAnalysis>(F),
                         FAM.getResult<ScalarEvolutionAnalysis>(F));
   if (MayMove)

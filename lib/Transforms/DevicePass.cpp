@@ -67,17 +67,26 @@ public:
         Options(Options),
         // Only memory checks reach into callees.
         Callees(Normal, FAM, /*Vouch=*/Options.Checks == CheckMemory),
-        Accesses(summarize(Normal, FAM)), S(Accesses.Kernel) {}
+        Accesses(summarize(Normal, FAM)), S(Accesses.Kernel),
+        IsSmall(isSmall()), LaunchChecks(count(Coverage::Launch)),
+        ResidualChecks(count(Coverage::Residual)) {}
 
   void run(SmallVectorImpl<GlobalValue *> &Added);
 
 private:
   size_t count(Coverage Covered) const;
   bool isSmall() const;
-  void addVariants();
+  bool has(Coverage Covered) const {
+    return is_contained(map_range(S.Accesses, std::mem_fn(&Access::Covered)),
+                        Covered);
+  }
+  void addMemoryVariants();
+  void addToolVariants();
   Function &build(VariantKind Kind, bool WithRaces = false);
+  Function &buildCompact();
   void add(VariantKind Kind, StringRef Name, Function &F);
   void addTightCopy(VariantKind Kind, StringRef Name, Function &F);
+  void addForLargestBlock(VariantKind Kind, StringRef Name, Function &F);
   void addForEveryBlockSize(VariantKind Kind, StringRef Name, Function &F);
   void linkLikeOriginal(GlobalObject &Sibling) const;
 
@@ -87,6 +96,8 @@ private:
   CheckedCallees Callees;
   KernelAccesses Accesses;
   Summary &S;
+  const bool IsSmall;
+  const size_t LaunchChecks, ResidualChecks;
   std::string Hash;
   SmallVector<Function *> Siblings;
 };
@@ -144,6 +155,15 @@ Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
   return Variant.function();
 }
 
+/// A checked variant that is quick to compile rather than to run.
+Function &KernelInstrumenter::buildCompact() {
+  KernelVariant Variant(Normal, Accesses, S, VariantKind::Checked);
+  Callees.prepareCalls(Variant);
+  insertBoundsChecks(Variant, FAM, /*MayMove=*/false);
+  keepLoopsRolled(Variant.function());
+  return Variant.function();
+}
+
 void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
   F.setName(VariantPrefix + Name + "_" + Hash + "_" + Original.getName());
   linkLikeOriginal(F);
@@ -156,8 +176,7 @@ void KernelInstrumenter::add(VariantKind Kind, StringRef Name, Function &F) {
 void KernelInstrumenter::addTightCopy(VariantKind Kind, StringRef Name,
                                       Function &F) {
   constexpr size_t ManyChecks = 12;
-  if (isSmall() || count(Coverage::Residual) < ManyChecks ||
-      !canTightenRegisters(Original))
+  if (IsSmall || ResidualChecks < ManyChecks || !canTightenRegisters(Original))
     return;
   ValueToValueMapTy Map;
   Function *Copy = CloneFunction(&F, Map);
@@ -165,58 +184,58 @@ void KernelInstrumenter::addTightCopy(VariantKind Kind, StringRef Name,
   add(Kind, (Name + "_tight").str(), *Copy);
 }
 
-/// Checks take registers, and a block has only so many. So \p F is compiled to
-/// fit the largest block. Where that could cost much, a free copy comes first,
-/// and the one that stands in for it is made quick to compile.
-void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
-                                              Function &F) {
-  // A variant that only a faulty launch runs is not worth minutes in ptxas.
-  bool IsFallback =
-      Kind == VariantKind::Checked &&
-      (count(Coverage::Residual) == 0 || S.findVariant(VariantKind::Residual));
-  bool OnlyRolled =
-      IsFallback &&
-      count(Coverage::Launch) + count(Coverage::Residual) >= HugeCount;
-  if (OnlyRolled)
-    keepLoopsRolled(F);
-  if (hasRegisterLimit(Original)) {
-    add(Kind, Name, F);
-    if (Kind == VariantKind::Checked && !S.findVariant(VariantKind::Residual))
-      addTightCopy(Kind, Name, F);
-    return;
-  }
-  if (!isSmall() && !OnlyRolled) {
-    ValueToValueMapTy Map;
-    add(Kind, Name, *CloneFunction(&F, Map));
-    keepLoopsRolled(F);
-  }
+/// Checks take registers, and a block has only so many.
+void KernelInstrumenter::addForLargestBlock(VariantKind Kind, StringRef Name,
+                                            Function &F) {
+  if (hasRegisterLimit(Original))
+    return add(Kind, Name, F);
   limitRegistersToLargestBlock(F);
   add(Kind, (Name + "_wide").str(), F);
 }
 
-void KernelInstrumenter::addVariants() {
-  // A second copy of a large kernel has to save a good part of the checks.
-  size_t Residual = count(Coverage::Residual), Saved = count(Coverage::Launch);
-  bool HasResidual = Residual > 0 || Callees.needChecks();
-  if (HasResidual && Saved > (isSmall() ? 0 : Residual / 4)) {
+/// Where fitting the largest block could cost much, a free copy comes first,
+/// and the one that stands in for it is made quick to compile.
+void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
+                                              Function &F) {
+  if (!IsSmall && !hasRegisterLimit(Original)) {
+    ValueToValueMapTy Map;
+    add(Kind, Name, *CloneFunction(&F, Map));
+    keepLoopsRolled(F);
+  }
+  addForLargestBlock(Kind, Name, F);
+}
+
+/// A variant takes several times as long to compile as its kernel. So only one
+/// that correct programs run is built for speed.
+void KernelInstrumenter::addMemoryVariants() {
+  bool ProofsAreLikely = LaunchChecks >= HugeCount || areLaunchProofsLikely(S);
+  bool HasResidual = has(Coverage::Residual) || Callees.needChecks();
+  size_t WorthSaving = IsSmall || ProofsAreLikely ? 0 : ResidualChecks / 4;
+  bool IsResidualApart = HasResidual && LaunchChecks > WorthSaving;
+  if (IsResidualApart) {
     Function &F = build(VariantKind::Residual);
     add(VariantKind::Residual, "residual", F);
     addTightCopy(VariantKind::Residual, "residual", F);
   }
+  if (!HasResidual && S.Assumptions.empty() && !has(Coverage::Launch))
+    return;
 
-  bool NeedsProof =
-      HasResidual || !S.Assumptions.empty() || any_of(S.Accesses, [](auto &A) {
-        return A.Covered == Coverage::Launch || A.Covered == Coverage::Residual;
-      });
-  if (NeedsProof)
-    addForEveryBlockSize(VariantKind::Checked, "checked",
-                         build(VariantKind::Checked));
+  if (!IsSmall && ProofsAreLikely && (IsResidualApart || !HasResidual)) {
+    addForLargestBlock(VariantKind::Checked, "checked", buildCompact());
+  } else {
+    Function &F = build(VariantKind::Checked);
+    addForEveryBlockSize(VariantKind::Checked, "checked", F);
+    if (!IsResidualApart)
+      addTightCopy(VariantKind::Checked, "checked", F);
+  }
   // A checked variant does all that a residual one does, so it can stand in.
   if (HasResidual)
     for (const Variant &V : std::vector(S.Variants))
       if (V.Kind == VariantKind::Checked)
         S.Variants.push_back({VariantKind::Residual, V.Symbol});
+}
 
+void KernelInstrumenter::addToolVariants() {
   bool TracksRaces = (S.Checks & CheckRace) && canTrackRaces(Normal, S);
   if ((S.Checks & CheckInit) ||
       ((S.Checks & CheckRace) &&
@@ -241,8 +260,10 @@ void KernelInstrumenter::run(SmallVectorImpl<GlobalValue *> &Added) {
   // A linker may keep one file's summary and another file's variants.
   Hash = utohexstr(xxh3_64bits(encodeSummary(S)) >> 32, true, 8);
   bool HasRoom = getParameterRoom(Original) >= int64_t{sizeof(LaunchContext)};
-  if (HasRoom)
-    addVariants();
+  if (HasRoom) {
+    addMemoryVariants();
+    addToolVariants();
+  }
   Callees.attach(S, Siblings);
   if (!HasRoom) {
     for (Access &A : S.Accesses) {

@@ -13,6 +13,10 @@ namespace kernproof {
 /// not check.
 void assignCoverage(Summary &S);
 
+/// Whether a launch that fails to prove an access of coverage Launch, or an
+/// assumption, is all but sure to be faulty. Only speed depends on the answer.
+bool areLaunchProofsLikely(const Summary &S);
+
 } // namespace kernproof
 
 #endif // KERNPROOF_MODEL_COVERAGE_H

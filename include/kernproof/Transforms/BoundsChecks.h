@@ -16,9 +16,11 @@ namespace kernproof {
 
 /// Checks the accesses that the kind of \p Variant asks for, and adds the
 /// checks to Summary::Sites. Code put right before an access afterwards
-/// runs only if the access does.
+/// runs only if the access does. If \p MayMove, loops are copied and code is
+/// moved out of them to make checks cheaper.
 void insertBoundsChecks(KernelVariant &Variant,
-                        llvm::FunctionAnalysisManager &FAM);
+                        llvm::FunctionAnalysisManager &FAM,
+                        bool MayMove = true);
 
 } // namespace kernproof
 
