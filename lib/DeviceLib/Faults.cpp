@@ -18,10 +18,3 @@ void __kernproof_report(FaultLog *Log, uint32_t LaunchId, uint32_t Site,
   for (uint32_t Polls = 0; Polls < MaxPolls && *MayFinish == 0; ++Polls) {
   }
 }
-
-[[gnu::noinline]] void __kernproof_report_last(FaultLog *Log, uint32_t LaunchId,
-                                               uint32_t Site, int64_t Offset,
-                                               uint64_t Object) {
-  [[clang::always_inline]] __kernproof_report(Log, LaunchId, Site, Offset,
-                                              Object);
-}

@@ -135,6 +135,19 @@ private:
 
 } // namespace
 
+/// Thrust passes its empty tags as references to a null pointer. Nothing reads
+/// through them, so there is no load that the optimiser could make early.
+static bool isTag(const Summary &S, const Access &A) {
+  const Buffer &B = S.Buffers[A.Buffer];
+  const Expr &Bytes = S.Exprs[A.Bytes];
+  return A.Kind == Operation::Reference && B.Kind == BufferKind::Static &&
+         B.Size == 0 && Bytes.Kind == Op::Constant && Bytes.Value == 1 &&
+         std::ranges::none_of(S.Accesses, [&](const Access &Other) {
+           return Other.Buffer == A.Buffer &&
+                  Other.Kind != Operation::Reference;
+         });
+}
+
 void kernproof::assignCoverage(Summary &S) {
   Prover Always(S);
   Always.start(LaunchRange::any(S));
@@ -146,23 +159,27 @@ void kernproof::assignCoverage(Summary &S) {
     BufferKind Kind = S.Buffers[A.Buffer].Kind;
     bool HasFixedSize =
         Kind == BufferKind::Static || Kind == BufferKind::Member;
-    if (HasFixedSize && Always.proveAccess(Id, Effort::Quick))
+    if (isTag(S, A) || (HasFixedSize && Always.proveAccess(Id, Effort::Quick)))
       A.Covered = Coverage::Static;
     else if (A.Reason = Data.explain(A); !A.Reason.empty())
       A.Covered = Coverage::Residual;
   }
 }
 
-bool kernproof::areLaunchProofsLikely(const Summary &S) {
+ProofOutlook kernproof::predictProofs(const Summary &S) {
   DataDependence Data(S);
-  return std::ranges::none_of(S.Accesses,
-                              [&](const Access &A) {
-                                return A.Covered == Coverage::Launch &&
-                                       Data.isIrregular(A.Offset);
-                              }) &&
-         std::ranges::none_of(S.Assumptions, [&](const Assumption &A) {
-           return Data.isIrregular(A.Holds) || Data.isOnData(A.Holds) ||
-                  (S.Exprs[A.Holds].Kind == Op::Constant &&
-                   Data.isOnData(A.Guard));
-         });
+  ProofOutlook Outlook;
+  for (const Access &A : S.Accesses) {
+    if (A.Covered != Coverage::Launch)
+      continue;
+    if (A.Kind == Operation::Reference)
+      Outlook.Promises &= S.Exprs[A.Offset].Kind == Op::Constant;
+    else
+      Outlook.Accesses &= !Data.isIrregular(A.Offset);
+  }
+  for (const Assumption &A : S.Assumptions) {
+    ExprId Deciding = S.Exprs[A.Holds].Kind == Op::Constant ? A.Guard : A.Holds;
+    Outlook.Promises &= !Data.isIrregular(Deciding) && !Data.isOnData(Deciding);
+  }
+  return Outlook;
 }

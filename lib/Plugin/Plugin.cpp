@@ -3,6 +3,7 @@
 #include "kernproof/Analysis/AccessAnalysis.h"
 #include "kernproof/Check/Diagnostics.h"
 #include "kernproof/Transforms/CountTraffic.h"
+#include "kernproof/Transforms/DeviceLibrary.h"
 #include "kernproof/Transforms/DevicePass.h"
 #include "kernproof/Transforms/HostPass.h"
 #include "kernproof/Transforms/KeepContraction.h"
@@ -100,6 +101,7 @@ static void registerPasses(PassBuilder &PB) {
       });
   PB.registerOptimizerLastEPCallback(
       [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
+        MPM.addPass(InlineLookupsPass());
         MPM.addPass(KeepContractionPass());
         MPM.addPass(CountTrafficPass());
       });

@@ -217,6 +217,8 @@ joinConditions(ArrayRef<EmittedCheck> Checks) {
             : B.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync,
                                 {B.getInt32(UINT32_MAX), Check.Test.Passed});
     for (const AccessOperand &Operand : Check.Plan->Operands) {
+      if (Operand.Memory.IsAwaited)
+        continue;
       B.SetInsertPoint(Operand.Inst);
       Value *&All = Conditions[Operand.Inst];
       All = All && All != Passed ? B.CreateAnd(All, Passed) : Passed;

@@ -3,8 +3,10 @@
 #include "kernproof/Transforms/DeviceLibrary.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -43,4 +45,16 @@ void kernproof::linkDeviceLibrary(Module &M) {
                           Added->setComdat(nullptr);
                         }
                       });
+}
+
+PreservedAnalyses kernproof::InlineLookupsPass::run(Module &M,
+                                                    ModuleAnalysisManager &) {
+  Function *Find = M.getFunction("__kernproof_find");
+  if (!Find || Find->isDeclaration())
+    return PreservedAnalyses::all();
+  for (User *Call : to_vector(Find->users())) {
+    InlineFunctionInfo Info;
+    InlineFunction(*cast<CallInst>(Call), Info);
+  }
+  return PreservedAnalyses::none();
 }

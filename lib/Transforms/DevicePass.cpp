@@ -208,13 +208,18 @@ void KernelInstrumenter::addForEveryBlockSize(VariantKind Kind, StringRef Name,
 /// A variant takes several times as long to compile as its kernel. So only one
 /// that correct programs run is built for speed.
 void KernelInstrumenter::addMemoryVariants() {
-  bool ProofsAreLikely = LaunchChecks >= HugeCount || areLaunchProofsLikely(S);
-  bool HasResidual = has(Coverage::Residual) || Callees.needChecks();
+  ProofOutlook Outlook = predictProofs(S);
+  bool ProofsAreLikely = Outlook.Accesses || LaunchChecks >= HugeCount;
+  bool HasResidual = has(Coverage::Residual) || Callees.needChecks() ||
+                     (!IsSmall && ProofsAreLikely && !Outlook.Promises);
   size_t WorthSaving = IsSmall || ProofsAreLikely ? 0 : ResidualChecks / 4;
   bool IsResidualApart = HasResidual && LaunchChecks > WorthSaving;
   if (IsResidualApart) {
     Function &F = build(VariantKind::Residual);
-    add(VariantKind::Residual, "residual", F);
+    if (IsSmall)
+      addForLargestBlock(VariantKind::Residual, "residual", F);
+    else
+      add(VariantKind::Residual, "residual", F);
     addTightCopy(VariantKind::Residual, "residual", F);
   }
   if (!HasResidual && S.Assumptions.empty() && !has(Coverage::Launch))
@@ -229,7 +234,7 @@ void KernelInstrumenter::addMemoryVariants() {
       addTightCopy(VariantKind::Checked, "checked", F);
   }
   // A checked variant does all that a residual one does, so it can stand in.
-  if (HasResidual)
+  if (IsResidualApart ? !IsSmall && !hasRegisterLimit(Original) : HasResidual)
     for (const Variant &V : std::vector(S.Variants))
       if (V.Kind == VariantKind::Checked)
         S.Variants.push_back({VariantKind::Residual, V.Symbol});

@@ -58,6 +58,22 @@ findWaitingLoops(ArrayRef<EmittedCheck> Checks) {
   return Loops;
 }
 
+/// Where a loop's paths note different things, they must go on meeting in its
+/// latch. Once that is empty, LLVM gives each a way back of its own and makes
+/// two loops of them, in which a warp's threads drift apart.
+static void keepLatches(ArrayRef<EmittedCheck> Checks) {
+  SmallSetVector<BasicBlock *, 8> Latches;
+  for (const EmittedCheck &Check : Checks)
+    if (BasicBlock *Latch =
+            Check.Around ? Check.Around->getLoopLatch() : nullptr;
+        Latch && Check.Around->getNumBlocks() > 3)
+      Latches.insert(Latch);
+  for (BasicBlock *Latch : Latches) {
+    IRBuilder<> B(Latch->getTerminator());
+    pin(B, B.getInt32(0));
+  }
+}
+
 namespace {
 
 /// A loop that may not end, by what survives the splitting of blocks.
@@ -131,6 +147,7 @@ static bool waitInBlock(ArrayRef<const EmittedCheck *> Checks) {
 
 void kernproof::noteFaults(FaultState &Faults, ArrayRef<EmittedCheck> Checks,
                            ArrayRef<llvm::Loop *> Endless, bool MayWait) {
+  keepLatches(Checks);
   WaitingLoops Notes;
   SmallVector<std::pair<const LoopNotes *, Instruction *>> Exits;
   for (llvm::Loop *L :

@@ -102,29 +102,41 @@ void FaultState::noteTogether(Instruction &Before,
     note(Cold, Test);
 }
 
-void FaultState::stop(Instruction &Before) {
+void FaultState::report(Instruction &Before) {
   IRBuilder<> B(&Before);
   Value *Index = B.CreateSub(read(B, Site), B.getInt32(1));
   Value *Upper = B.CreateShl(B.CreateZExt(read(B, High), B.getInt64Ty()), 32);
   Value *At = B.CreateOr(Upper, B.CreateZExt(read(B, Low), B.getInt64Ty()));
   callDeviceLibrary(
-      B, "__kernproof_report_last", B.getVoidTy(),
-      {Variant.log(), Variant.launchId(), Index, At, read(B, Object)})
-      ->setCannotMerge();
+      B, "__kernproof_report", B.getVoidTy(),
+      {Variant.log(), Variant.launchId(), Index, At, read(B, Object)});
   B.CreateIntrinsic(Intrinsic::nvvm_exit, {});
+}
+
+void FaultState::stop(Instruction &DeadEnd) {
+  if (Stop)
+    return ReplaceInstWithInst(&DeadEnd, BranchInst::Create(Stop));
+  Stop = DeadEnd.getParent()->splitBasicBlock(&DeadEnd, "fault.stop");
+  report(DeadEnd);
 }
 
 void FaultState::finish() {
   Function &F = Variant.function();
   SmallVector<Instruction *> Ends;
   for (Instruction &I : instructions(F))
-    if (isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I))
+    if (I.getParent() != Stop &&
+        (isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I)))
       Ends.push_back(&I);
   // A trap or an assertion after a fault may only follow from it, and a callee
   // would not know of it.
   for (Instruction *End : Ends) {
     IRBuilder<> B(End);
-    stop(insertColdBlock(hasFault(B), *End, /*Rejoins=*/false));
+    Instruction &DeadEnd =
+        insertColdBlock(hasFault(B), *End, /*Rejoins=*/false);
+    if (isa<ReturnInst>(End))
+      report(DeadEnd);
+    else
+      stop(DeadEnd);
     if (!MayMeetUnknown)
       continue;
     B.SetInsertPoint(End);

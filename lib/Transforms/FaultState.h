@@ -4,9 +4,10 @@
 // ends. Later faults may only follow from the first, so they are refused but
 // not reported.
 //
-// Each place that reports has a call and an exit of its own. Were they to share
-// a block, ptxas would take that for the point where a warp's threads meet
-// again, and leave them apart after each loop that can jump there.
+// A thread that stops early reports from a second copy of that code. If the two
+// were one, ptxas would take it for the point where a warp's threads meet
+// again, and leave them apart after each loop that can jump there. And with a
+// call anywhere in a kernel, it spends instructions on each global access.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,13 +40,15 @@ public:
                     llvm::ArrayRef<CheckCondition> Tests);
   llvm::Value *hasFault(llvm::IRBuilderBase &B) const;
 
-  /// Reports the thread's fault and ends the thread.
-  void stop(llvm::Instruction &Before);
+  /// Makes the unreachable \p DeadEnd report the fault and end the thread.
+  void stop(llvm::Instruction &DeadEnd);
 
   /// Sends every way out of the kernel past a report. Call it last.
   void finish();
 
 private:
+  void report(llvm::Instruction &Before);
+
   KernelVariant &Variant;
   llvm::SmallVector<llvm::AllocaInst *> Variables;
   llvm::AllocaInst *Site; ///< One more than its index, or zero.
@@ -54,6 +57,7 @@ private:
   /// One more than a Loaded buffer that was Unbounded, with its pointer in
   /// Object, or zero.
   llvm::AllocaInst *Unknown;
+  llvm::BasicBlock *Stop = nullptr;
   bool MayMeetUnknown = false;
 };
 

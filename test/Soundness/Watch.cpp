@@ -97,8 +97,7 @@ int main(int, char **Arguments) {
   StripDebugInfo(*M);
   for (Function &F : *M) {
     if (F.isDeclaration() || F.getName().starts_with("watch") ||
-        is_contained({"__kernproof_report_last", "__kernproof_find"},
-                     F.getName()))
+        F.getName() == "__kernproof_find")
       continue;
     for (Instruction *I : to_vector(make_pointer_range(instructions(F))))
       watch(*I);

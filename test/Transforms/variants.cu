@@ -30,7 +30,7 @@ extern "C" __global__ void gather(float *out, const float *in, const int *at) {
 }
 
 // The residual variant loads at[...] unchecked, and compares the result.
-// CHECK-LABEL: define {{.*}} @__kernproof_residual_{{[0-9a-f]+}}_gather(
+// CHECK-LABEL: define {{.*}} @__kernproof_residual_wide_{{[0-9a-f]+}}_gather(
 // CHECK-SAME:    byval({{.*}}) align 8 %kernproof.context)
 // CHECK:      [[AT:%.*]] = getelementptr {{.*}} ptr %at
 // CHECK-NEXT: [[I:%.*]] = load i32, ptr [[AT]]
@@ -39,7 +39,7 @@ extern "C" __global__ void gather(float *out, const float *in, const int *at) {
 // CHECK:      [[VALUE:%.*]] = phi float
 // CHECK:      getelementptr {{.*}} ptr %out
 // CHECK-NEXT: store float [[VALUE]]
-// CHECK:      call void @__kernproof_report_last(
+// CHECK:      call void @__kernproof_report(
 
 // CHECK-LABEL: define {{.*}} @__kernproof_checked_wide_{{[0-9a-f]+}}_gather(
 // CHECK-COUNT-3: icmp {{[su]}}le i32 %{{[0-9]+}}, %

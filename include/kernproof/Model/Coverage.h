@@ -13,9 +13,13 @@ namespace kernproof {
 /// not check.
 void assignCoverage(Summary &S);
 
-/// Whether a launch that fails to prove an access of coverage Launch, or an
-/// assumption, is all but sure to be faulty. Only speed depends on the answer.
-bool areLaunchProofsLikely(const Summary &S);
+/// What a correct launch is all but sure to prove. This too is a guess that
+/// affects only speed.
+struct ProofOutlook {
+  bool Accesses = true; ///< Those of coverage Launch.
+  bool Promises = true; ///< The references among them, and the assumptions.
+};
+ProofOutlook predictProofs(const Summary &S);
 
 } // namespace kernproof
 

@@ -75,10 +75,6 @@ extern "C" {
 void __kernproof_report(kernproof::FaultLog *Log, uint32_t LaunchId,
                         uint32_t Site, int64_t Offset, uint64_t Object);
 
-/// The same, as a call, for a thread that is about to end.
-void __kernproof_report_last(kernproof::FaultLog *Log, uint32_t LaunchId,
-                             uint32_t Site, int64_t Offset, uint64_t Object);
-
 /// Finds the allocation that a pointer in global memory came from. A null or
 /// freed pointer has Size 0, and one that the table does not know is Unbounded.
 /// \p Buffer is the Loaded buffer that it is for.
