@@ -157,7 +157,8 @@ static void findWitness(Attempt &A) {
   const uint32_t Acquired = acquired(T);
   if (!Acquired)
     return Order::None;
-  if (isAtomic(Old.Last.Kind) ||
+  // An atomic may itself be the signal, which comes after the fence.
+  if ((isAtomic(Old.Last.Kind) && !isAtomic(A.kind())) ||
       A.Format.isStuck(Old.Last.Epoch, Old.Last.Tick) || !A.racesWith(A.Word))
     return Order::Assumed;
   if (!isSignalled(T, Old.Last) || !isReleased(T, Old.Last, Acquired) ||
