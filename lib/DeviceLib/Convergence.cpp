@@ -112,9 +112,10 @@ void __kernproof_depart(const TrackingState *State, uint32_t LaunchId,
   __nvvm_membar_cta();
 }
 
-[[gnu::noinline]] void __kernproof_meet_lanes(const TrackingState *State,
-                                              uint32_t LaunchId, uint32_t Class,
-                                              uint32_t Mask) {
+[[gnu::noinline]] uint32_t __kernproof_meet_lanes(const TrackingState *State,
+                                                  uint32_t LaunchId,
+                                                  uint32_t Class,
+                                                  uint32_t Mask) {
   const uint32_t Thread = threadInBlock(), First = Thread / 32 * 32;
   TrackingEvent Event = TrackingEvent::LaneUnnamed;
   uint32_t There = 0;
@@ -131,12 +132,14 @@ void __kernproof_depart(const TrackingState *State, uint32_t LaunchId,
       if (Mask != AllLanes && There != (Mask & Existing))
         postOnce(global(State)->Log, LaunchId,
                  trackingSite(TrackingEvent::LanesExited, Class), Mask, There);
-      return;
+      return Mask;
     }
     Event = TrackingEvent::LanesSkipped;
   }
   __kernproof_report(global(State)->Log, LaunchId, trackingSite(Event, Class),
                      Mask, There);
+  // The GPU stops a kernel for a lane that its own mask does not name.
+  return There ? Mask : 1U << Thread % 32;
 }
 
 /// What the threads that have left the block had run past.

@@ -188,7 +188,10 @@ std::vector<uint32_t> kernproof::findDivergentSyncs(const Summary &S,
                !std::ranges::binary_search(Later.Guard, Condition);
       });
     };
-    if (std::ranges::any_of(Conditions, Splits))
+    // Lanes that a fixed mask leaves out may come all the same.
+    const bool NamesSome = Op.Mask != NoId && !namesAllLanes(S, Op) &&
+                           S.Exprs[Op.Mask].Kind == Op::Constant;
+    if (NamesSome || std::ranges::any_of(Conditions, Splits))
       Divergent.push_back(Index);
   }
   return Divergent;

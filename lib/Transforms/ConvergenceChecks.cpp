@@ -34,7 +34,8 @@ private:
   }
   Value *call(StringRef Name, Type *Result, ArrayRef<Value *> Arguments);
   /// For the checks of a kernel whose exits do not vote.
-  void callWithState(StringRef Name, ArrayRef<Value *> Arguments);
+  Value *callWithState(StringRef Name, ArrayRef<Value *> Arguments,
+                       Type *Result = nullptr);
   void noteSkipped(Value *Bits);
   void markWorkAfter(uint32_t Index, const DominatorTree &DT,
                      const LoopInfo &LI,
@@ -62,11 +63,12 @@ Value *ConvergenceInstrumenter::call(StringRef Name, Type *Result,
   return callDeviceLibrary(B, Name, Result, All);
 }
 
-void ConvergenceInstrumenter::callWithState(StringRef Name,
-                                            ArrayRef<Value *> Arguments) {
+Value *ConvergenceInstrumenter::callWithState(StringRef Name,
+                                              ArrayRef<Value *> Arguments,
+                                              Type *Result) {
   SmallVector<Value *> All = {Variant.tool(), Variant.launchId()};
   All.append(Arguments.begin(), Arguments.end());
-  callDeviceLibrary(B, Name, B.getVoidTy(), All);
+  return callDeviceLibrary(B, Name, Result ? Result : B.getVoidTy(), All);
 }
 
 void ConvergenceInstrumenter::noteSkipped(Value *Bits) {
@@ -144,12 +146,8 @@ void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
   auto &Op = cast<CallBase>(*Variant.Ties.Syncs[Index]);
   Value *Mask = getSync(Op)->Mask;
   Value *Class = B.getInt32(classOf(Index));
-  if (!WarpsVote) {
-    if (classOf(Index))
-      callWithState("__kernproof_meet_lanes",
-                    {Class, B.CreateZExtOrTrunc(Mask, B.getInt32Ty())});
+  if (!WarpsVote && !classOf(Index))
     return;
-  }
   // After a report, the lanes that have come must not wait for the others.
   const bool MaskIsLast =
       Op.isInlineAsm() || Op.getCalledFunction()->getName().contains("redux");
@@ -158,16 +156,21 @@ void ConvergenceInstrumenter::checkWarpOperation(uint32_t Index) {
     if (Argument == Mask && (MaskIsLast || !Named))
       Named = &Argument;
   Value *Present =
-      callDeviceLibrary(B, "__kernproof_meet_warp", B.getInt32Ty(), Class);
+      WarpsVote
+          ? callDeviceLibrary(B, "__kernproof_meet_warp", B.getInt32Ty(), Class)
+          : callWithState("__kernproof_meet_lanes",
+                          {Class, B.CreateZExtOrTrunc(Mask, B.getInt32Ty())},
+                          B.getInt32Ty());
   if (Named)
     Named->set(B.CreateZExtOrTrunc(Present, Mask->getType()));
 }
 
 void ConvergenceInstrumenter::checkExit(Instruction *Exit) {
   B.SetInsertPoint(Exit);
-  if (!ExitsVote)
-    return callWithState("__kernproof_depart",
-                         B.CreateLoad(B.getInt64Ty(), Skipped));
+  if (!ExitsVote) {
+    callWithState("__kernproof_depart", B.CreateLoad(B.getInt64Ty(), Skipped));
+    return;
+  }
   if (WarpsVote) {
     Value *MustLeave =
         call("__kernproof_leave_warp", B.getInt32Ty(),

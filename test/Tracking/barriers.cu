@@ -69,6 +69,13 @@ KERNEL(halfWarp) {
   out[threadIdx.x] = v;
 }
 
+KERNEL(unnamedLanes) {
+  if (threadIdx.x % 32 >= 16 && count == 96)
+    return;
+  out[threadIdx.x] = __shfl_sync(0xffff, count, 0);
+  // CHECK: barriers.cu:[[#@LINE-1]]:{{.*}}error: a lane runs this operation that its mask 0xffff does not name
+}
+
 KERNEL(besideHalfWarps) {
   __syncwarp(threadIdx.x % 32 < 16 ? 0xffff : 0xffff0000);
   if (SOME)
@@ -112,7 +119,7 @@ int main(int argc, char **) {
   int *out;
   cudaMalloc(&out, 4 * 96 * sizeof(int));
   for (auto *kernel : {skipped, differentBarriers, fewerIterations, skippedInLoop,
-                       shuffle, shuffleBeforeBarrier, halfWarp, besideHalfWarps,
+                       shuffle, shuffleBeforeBarrier, halfWarp, unnamedLanes, besideHalfWarps,
                        earlyReturn, returnFromLoop, namedLanes}) {
     kernel<<<1, 96>>>(out, argc > 1 ? 40 : 96);
     cudaDeviceSynchronize();

@@ -223,9 +223,10 @@ uint32_t __kernproof_leave_warp(kernproof::FaultLog *Log, uint32_t LaunchId,
 /// At the exit, and with no bits at the start.
 void __kernproof_depart(const kernproof::TrackingState *State,
                         uint32_t LaunchId, uint64_t Skipped);
-/// Before a warp operation.
-void __kernproof_meet_lanes(const kernproof::TrackingState *State,
-                            uint32_t LaunchId, uint32_t Class, uint32_t Mask);
+/// Before a warp operation. Returns the mask to give it.
+uint32_t __kernproof_meet_lanes(const kernproof::TrackingState *State,
+                                uint32_t LaunchId, uint32_t Class,
+                                uint32_t Mask);
 /// After __kernproof_meet_block() has counted \p Waiting. \p Known starts as 0.
 void __kernproof_miss_threads(const kernproof::TrackingState *State,
                               uint32_t LaunchId, uint32_t Class,
