@@ -44,8 +44,11 @@ void __kernproof_track_warp(TrackedThread *T) {
 void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
   if (!T->State || !(Mask >> __nvvm_read_ptx_sreg_laneid() & 1))
     return;
-  const uint64_t Merged =
-      mergeClocks(Mask, T->Format.tickOf(T->Mark), T->Peers);
+  const uint32_t Tick = T->Format.tickOf(T->Mark);
+  const bool InStep =
+      Mask == AllLanes && __nvvm_match_any_sync_i32(Mask, Tick) == AllLanes;
+  const uint64_t Merged = InStep ? uint64_t{AllLanes} << 32 | Tick
+                                 : mergeClocks(Mask, Tick, T->Peers);
   T->Mark = T->Format.withTick(T->Mark, static_cast<uint32_t>(Merged) + 1);
   T->Peers = Merged >> 32;
 }

@@ -26,14 +26,18 @@ static void addFact(std::vector<Footprint::Fact> &Facts, const LinearForm &Form,
 }
 
 Footprint kernproof::findFootprint(Evaluator &Eval, const LaunchRange &Of,
-                                   const Access &A) {
+                                   const Access &A,
+                                   std::span<const ExprId> LaunchValues) {
   Constraints &Known = Eval.Known;
   Eval.start(Of);
   Known.Steps = Prover::ThoroughSteps;
+  for (ExprId Id : LaunchValues)
+    Eval.exact(Id, true);
+  Footprint Found;
+  Found.LaunchAtoms = Known.atoms() - Evaluator::IdAtoms;
   Eval.assume(A.Guard);
   const std::optional<LinearForm> Offset = Eval.exact(A.Offset, true);
   const std::optional<LinearForm> Bytes = Eval.exact(A.Bytes, true);
-  Footprint Found;
   if (Offset && Bytes && Known.isNonNegative(*Bytes)) {
     Found.Offset = *Offset;
     Found.Bytes = Known.bounds(*Bytes).Hi;

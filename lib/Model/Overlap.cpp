@@ -101,6 +101,8 @@ OverlapSearch::OverlapSearch(const Footprint &A, const Footprint &B,
   if (Among == Pairs::SameBlock)
     for (uint32_t Atom = 3; Atom != Evaluator::IdAtoms; ++Atom)
       Rows.push_back({{{delta(Atom), 1}}, {0, 0}});
+  for (uint32_t I = 0; I != std::min(A.LaunchAtoms, B.LaunchAtoms); ++I)
+    Start[delta(Evaluator::IdAtoms + I)] = {0, 0};
 
   for (const auto &[Sum, Within] : A.Facts)
     add(Rows.emplace_back(Row{{}, Within}), Sum, 1, 0);

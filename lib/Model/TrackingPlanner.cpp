@@ -69,6 +69,13 @@ TrackingPlanner::TrackingPlanner(const Summary &S, uint8_t Checks)
            isMemoryAccess(S, A, Space::Shared);
   });
   AllScalars = scalarsOf(S, [](const Access &) { return true; });
+  for (ExprId Id = 0; Id != S.Exprs.size(); ++Id)
+    if (const Expr &E = S.Exprs[Id];
+        E.Kind == Op::Scalar ||
+        (E.Kind == Op::Special &&
+         E.Value >= static_cast<int>(SpecialRegister::GridDimX) &&
+         E.Value <= static_cast<int>(SpecialRegister::GridDimZ)))
+      LaunchValues.push_back(Id);
 }
 
 TrackingPlanner::Key
@@ -105,11 +112,11 @@ SimulatedArray TrackingPlanner::simulate(SharedArray &Array,
 /// Finds the accesses of one launch that are in a pair which may race.
 class TrackingPlanner::PairSearch {
 public:
-  PairSearch(const Summary &S, Evaluator &Eval, const Launch &L,
-             std::span<const BufferExtent> Places)
-      : S(S), Eval(Eval), Places(Places), Racy(S.Accesses.size()) {
-    Launches.assign(L);
-  }
+  PairSearch(const Summary &S, Evaluator &Eval, const LaunchRange &Launches,
+             std::span<const BufferExtent> Places,
+             std::span<const ExprId> LaunchValues = {})
+      : S(S), Eval(Eval), Places(Places), Launches(Launches),
+        LaunchValues(LaunchValues), Racy(S.Accesses.size()) {}
 
   void search(std::span<const AccessId> Ids) {
     for (AccessId A : Ids) {
@@ -143,7 +150,8 @@ private:
   const Summary &S;
   Evaluator &Eval;
   std::span<const BufferExtent> Places;
-  LaunchRange Launches;
+  const LaunchRange &Launches;
+  std::span<const ExprId> LaunchValues;
   std::vector<bool> Racy;
   int64_t Steps = OverlapSteps;
   std::map<std::tuple<ExprId, ExprId, ExprId>, Footprint> Footprints;
@@ -152,7 +160,7 @@ private:
 const Footprint &TrackingPlanner::PairSearch::footprint(const Access &A) {
   auto [Entry, IsNew] = Footprints.try_emplace({A.Offset, A.Bytes, A.Guard});
   if (IsNew)
-    Entry->second = findFootprint(Eval, Launches, A);
+    Entry->second = findFootprint(Eval, Launches, A, LaunchValues);
   return Entry->second;
 }
 
@@ -178,10 +186,67 @@ bool TrackingPlanner::PairSearch::mayRace(const Access &A, const Access &B) {
                     InBlock ? Pairs::All : Pairs::DifferentBlocks, Steps);
 }
 
+bool TrackingPlanner::isCleared(const Launch &L) const {
+  const auto Has = [](Range Of, Wide Value) {
+    return Of.contains({Value, Value});
+  };
+  if (!Cleared || !Has(Cleared->DynamicShared, L.DynamicShared))
+    return false;
+  for (unsigned Axis = 0; Axis != 3; ++Axis)
+    if (!Has(Cleared->Grid[Axis], L.Grid[Axis]) ||
+        !Has(Cleared->Block[Axis], L.Block[Axis]))
+      return false;
+  return std::ranges::equal(Cleared->Scalars, L.Scalars, Has);
+}
+
+/// Notes a launch that needed a search of its own.
+void TrackingPlanner::widen(const Launch &L,
+                            std::span<const BufferExtent> Places) {
+  LaunchRange Now;
+  Now.assign(L);
+  Now.Addresses.clear();
+  if (Misses++ == 0 || Missed.Block != Now.Block)
+    Missed = Now;
+  const auto ForEach = [&](LaunchRange &Of, auto Change) {
+    for (unsigned Axis = 0; Axis != 3; ++Axis)
+      Change(Of.Grid[Axis], Now.Grid[Axis], Range{1, INT32_MAX});
+    Change(Of.DynamicShared, Now.DynamicShared, Range{0, INT32_MAX});
+    for (size_t I = 0; I != Of.Scalars.size(); ++I)
+      Change(Of.Scalars[I], Now.Scalars[I],
+             Range::ofSigned(8 * S.Scalars[I].Size));
+  };
+  ForEach(Missed, [](Range &Seen, Range Own, Range) {
+    Seen = {std::min(Seen.Lo, Own.Lo), std::max(Seen.Hi, Own.Hi)};
+  });
+  if (Misses != Patience)
+    return;
+
+  Misses = 0;
+  for (const Wide Growth : {64, 4, 0}) {
+    LaunchRange Wider = Missed;
+    ForEach(Wider, [&](Range &Seen, Range, Range Limit) {
+      const Wide More = (Seen.Hi - Seen.Lo) * Growth;
+      Seen = {std::max({Seen.Lo - More, Limit.Lo, Seen.Lo < 0 ? Limit.Lo : 0}),
+              std::min(Seen.Hi + More, Limit.Hi)};
+    });
+    PairSearch Search(S, Eval, Wider, Places, LaunchValues);
+    Search.search(Global);
+    if (Search.count() != 0)
+      continue;
+    Cleared = std::move(Wider);
+    if (Growth != 0)
+      return;
+  }
+  Patience *= 2;
+}
+
 TrackingPlan TrackingPlanner::makePlan(const Launch &L,
-                                       std::span<const BufferExtent> Places) {
+                                       std::span<const BufferExtent> Places,
+                                       bool IsCleared) {
   TrackingPlan Plan;
-  PairSearch Search(S, Eval, L, Places);
+  LaunchRange Launches;
+  Launches.assign(L);
+  PairSearch Search(S, Eval, Launches, Places);
   for (SharedArray &Array : Arrays) {
     const SimulatedArray Simulation = simulate(Array, L);
     const size_t Before = Search.count();
@@ -195,7 +260,8 @@ TrackingPlan TrackingPlanner::makePlan(const Launch &L,
           Plan.MayBeUnwritten.push_back(S.Accesses[Id].Buffer);
   }
   if (Checks & CheckRace) {
-    Search.search(Global);
+    if (!IsCleared)
+      Search.search(Global);
     Plan.MayRace = Search.result();
     Plan.MayDiverge = HasDivergentSyncs && !findDivergentSyncs(S, &L).empty();
   }
@@ -215,16 +281,25 @@ remember(std::map<std::vector<int64_t>, std::shared_ptr<const T>> &Cache,
 
 std::shared_ptr<const TrackingPlan>
 TrackingPlanner::plan(const Launch &L, std::span<const BufferExtent> Places) {
+  if (Arrays.empty() && !(Checks & CheckRace))
+    return Nothing;
   Key Aliases;
   for (BufferId A : Placed)
     for (BufferId B : Placed)
       if (A < B && overlap(Places[A], Places[B]))
         Aliases.insert(Aliases.end(),
                        {A, B, int64_t(Places[B].Address - Places[A].Address)});
+  const bool IsCleared = Aliases.empty() && isCleared(L);
+  if (IsCleared && Arrays.empty() && !HasDivergentSyncs)
+    return Nothing;
   Key K = keyOf(L, Aliases.empty() ? FewScalars : AllScalars);
   addGrid(K, L);
   K.insert(K.end(), Aliases.begin(), Aliases.end());
-  return remember(Plans, std::move(K), [&] { return makePlan(L, Places); });
+  return remember(Plans, std::move(K), [&] {
+    if (!IsCleared && Aliases.empty() && (Checks & CheckRace))
+      widen(L, Places);
+    return makePlan(L, Places, IsCleared);
+  });
 }
 
 std::shared_ptr<const GlobalEffects> TrackingPlanner::effects(const Launch &L) {

@@ -5,6 +5,8 @@
 
 #include "kernproof/Model/Evaluator.h"
 
+#include <span>
+
 namespace kernproof {
 
 /// An access in one launch, for all threads: whenever it runs, there are values
@@ -17,6 +19,9 @@ struct Footprint {
   /// The offsets of the bytes that it may touch.
   Range Reach = {-Constraints::Infinity, Constraints::Infinity};
   std::vector<Range> Atoms;
+  /// For a range of launches: the atoms after the ids that are the launch's own
+  /// values, and so the same in all of its threads.
+  uint32_t LaunchAtoms = 0;
 
   /// Bounds on a sum of atoms. Its first factor is positive.
   struct Fact {
@@ -26,8 +31,9 @@ struct Footprint {
   std::vector<Fact> Facts;
 };
 
-Footprint findFootprint(Evaluator &Eval, const LaunchRange &Of,
-                        const Access &A);
+/// \p LaunchValues are expressions that get the LaunchAtoms.
+Footprint findFootprint(Evaluator &Eval, const LaunchRange &Of, const Access &A,
+                        std::span<const ExprId> LaunchValues = {});
 
 /// The offsets of bytes that \p A is certain to write, if it has no gaps and
 /// its offset and guard are linear in the ids and in its loops' counts.

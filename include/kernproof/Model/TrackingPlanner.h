@@ -5,6 +5,9 @@
 // no two threads can meet on it (Overlap.h, BlockSimulation.h). Fences, flags
 // and locks prove nothing here; the device sorts those out.
 //
+// Where the arguments keep changing, global memory is cleared for a range of
+// launches at once: those seen lately, and more on either side.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_MODEL_TRACKINGPLANNER_H
@@ -69,7 +72,10 @@ private:
 
   Key keyOf(const Launch &L, std::span<const uint32_t> Scalars) const;
   SimulatedArray simulate(SharedArray &Array, const Launch &L) const;
-  TrackingPlan makePlan(const Launch &L, std::span<const BufferExtent> Places);
+  bool isCleared(const Launch &L) const;
+  void widen(const Launch &L, std::span<const BufferExtent> Places);
+  TrackingPlan makePlan(const Launch &L, std::span<const BufferExtent> Places,
+                        bool IsCleared);
 
   const Summary &S;
   uint8_t Checks;
@@ -80,6 +86,14 @@ private:
   bool HasDivergentSyncs;
   /// What plans depend on: while no two buffers overlap, and at worst.
   std::vector<uint32_t> FewScalars, AllScalars;
+  std::vector<ExprId> LaunchValues; ///< The scalars and the grid's size.
+  /// Launches whose buffers do not overlap: some without a race in global
+  /// memory, and the Misses since those were last tried for.
+  std::optional<LaunchRange> Cleared;
+  LaunchRange Missed;
+  uint64_t Misses = 0, Patience = 4;
+  std::shared_ptr<const TrackingPlan> Nothing =
+      std::make_shared<const TrackingPlan>();
   std::map<Key, std::shared_ptr<const TrackingPlan>> Plans;
   std::map<Key, std::shared_ptr<const GlobalEffects>> Effects;
 };
