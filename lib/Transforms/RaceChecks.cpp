@@ -25,8 +25,9 @@ namespace {
 
 class RaceInstrumenter {
 public:
-  explicit RaceInstrumenter(KernelVariant &Variant)
-      : Variant(Variant), S(Variant.summary()),
+  RaceInstrumenter(KernelVariant &Variant,
+                   const SmallPtrSetImpl<Instruction *> &Used)
+      : Variant(Variant), S(Variant.summary()), Used(Used),
         B(Variant.function().getContext()) {}
 
   void run();
@@ -51,6 +52,7 @@ private:
 
   KernelVariant &Variant;
   const Summary &S;
+  const SmallPtrSetImpl<Instruction *> &Used;
   IRBuilder<> B;
   Value *Thread = nullptr;
   /// For each Loaded buffer, where its pointer was last found.
@@ -158,7 +160,7 @@ bool RaceInstrumenter::takesLock(AccessId Id) const {
 bool RaceInstrumenter::acquires(AccessId Id) const {
   const Instruction &I = *Variant.Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
-  return !I.use_empty() && !CountsGridBarriers &&
+  return Used.contains(&I) && !CountsGridBarriers &&
          (Order.Atomic ||
           (Order.Uncached && S.Accesses[Id].Role == Sharing::Flag));
 }
@@ -417,6 +419,7 @@ bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {
              getParameterRoom(Kernel));
 }
 
-void kernproof::insertRaceChecks(KernelVariant &Variant) {
-  RaceInstrumenter(Variant).run();
+void kernproof::insertRaceChecks(KernelVariant &Variant,
+                                 const SmallPtrSetImpl<Instruction *> &Used) {
+  RaceInstrumenter(Variant, Used).run();
 }

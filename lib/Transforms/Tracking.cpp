@@ -11,6 +11,10 @@ using namespace llvm;
 using namespace kernproof;
 
 void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
+  SmallPtrSet<Instruction *, 32> Used;
+  for (const AccessOperand &Operand : Variant.Ties.Operands)
+    if (Operand.Inst && !Operand.Inst->use_empty())
+      Used.insert(Operand.Inst);
   // The first reads the control flow, which the others change.
   const uint8_t Checks = Variant.summary().Checks;
   if (Checks & CheckRace)
@@ -18,7 +22,7 @@ void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
   if (Checks & CheckInit)
     insertPoisonChecks(Variant);
   if (WithRaces)
-    insertRaceChecks(Variant);
+    insertRaceChecks(Variant, Used);
 }
 
 Value *kernproof::isAskedFor(KernelVariant &Variant, IRBuilderBase &B,

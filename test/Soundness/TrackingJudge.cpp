@@ -138,6 +138,7 @@ private:
   struct Tally {
     unsigned Launches = 0, Correct = 0, Proved = 0;
     bool Wrong = false;
+    Arguments Latest = {{1, 1, 1}, {1, 1, 1}};
   };
 
   Memory allocate();
@@ -174,8 +175,16 @@ Memory TrackingJudge::allocate() {
 }
 
 bool TrackingJudge::judge(unsigned Kernel, Memory &M) {
-  const Arguments A = Source.arguments();
+  Arguments A = Source.arguments();
   Tally &Own = Tallies[Kernel];
+  // Runs of launches that differ in little get proofs for whole ranges.
+  if (Own.Launches % 16 >= 6) {
+    const Arguments Drawn = std::exchange(A, Own.Latest);
+    (Own.Launches / 16 % 2 ? A.M : A.N) += Source.below(5) - 2;
+    A.Grid[0] = Drawn.Grid[0];
+  }
+  if (std::abs(int64_t{A.N}) + std::abs(int64_t{A.M}) < INT32_MAX / 2)
+    Own.Latest = A;
   if (Own.Wrong || !P.Enumerate(Kernel, A, Made) ||
       std::ranges::any_of(Made.Accesses, [&](const Access &Each) {
         return M.Sizes.refuses(Each);
@@ -210,7 +219,8 @@ bool TrackingJudge::judge(unsigned Kernel, Memory &M) {
                 describe(A, M.Sizes).c_str());
   const bool Correct = !Is.Race && !Is.Unwritten;
   Own = {Own.Launches + 1, Own.Correct + Correct,
-         Own.Proved + (Correct && Seen.OriginalRan), Complaint != nullptr};
+         Own.Proved + (Correct && Seen.OriginalRan), Complaint != nullptr,
+         Own.Latest};
   return Correct;
 }
 

@@ -33,7 +33,9 @@ void insertTracking(KernelVariant &Variant, bool WithRaces);
 /// Whether \p Kernel, whose summary is \p S, can have a variant WithRaces.
 bool canTrackRaces(const llvm::Function &Kernel, const Summary &S);
 
-void insertRaceChecks(KernelVariant &Variant);
+/// The program uses the results of the accesses in \p Used.
+void insertRaceChecks(KernelVariant &Variant,
+                      const llvm::SmallPtrSetImpl<llvm::Instruction *> &Used);
 void insertPoisonChecks(KernelVariant &Variant);
 void insertConvergenceChecks(KernelVariant &Variant);
 
