@@ -1,6 +1,7 @@
 //===- HostCompiler.cpp - LLVM's optimiser and code generator -------------===//
 
 #include "HostCompiler.h"
+#include "Pieces.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -119,22 +120,7 @@ static void bypassFullMasks(Function &F) {
   }
 }
 
-static Error writeObject(Module &M, TargetMachine &Machine, int File) {
-  raw_fd_ostream Out(File, /*shouldClose=*/true);
-  legacy::PassManager Passes;
-  Machine.addPassesToEmitFile(Passes, Out, nullptr,
-                              CodeGenFileType::ObjectFile);
-  Passes.run(M);
-  Out.close();
-  std::error_code Problem = Out.error();
-  Out.clear_error();
-  return errorCodeToError(Problem);
-}
-
-Error kernproof::cpu::compileForHost(Module &M, StringRef Clang,
-                                     StringRef Output) {
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
+static Error writeObject(Module &M, StringRef Path) {
   Triple Host(sys::getProcessTriple());
   // With these the vectoriser keeps an index that a guard tests in a vector.
   auto Machine =
@@ -148,22 +134,42 @@ Error kernproof::cpu::compileForHost(Module &M, StringRef Clang,
   for (Function &F : M)
     bypassFullMasks(F);
 
-  int File = -1;
-  SmallString<128> Object;
-  if (std::error_code Problem =
-          sys::fs::createTemporaryFile("kernproof", "o", File, Object))
-    return createStringError("cannot create a temporary file: " +
-                             Problem.message());
-  FileRemover Remover(Object);
-  if (Error Problem = writeObject(M, **Machine, File))
-    return createFileError(Object, std::move(Problem));
+  return writeToOutput(Path, [&](raw_ostream &File) {
+    buffer_ostream Out(File);
+    legacy::PassManager Passes;
+    (*Machine)->addPassesToEmitFile(Passes, Out, nullptr,
+                                    CodeGenFileType::ObjectFile);
+    Passes.run(M);
+    return Error::success();
+  });
+}
 
+Error kernproof::cpu::compileForHost(Module &M, StringRef Clang,
+                                     StringRef Output) {
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  std::vector<SmallString<128>> Objects(countPieces(M));
+  std::vector<FileRemover> Removers(Objects.size());
+  for (auto [Object, Remover] : zip(Objects, Removers)) {
+    if (std::error_code Problem =
+            sys::fs::createTemporaryFile("kernproof", "o", Object))
+      return createStringError("cannot create a temporary file: " +
+                               Problem.message());
+    Remover.setFile(Object);
+  }
+  if (Error Problem =
+          forEachPiece(M, Objects.size(), [&](Module &Piece, unsigned Number) {
+            return writeObject(Piece, Objects[Number]);
+          }))
+    return Problem;
+
+  SmallVector<StringRef> Command = {Clang, "--driver-mode=gcc", "-shared",
+                                    "-nostartfiles", "-Wl,-z,defs"};
+  append_range(Command, Objects);
+  Command.append({"-lm", "-o", Output});
   std::string Problem;
-  if (sys::ExecuteAndWait(Clang,
-                          {Clang, "--driver-mode=gcc", "-shared",
-                           "-nostartfiles", "-Wl,-z,defs", Object, "-lm", "-o",
-                           Output},
-                          std::nullopt, {}, 0, 0, &Problem) != 0)
+  if (sys::ExecuteAndWait(Clang, Command, std::nullopt, {}, 0, 0, &Problem) !=
+      0)
     return createStringError("cannot link '" + Output + "'" +
                              (Problem.empty() ? "" : ": " + Problem));
   return Error::success();
