@@ -184,7 +184,8 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room,
 
   for (const LoadedVariant &V : Code.Variants) {
     if (V.Kind != Kind || Block.volume() > V.MaxThreads ||
-        (V.IsLight && (Context.ToolArgument & AnyRacy)))
+        (V.IsLight && ((Context.ToolArgument & AnyRacy) ||
+                       Room.Record.Verdict == VariantKind::Checked)))
       continue;
     if (!allowDynamicShared(Code, V, DynamicShared, ExtraShared))
       continue;

@@ -83,6 +83,7 @@ private:
   void addMemoryVariants();
   void addToolVariants();
   Function &build(VariantKind Kind, bool WithRaces = false);
+  Function &buildLight();
   Function &buildCompact();
   void add(VariantKind Kind, StringRef Name, Function &F);
   void addTightCopy(VariantKind Kind, StringRef Name, Function &F);
@@ -152,6 +153,16 @@ Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
   insertBoundsChecks(Variant, FAM);
   if (Kind == VariantKind::Tracked)
     insertTracking(Variant, WithRaces);
+  return Variant.function();
+}
+
+/// A Tracked variant with the bounds checks of a residual one.
+Function &KernelInstrumenter::buildLight() {
+  KernelVariant Variant(Normal, Accesses, S, VariantKind::Residual);
+  Variant.forgoWindows();
+  Callees.prepareCalls(Variant);
+  insertBoundsChecks(Variant, FAM, /*MayMove=*/false);
+  insertTracking(Variant, /*WithRaces=*/false);
   return Variant.function();
 }
 
@@ -242,14 +253,19 @@ void KernelInstrumenter::addMemoryVariants() {
 
 void KernelInstrumenter::addToolVariants() {
   bool TracksRaces = (S.Checks & CheckRace) && canTrackRaces(Normal, S);
-  if ((S.Checks & CheckInit) ||
-      ((S.Checks & CheckRace) &&
-       (!TracksRaces || !findDivergentSyncs(S).empty())))
-    addForEveryBlockSize(VariantKind::Tracked, LightVariant,
-                         build(VariantKind::Tracked));
-  if (TracksRaces)
+  bool HasLight = (S.Checks & CheckInit) ||
+                  ((S.Checks & CheckRace) &&
+                   (!TracksRaces || !findDivergentSyncs(S).empty()));
+  if (HasLight)
+    addForEveryBlockSize(VariantKind::Tracked, LightVariant, buildLight());
+  if (TracksRaces) {
     addForEveryBlockSize(VariantKind::Tracked, "tracked",
                          build(VariantKind::Tracked, /*WithRaces=*/true));
+  } else if (HasLight) {
+    Function &F = build(VariantKind::Tracked);
+    keepLoopsRolled(F);
+    addForLargestBlock(VariantKind::Tracked, "tracked", F);
+  }
   if (S.Checks & CheckProfile)
     addForEveryBlockSize(VariantKind::Profiled, "profiled",
                          build(VariantKind::Profiled));

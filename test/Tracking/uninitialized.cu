@@ -63,6 +63,12 @@ __global__ void staged(int *out, int loaders) {
   // CHECK: uninitialized.cu:[[#@LINE-1]]:{{.*}}error: read of tile[127]
 }
 
+__global__ void overrun(const int *in, int *out, int shift) {
+  INDEX;
+  out[i] = in[i + shift];
+  // CHECK: uninitialized.cu:[[#@LINE-1]]:{{.*}}error: read of in[16384] is 1 element past the end
+}
+
 struct Padded {
   char tag;
   double value;
@@ -109,6 +115,9 @@ int main(int argc, char **) {
   flags GRID(seen, out);
   cudaDeviceSynchronize();
   staged GRID(out, 128 - faulty);
+
+  fillBut GRID(in = fresh(), -1, 1);
+  overrun GRID(in, out, faulty);
 
   Padded *from = fresh<Padded>(32), *to = fresh<Padded>(64);
   setFields<<<1, 32>>>(from);

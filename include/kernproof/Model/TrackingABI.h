@@ -31,9 +31,8 @@ constexpr uint64_t suspectBit(uint32_t Buffer) {
   return uint64_t{2} << Buffer % 63;
 }
 
-/// In the name of a Tracked variant that checks no races. That code takes
-/// registers even where it is skipped, so a launch without racy buffers runs
-/// this.
+/// In the name of a Tracked variant that checks no races, and no more bounds
+/// than a residual one. A launch that needs no more runs it.
 inline constexpr char LightVariant[] = "tracked_light";
 
 /// The cells for the addresses [Begin, Begin + Bytes). For shared memory, the

@@ -52,6 +52,9 @@ public:
   std::optional<std::pair<llvm::Value *, llvm::Value *>>
   window(const WindowShape &Shape, llvm::Type *Ty);
 
+  /// For a variant that a tool launches, which passes no windows.
+  void forgoWindows() { ContextRoom = 0; }
+
   /// The ties of the summary to this copy. References have none.
   IRTies Ties;
   /// Code that needs only parameters and variables goes before this.
