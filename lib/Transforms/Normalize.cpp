@@ -94,6 +94,11 @@ static void tidy(Function &F) {
       ConstantFoldTerminator(BB);
   }
   EliminateUnreachableBlocks(F);
+  // A struct that was returned would keep what it points to in memory.
+  for (BasicBlock *BB : post_order(&F))
+    for (Instruction &I : make_early_inc_range(reverse(*BB)))
+      if (isa<InsertValueInst, ExtractValueInst>(I) && I.use_empty())
+        I.eraseFromParent();
   dropTrivialReferences(F);
   for (BasicBlock &BB : make_early_inc_range(F))
     MergeBlockIntoPredecessor(&BB);

@@ -76,3 +76,22 @@ struct Scale {
 // CHECK: buffer f.data: global argument 0 + 8
 // CHECK: launch store of 4 bytes of f.data + (sext64(threadIdx.x) * 4) if threadIdx.x < f
 template __global__ void each(Scale);
+
+// As PyTorch's accessors are made: a row points into its matrix's strides.
+struct RowBase {
+  float *data;
+  const int *stride;
+};
+struct Row : RowBase {
+  __device__ Row(float *data, const int *stride) : RowBase{data, stride} {}
+  __device__ float &operator[](int i) { return data[*stride * i]; }
+};
+struct Matrix {
+  float *data;
+  int strides[2];
+  __device__ Row operator[](int i) { return {data + strides[0] * i, strides + 1}; }
+};
+
+// CHECK-LABEL: kernel returned_view
+// CHECK: launch store of 4 bytes of m{{.*}} + {{.*}}blockIdx.x{{.*}}threadIdx.x
+__global__ void returned_view(Matrix m) { m[blockIdx.x][threadIdx.x] = 0; }

@@ -214,6 +214,49 @@ SCENARIO(device_malloc, "halt_on_error=0") {
   fill<<<1, 128>>>(fetch(made), 101);
 }
 
+// CHECK-LABEL: == device_heap_under_load
+// CHECK-NEXT: no errors; {{.*}} 0 unchecked; {{.*}} 0 unchecked
+// CHECK-NEXT: status 0
+__global__ void churn(int **kept, int round, int *failures) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  int *&mine = kept[(i + round * 33) % 4096];
+  if (mine)
+    mine[mine[0] - 1] += 1;
+  free(mine);
+  int n = 2 + (i * 7 + round * 13) % 100;
+  if ((mine = (int *)malloc(n * sizeof(int))))
+    mine[0] = n;
+  else
+    atomicAdd(failures, 1);
+}
+SCENARIO(device_heap_under_load, "summary=1") {
+  ZEROED(int *, kept, 4096);
+  ZEROED(int, failures, 1);
+  for (int round = 0; round < 20; ++round)
+    churn<<<32, 128>>>(kept, round, failures);
+  EXPECT(fetch(failures) == 0);
+}
+
+// CHECK-LABEL: == device_heap_quarantine_gives_way
+// CHECK-NEXT: status 0
+__global__ void refill(int *counts) {
+  for (int round = 0; round < 2; ++round) {
+    void *list = nullptr;
+    for (void **made; (made = (void **)malloc(200000)); ++counts[round])
+      *made = list, list = made;
+    while (list) {
+      void *next = *(void **)list;
+      free(list);
+      list = next;
+    }
+  }
+}
+SCENARIO(device_heap_quarantine_gives_way) {
+  ZEROED(int, counts, 2);
+  refill<<<1, 1>>>(counts);
+  EXPECT(fetch(counts) > 20 && fetch(counts + 1) == fetch(counts));
+}
+
 // CHECK-LABEL: == over_4_gib
 // CHECK-NEXT: error: write to out[1342177280] is 1 element past the end of a buffer of 1342177280 ints
 // CHECK: status 1
