@@ -137,7 +137,8 @@ HostInterpreter::callString(CallBase &Call, bool HasBody, HostState &S) {
 }
 
 /// In a loop that is not unrolled, push_back only moves a vector's end, so that
-/// its size is a line like any counter. Its elements are forgotten.
+/// its size is a line like any counter. Its elements and its capacity are
+/// forgotten.
 bool HostInterpreter::growVector(CallBase &Call, HostState &S) {
   Type *PointerTy = Call.getArgOperand(0)->getType();
   const HostValue Vector = valueOf(Call.getArgOperand(0));
@@ -148,9 +149,11 @@ bool HostInterpreter::growVector(CallBase &Call, HostState &S) {
     return false;
   Memory.copy(S, End, valueOf(Call.getArgOperand(1)),
               Values.input(64, InputKind::Opaque));
-  for (int64_t Offset : {8, 16})
-    Memory.store(S, Values.displace(Vector, Offset), Values.displace(End, Size),
-                 PointerTy);
+  Memory.store(S, Values.displace(Vector, 8), Values.displace(End, Size),
+               PointerTy);
+  Memory.store(S, Values.displace(Vector, 16),
+               Values.displaceBy(End, Values.input(64, InputKind::Opaque)),
+               PointerTy);
   return true;
 }
 

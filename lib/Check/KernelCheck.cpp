@@ -4,8 +4,8 @@
 
 #include "ArgumentRaces.h"
 #include "Bounds.h"
+#include "Geometry.h"
 #include "kernproof/Check/QuickChecks.h"
-#include "kernproof/Model/Dependence.h"
 #include "kernproof/Report/Describe.h"
 
 #include <algorithm>
@@ -29,7 +29,6 @@ public:
 
 private:
   std::optional<Instance> findLaunch(const LaunchSite &Site, int64_t Size);
-  bool checkGeometry(const LaunchSite &Site);
   void checkBounds(const LaunchSite &Site, const Instance &Usual);
   void checkWarps(const LaunchSite &Site, const Instance &Usual);
   void remark(const std::string &Text);
@@ -94,69 +93,6 @@ std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
   for (const auto [Input, Value] : Chosen)
     Found->Inputs[Input] = Value;
   return makeInstance(S, Site, Found->Inputs);
-}
-
-/// Returns whether no launch of \p Site can start.
-bool KernelCheck::checkGeometry(const LaunchSite &Site) {
-  const auto Check = [&](const std::vector<int64_t> &Inputs, ExprId Varied) {
-    std::optional<Launch> L = Site.instantiate(Inputs);
-    if (!L)
-      return false;
-    const Instance Failing = {Inputs, *L};
-    // What depends on an input is no evidence, unless it is being tried out.
-    const auto Keep = [&](ExprId Id, uint32_t Size) {
-      return Id == Varied || Dependence(Site.Values, {Id}).Scalars.empty()
-                 ? Size
-                 : 1;
-    };
-    for (auto [Shape, Ids] :
-         {std::pair(&L->Grid, Site.Grid), {&L->Block, Site.Block}})
-      *Shape = {Keep(Ids[0], Shape->X), Keep(Ids[1], Shape->Y),
-                Keep(Ids[2], Shape->Z)};
-    std::optional<std::string> Why = findBadGeometry(*L, S.MaxThreads);
-    if (!Why && Keep(Site.DynamicShared, L->DynamicShared) > Site.SharedLimit)
-      Why = "it asks for " + countOf(L->DynamicShared, "byte") +
-            " of dynamic shared memory, but the limit is " +
-            std::to_string(Site.SharedLimit);
-    if (!Why)
-      return false;
-
-    const Launch &Asked = Failing.Values;
-    Finding F = makeFinding(
-        S, S.Loc, FindingKind::BadLaunch,
-        "launch with " +
-            describeGeometry(Asked.Grid, Asked.Block, Asked.DynamicShared) +
-            " cannot start: " + *Why);
-    if (Site.Loc != NoId)
-      F.Loc = sourceLocation(Site.Values, Site.Loc);
-    if (Varied != NoId) {
-      F.Level = Severity::Warning;
-      F.Message += describeNeed(Site, Failing, Site.inputsOf({Varied}));
-    }
-    R.add(std::move(F));
-    return true;
-  };
-
-  const std::vector<int64_t> Usual = usualInputs(S, Site);
-  if (Check(Usual, NoId))
-    return true;
-  // A block as large as the problem, which nothing limits.
-  std::vector<ExprId> Sizes;
-  for (const SiteBuffer &B : Site.Buffers)
-    Sizes.push_back(B.Size);
-  const std::vector<uint32_t> OfProblem =
-      Dependence(Site.Values, Sizes).Scalars;
-  const std::vector<uint32_t> OfBlock =
-      Dependence(Site.Values, {Site.Block[0]}).Scalars;
-  if (!Site.InSight ||
-      Site.worstOf(Site.inputsOf({Site.Block[0]})) != InputKind::Free ||
-      !std::ranges::includes(OfProblem, OfBlock))
-    return false;
-  std::vector<int64_t> Large = Usual;
-  for (uint32_t Index : OfBlock)
-    Large[Index] = S.MaxThreads + 1;
-  Check(Large, Site.Block[0]);
-  return false;
 }
 
 void KernelCheck::remark(const std::string &Text) {
@@ -226,7 +162,7 @@ Report KernelCheck::run() {
   R.Kernels.push_back(makeKernelRecord(S));
   std::set<std::vector<SourceLocation>> Modelled;
   for (const LaunchSite &Given : K.Sites) {
-    if (checkGeometry(Given))
+    if (checkGeometry(Engine, S, Given, R))
       continue;
     std::optional<Instance> Usual = findLaunch(Given, 1024);
     std::optional<LaunchSite> Relaxed;

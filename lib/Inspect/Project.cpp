@@ -31,7 +31,8 @@ static void pairModules(std::vector<Unit> &Units) {
     const auto M = U.Source.Kind == Language::IR
                        ? expectedToOptional(readIR(U.Source.Text, Context))
                        : std::nullopt;
-    if (M)
+    if (M && ((*M)->getTargetTriple().isNVPTX() ||
+              (*M)->getFunction("cudaLaunchKernel")))
       BySource[Units.size() == 2 ? "" : (*M)->getSourceFileName()]
               [!(*M)->getTargetTriple().isNVPTX()]
                   .push_back(&U);

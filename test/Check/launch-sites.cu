@@ -231,3 +231,11 @@ template <int Tag> __global__ void sum(float *out, const float4 *in) {
   *out = quad.x + quad.y + quad.z + quad.w;
 }
 void offByOne() { sum<1><<<1, 1>>>(allocate(1), reinterpret_cast<float4 *>(allocate(8) + 1)); }
+
+// The last step has no rows left.
+// CHECK: [[@LINE+4]]:{{.*}} error: launch with <<<0, 64>>> cannot start: gridDim.x is 0 [bad-launch]
+void shrinking() {
+  float *Data = allocate(500);
+  for (int Step = 0; Step < 500; ++Step)
+    fill<24><<<ceil((499 - Step) / 64.f), 64>>>(Data, 499 - Step);
+}

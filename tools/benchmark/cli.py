@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from . import cpu, nsight
+from . import check, cpu, nsight
 from .build import build
 from .configurations import BASELINE, CONFIGURATIONS
 from .report import report
@@ -28,7 +28,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add(
-        "step", nargs="?", choices=["all", "build", "run", "report", "nsight", "cpu"], default="all"
+        "step",
+        nargs="?",
+        choices=["all", "build", "run", "report", "nsight", "cpu", "check"],
+        default="all",
     )
     names = sorted({name for c in CONFIGURATIONS for name in (c.name, c.group)})
     add(
@@ -73,8 +76,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     space = Workspace(args.out, args.build, args.cuda, args.peer or args.cuda, args.arch)
-    if args.step == "cpu":
-        print(cpu.measure(space))
+    if args.step in ("cpu", "check"):
+        print((cpu if args.step == "cpu" else check).measure(space))
         return 0
     chosen = [
         c for c in CONFIGURATIONS if c is BASELINE or {c.name, c.group} & set(args.configurations)

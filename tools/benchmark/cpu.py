@@ -26,10 +26,14 @@ class Usage:
     mebibytes: float
 
 
-def use(command: Sequence[str | Path], folder: Path) -> Usage:
+def use(command: Sequence[str | Path], folder: Path, stderr: int | None = None) -> Usage:
     core = min(os.sched_getaffinity(0))
     with subprocess.Popen(
-        ["taskset", "-c", str(core), *command], cwd=folder, stdout=subprocess.PIPE, text=True
+        ["taskset", "-c", str(core), *command],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
     ) as process:
         assert process.stdout
         output = process.stdout.read()

@@ -45,6 +45,48 @@ def kernels(count: int) -> str:
     return program(map(kernel.format, range(count)), [start, *map(launch.format, range(count))])
 
 
+MIXED = [
+    """__shared__ float p[16][16], q[16][16];
+    int row = blockIdx.y * 16 + threadIdx.y;
+    for (int t = 0; t < (n + 15) / 16; ++t) {
+      int across = t * 16 + threadIdx.x, down = t * 16 + threadIdx.y;
+      p[threadIdx.y][threadIdx.x] = row < n && across < n ? a[row * n + across] : 0;
+      q[threadIdx.y][threadIdx.x] = down < n && ID + K < n ? a[down * n + ID + K] : 0;
+      __syncthreads();
+      for (int j = 0; j < 16; ++j) s += p[threadIdx.y][j] * q[j][threadIdx.x];
+      __syncthreads();
+    }
+    if (row < n && ID < n) b[row * n + ID] = s;""",
+    """__shared__ float t[256];
+    int own = threadIdx.y * 16 + threadIdx.x, block = blockIdx.y * gridDim.x + blockIdx.x;
+    t[own] = block * 256 + own + K < n * n ? a[block * 256 + own + K] : 0;
+    for (int half = 128; half > 0; half /= 2) {
+      __syncthreads();
+      if (own < half) t[own] += t[own + half];
+    }
+    if (own == 0 && block < n) b[block] = t[0];""",
+    """int y = blockIdx.y * 16 + threadIdx.y;
+    if (ID + K >= n - 2 || y >= n - 2) return;
+    for (int down = 0; down < 3; ++down)
+      for (int across = 0; across < 3; ++across) s += a[(y + down) * n + ID + K + across];
+    b[y * (n - 2) + ID] = s;""",
+    """int i = (blockIdx.y * 16 + threadIdx.y) * gridDim.x * 16 + ID;
+    if (i >= n * n) return;
+    int column = i % n, row = i / n;
+    for (int j = K; j <= column; ++j) s += a[row * n + j] * a[j * n + column];
+    b[column * n + row] = s;""",
+]
+
+
+def mixed(count: int) -> str:
+    """Tiled products, reductions, convolutions and triangular products, no two alike."""
+    head = "__global__ void mixed{0}(const float *a, float *b, int n) {{\nconst int K = {0};"
+    device = (f"{head.format(k)}\nfloat s = 0;\n{MIXED[k % 4]}\n}}" for k in range(count))
+    launch = "mixed{}<<<grid, dim3(16, 16)>>>(buffer(n * n), buffer(n * n), n);"
+    start = "dim3 grid((n + 15) / 16, (n + 15) / 16);"
+    return program(device, [start, *map(launch.format, range(count))])
+
+
 def returns(count: int) -> str:
     return one_kernel(f"if (i + {k} >= n) return;\ns += a[i + {k}];" for k in range(count))
 
@@ -61,12 +103,17 @@ def stores(count: int) -> str:
 
 
 def barriers(count: int) -> str:
-    phase = "t[threadIdx.x] = s;\n__syncthreads();\ns += t[(threadIdx.x + {}) % 256];\n__syncthreads();"
+    phase = (
+        "t[threadIdx.x] = s;\n__syncthreads();\ns += t[(threadIdx.x + {}) % 256];\n__syncthreads();"
+    )
     return one_kernel(["__shared__ float t[256];", *map(phase.format, range(count))])
 
 
 def conflicts(count: int) -> str:
-    head = ["__shared__ float t[8192];", "for (int j = 0; j < 32; ++j) t[j * 256 + threadIdx.x] = i;"]
+    head = [
+        "__shared__ float t[8192];",
+        "for (int j = 0; j < 32; ++j) t[j * 256 + threadIdx.x] = i;",
+    ]
     body = (f"s += t[(threadIdx.x * 32 + {k}) % 8192];" for k in range(count))
     return one_kernel([*head, "__syncthreads();", *body])
 
@@ -122,6 +169,7 @@ class Shape:
 
 SHAPES = [
     Shape("kernels", 20, kernels),
+    Shape("kernels with loops", 20, mixed),
     Shape("accesses, constant size", 100, lambda count: one_kernel(guarded(count), "100000")),
     Shape("accesses, open size", 100, lambda count: one_kernel(guarded(count))),
     Shape("faulty accesses", 100, lambda count: one_kernel(guarded(count), "100000", lacking=1)),
