@@ -14,7 +14,7 @@ namespace kernproof {
 }
 
 [[gnu::always_inline]] inline HeapLayout layoutOf(DeviceHeap *Heap) {
-  return {*global(&Heap->Layout.Slots), *global(&Heap->Layout.Skew)};
+  return {*global(&Heap->Layout.Slots)};
 }
 
 /// Empty if there is none. \p Heap may be null.

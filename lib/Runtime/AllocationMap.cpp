@@ -313,6 +313,13 @@ void AllocationMap::markReset(const Device &Where, const SourceLocation *At) {
   }
 }
 
+void AllocationMap::erasePooled(uint64_t Begin, uint64_t End) {
+  eraseOverlaps(Pooled, Begin, End, [&](Record &Part) {
+    if (Table)
+      Table->parts().remove(Part.Start, Part.end());
+  });
+}
+
 void AllocationMap::addPooled(uint64_t Start, uint64_t Size,
                               const SourceLocation *At) {
   std::lock_guard Guard(Lock);
@@ -321,7 +328,7 @@ void AllocationMap::addPooled(uint64_t Start, uint64_t Size,
     return;
   // No declaration makes memory beyond the block usable.
   Size = std::min(Size, Block->end() - Start);
-  eraseOverlaps(Pooled, Start, Start + Size, [](Record &) {});
+  erasePooled(Start, Start + Size);
   Record Part{{.Start = Start,
                .Size = Size,
                .Reserved = Size,
@@ -331,6 +338,8 @@ void AllocationMap::addPooled(uint64_t Start, uint64_t Size,
                .Kind = AllocationKind::Pooled}};
   Part.Block = identityOf(*Block);
   Pooled.emplace(Start, Part);
+  if (Table)
+    Table->parts().add(Start, Size);
 }
 
 void AllocationMap::freePooled(uint64_t Begin, uint64_t End,
@@ -340,11 +349,13 @@ void AllocationMap::freePooled(uint64_t Begin, uint64_t End,
        It != Pooled.end() && It->first < End; ++It)
     if (!std::exchange(It->second.Freed, true))
       It->second.FreedAt = At;
+  if (Table)
+    Table->parts().remove(Begin, End);
 }
 
 void AllocationMap::forgetPooled(uint64_t Begin, uint64_t End) {
   std::lock_guard Guard(Lock);
-  eraseOverlaps(Pooled, Begin, End, [](Record &) {});
+  erasePooled(Begin, End);
 }
 
 void AllocationMap::confirmAll() {
@@ -395,9 +406,18 @@ const AllocationTable *AllocationMap::table(Device &Where) {
     for (auto &[Start, R] : Blocks)
       if (!R.Released)
         publish(R);
+    for (auto &[Start, Part] : Pooled)
+      if (!Part.Freed && lookUpPart(Start) == &Part)
+        Table->parts().add(Start, Part.Size);
   }
   if (Probe.mayHaveMissedOne(Where, Published.size()))
     confirmPublished();
   publishNeighbours();
+  Table->parts().update();
   return Table->update(Where);
+}
+
+void AllocationMap::tableUsed(const Device &Where, CUstream Stream) {
+  std::lock_guard Guard(Lock);
+  Table->parts().launched(Where, Stream);
 }

@@ -87,6 +87,19 @@ void AllocationTree::dropShortcuts(EntryId Id) {
   replaceShortcuts(Entry, Entry.Start, {});
 }
 
+void AllocationTree::addPart(uint64_t Start, uint64_t Size, uint64_t Below) {
+  TableEntry Part{.Start = Start, .Size = Size};
+  if (EntryId Block = entryAt(Start))
+    replaceShortcuts(Part, entry(Block).Start, {});
+  auto Granules =
+      static_cast<uint32_t>((Below + Table::Granule - 1) / Table::Granule);
+  replaceShortcuts(Part, 0, {Start, static_cast<uint32_t>(Size), Granules});
+}
+
+void AllocationTree::dropPart(uint64_t Start, uint64_t Size) {
+  replaceShortcuts({.Start = Start, .Size = Size}, Start, {});
+}
+
 AllocationTree::EntryId AllocationTree::entryAt(uint64_t Address) const {
   uint32_t Slot = Table::NodeFlag;
   for (unsigned Level = 0; Slot & Table::NodeFlag; ++Level)

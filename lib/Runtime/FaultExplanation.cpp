@@ -112,14 +112,14 @@ private:
     }
     std::optional<Allocation> Found = Where.heap().find(What.Object);
     if (!Found)
-      Found = allocations().findBlock(What.Object);
+      Found = allocations().find(What.Object);
     if (!Found) {
       A.Start = What.Object; // The device heap has it back.
       return;
     }
     // A pointer at a seam has the bounds of both sides.
     uint64_t Address = What.Object + A.Offset;
-    if (auto Above = allocations().findBlock(Found->end());
+    if (auto Above = allocations().find(Found->end());
         Above && Above->Start == Found->end() && A.Offset > 0 &&
         (Address >= Above->end() || (Above->Freed && Address >= Above->Start)))
       Found = Above;

@@ -28,8 +28,7 @@ void Heap::open() {
     size_t Covered =
         std::bit_ceil(std::clamp(Bytes, DefaultHeapBytes, LargestCoveredHeap));
     DeviceHeap Header{.Layout = {static_cast<uint32_t>(
-                                     2 * Covered / HeapLayout::SmallestCell),
-                                 Where.isGPU() ? 0 : 0x9E3779B1},
+                          2 * Covered / HeapLayout::SmallestCell)},
                       .MaxHeldBytes = std::min<uint64_t>(
                           Bytes / QuarantineShare, options().QuarantineBytes)};
     CUdeviceptr Memory =

@@ -3,6 +3,7 @@
 #include "kernproof/Runtime/Launcher.h"
 #include "kernproof/Model/IndexWindow.h"
 #include "kernproof/Model/TrackingABI.h"
+#include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/Heap.h"
 #include "kernproof/Runtime/PointerScan.h"
@@ -193,6 +194,8 @@ bool LaunchRequest::runVariant(Kernel &K, VariantKind Kind, Scratch &Room,
     DynamicShared += ExtraShared;
     bool Ran = submitVariant(V, Room.Extended.data());
     DynamicShared -= ExtraShared;
+    if (Ran && K.loadsPointers())
+      allocations().tableUsed(*Where, InGraph ? nullptr : Stream);
     if (Ran)
       return true;
   }

@@ -27,6 +27,7 @@ void PublishedTable::add(const Allocation &A) {
 }
 
 void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
+  Parts.remove(A.Start, A.end());
   Withheld.erase(A.Serial);
   auto It = BySerial.find(A.Serial);
   if (It == BySerial.end())
@@ -46,6 +47,7 @@ void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
 }
 
 void PublishedTable::remove(const Allocation &A, CUstream Stream) {
+  Parts.remove(A.Start, A.end());
   Withheld.erase(A.Serial);
   auto Published = BySerial.extract(A.Serial);
   if (!Published)

@@ -370,6 +370,25 @@ SCENARIO(pool_parts_that_touch) {
   shifted<<<1, 32>>>(opaque(b - 200), out, 200, 32);
 }
 
+// CHECK-LABEL: == pool_parts_through_a_table
+// CHECK-NEXT: in bounds
+// CHECK-NEXT: error: read of {{.*}}[50] is 1 element past the end of a buffer of 50 ints
+// CHECK: status 1
+SCENARIO(pool_parts_through_a_table) {
+  ZEROED(int, block, 1 << 16);
+  int *lower = block + 1024, *upper = block + 2048;
+  int **table = tableOf({upper});
+  kernproof_pool_alloc(upper, 40000);
+  viaTable<<<1, 1>>>(table, 9999);
+  kernproof_pool_alloc(lower, 4096);
+  viaTable<<<1, 1>>>(table, -1024);
+  kernproof_pool_free(lower);
+  kernproof_pool_alloc(upper, 200);
+  OK(cudaDeviceSynchronize());
+  puts("in bounds");
+  viaTable<<<1, 1>>>(table, 50);
+}
+
 // CHECK-LABEL: == two_devices
 // CHECK-NEXT: error: read of {{.*}}[10] is 1 element past the end
 // CHECK: status 1

@@ -47,8 +47,6 @@ struct HeapLayout {
   static constexpr uint64_t SmallestCell = 64;
 
   uint32_t Slots; ///< A power of two, above 2^Classes.
-  /// Keeps apart the slots of a heap that is not in one piece; else 0.
-  uint32_t Skew;
 
   static constexpr unsigned shift(unsigned Class) { return 6 + 2 * Class; }
   static constexpr unsigned classOf(uint64_t Size) {
@@ -60,9 +58,7 @@ struct HeapLayout {
 
   constexpr uint32_t slotOf(unsigned Class, uint64_t Cell) const {
     uint32_t Count = Slots >> (Class + 1);
-    auto Piece = static_cast<uint32_t>(Cell >> (__builtin_ctz(Count)));
-    return Slots - 2 * Count +
-           ((static_cast<uint32_t>(Cell) + Piece * Skew) & (Count - 1));
+    return Slots - 2 * Count + (static_cast<uint32_t>(Cell) & (Count - 1));
   }
 
   /// The block that holds \p Address, or an empty one. \p Read reads a slot.

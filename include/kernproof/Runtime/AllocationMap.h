@@ -82,6 +82,8 @@ public:
 
   /// Up to date, in the memory of \p Where; null if there is no room.
   const AllocationTable *table(Device &Where);
+  /// A launch with it has gone into \p Stream, or with null into a graph.
+  void tableUsed(const Device &Where, CUstream Stream);
 
 private:
   struct Record : Allocation {
@@ -102,6 +104,7 @@ private:
   void lose(Record &R, CUstream Stream = nullptr);
   /// Puts \p R in the table, if kernels may rely on it.
   void publish(Record &R);
+  void erasePooled(uint64_t Begin, uint64_t End);
   void confirmPublished();
   void publishNeighbours();
 

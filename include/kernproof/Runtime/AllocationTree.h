@@ -32,6 +32,11 @@ public:
   void erase(EntryId Id);
   void recycle(EntryId Id) { FreeEntries.push_back(Id); }
 
+  /// Gives a part of an allocation shortcuts, in place of the allocation's. A
+  /// pointer to its start may also use \p Below bytes before it.
+  void addPart(uint64_t Start, uint64_t Size, uint64_t Below);
+  void dropPart(uint64_t Start, uint64_t Size);
+
   /// 0 if no allocation has a claim on \p Address.
   EntryId entryAt(uint64_t Address) const;
   TableEntry entry(EntryId Id) const;

@@ -14,8 +14,7 @@
 #define KERNPROOF_RUNTIME_PUBLISHEDTABLE_H
 
 #include "kernproof/Runtime/Allocation.h"
-#include "kernproof/Runtime/AllocationTree.h"
-#include "kernproof/Runtime/Device.h"
+#include "kernproof/Runtime/PublishedParts.h"
 
 #include <unordered_map>
 
@@ -29,6 +28,8 @@ public:
   void markFreed(const Allocation &A, CUstream Stream);
   /// The addresses of \p A may be handed out again.
   void remove(const Allocation &A, CUstream Stream);
+
+  PublishedParts &parts() { return Parts; }
 
   /// The table in the memory of \p Where, or null if there is no room.
   const AllocationTable *update(Device &Where);
@@ -55,6 +56,7 @@ private:
   bool makeRoom(Device &Where, Copy &C) const;
 
   AllocationTree Tree;
+  PublishedParts Parts{Tree};
   std::unordered_map<uint64_t, Listing> BySerial;
   uint64_t Given = 0; ///< The newest version that a device has.
   std::unordered_map<const Device *, Copy> Copies;

@@ -111,21 +111,6 @@ static bool isStartOf(const void *Pointer, std::initializer_list<Origin> From) {
   return A && A->Start == Pointer && std::ranges::count(From, A->From);
 }
 
-void *kernproof::cpu::allocateOnHeap(size_t Size, Device &Owner) {
-  // As on a GPU, blocks are some way apart.
-  constexpr size_t Gap = 64;
-  auto *Block = static_cast<char *>(
-      Size && Size <= freeMemory() ? std::malloc(Size + Gap) : nullptr);
-  if (Block)
-    track({Block, Size, Origin::Heap, &Owner, 0, Block});
-  return Block;
-}
-
-void kernproof::cpu::freeOnHeap(const void *Start) {
-  if (isStartOf(Start, {Origin::Heap}))
-    untrack(Start);
-}
-
 static cudaError_t release(void *Pointer, std::initializer_list<Origin> From) {
   if (Pointer && !isStartOf(Pointer, From))
     return record(cudaErrorInvalidValue);
