@@ -5,6 +5,14 @@
 
 using namespace kernproof;
 
+/// Orders the ledger with the program's accesses, as far as its fences reach.
+static void settle(uint32_t Releases) {
+  if (static_cast<Level>(Releases) == Level::Grid)
+    __nvvm_membar_gl();
+  else
+    __nvvm_membar_cta();
+}
+
 static void tick(TrackedThread &T) {
   T.Mark = T.Format.withTick(T.Mark, T.Format.tickOf(T.Mark) + 1);
 }
@@ -55,9 +63,10 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
 
 [[gnu::noinline]] static void fence(const TrackingState *State, uint64_t Format,
                                     uint64_t Mark, uint32_t Peers,
-                                    uint32_t Scope) {
-  recordFence({State, Format, Mark, Peers}, static_cast<Level>(Scope),
-              nextStamp(*State));
+                                    uint32_t Scope, uint32_t Releases) {
+  const uint32_t Stamp = nextStamp(*State);
+  settle(Releases);
+  recordFence({State, Format, Mark, Peers}, static_cast<Level>(Scope), Stamp);
 }
 
 void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
@@ -66,7 +75,8 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
   tick(*T);
   if (T->Lock && (T->Lock & LockScopeMask) < Scope)
     T->Lock = (T->Lock & ~LockScopeMask) | Scope;
-  fence(T->State, bitsOf(T->Format), T->Mark, T->Peers, Scope);
+  fence(T->State, bitsOf(T->Format), T->Mark, T->Peers, Scope, T->Releases);
+  settle(T->Releases);
 }
 
 [[gnu::noinline]] static void signal(const TrackingState *State,
@@ -78,24 +88,29 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 void __kernproof_track_signal(TrackedThread *T) {
   const uint32_t Clock =
       T->Format.clock(T->Format.epochOf(T->Mark), T->Format.tickOf(T->Mark));
-  if (T->State && Clock != T->Signalled)
-    signal(T->State, bitsOf(T->Format), T->Mark, T->Peers);
+  if (!T->State || Clock == T->Signalled)
+    return;
+  signal(T->State, bitsOf(T->Format), T->Mark, T->Peers);
+  settle(T->Releases);
   T->Signalled = Clock;
 }
 
 [[gnu::noinline]] static uint32_t acquire(const TrackingState *State,
                                           uint64_t Format, uint64_t Mark,
-                                          uint32_t Before) {
-  __nvvm_membar_gl();
+                                          uint32_t Before, uint32_t Releases) {
+  settle(Releases);
   const uint32_t Acquired = *shared(State->Stamp) + 1;
-  if (Acquired != Before)
+  if (Acquired != Before) {
     recordAcquire({State, Format, Mark, 0}, Acquired);
+    settle(Releases);
+  }
   return Acquired;
 }
 
 void __kernproof_track_acquire(TrackedThread *T) {
   T->Acquired = T->Releases && T->State
-                    ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired)
+                    ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired,
+                              T->Releases)
                     : 1;
 }
 
@@ -106,6 +121,7 @@ void __kernproof_track_acquire(TrackedThread *T) {
   recordFence(By, Level::Grid,
               Count < Release::MaxStamp ? Count : Release::MaxStamp);
   recordAcquire(By, Count + 1);
+  __nvvm_membar_gl();
 }
 
 void __kernproof_track_grid(TrackedThread *T) {

@@ -11,6 +11,8 @@
 // pairs as ordered, never too few. Where a kernel's only fences are those of
 // grid barriers, the stamp is their count, and the answer is exact.
 //
+// Whoever records something must fence before the program goes on.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef KERNPROOF_LIB_DEVICELIB_LEDGER_H
@@ -63,7 +65,6 @@ inline uint32_t nextStamp(const TrackingState &S) {
   uint32_t Stamp = *shared(S.Stamp);
   Stamp += Stamp < Release::MaxStamp;
   raise(S.Stamp, Stamp);
-  __nvvm_membar_gl();
   return Stamp;
 }
 
@@ -79,7 +80,6 @@ inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
     release(&Block.Release, T.Format.clock(T.Epoch, 0), Stamp);
     raise(&Block.Fenced, Stamp);
   }
-  __nvvm_membar_gl();
 }
 
 inline void recordSignal(const Visitor &T) {
@@ -91,7 +91,6 @@ inline void recordSignal(const Visitor &T) {
   if (T.Epoch)
     raise(&S.Blocks[T.Id >> T.Format.BlockShift].Signal,
           T.Format.clock(T.Epoch, 0));
-  __nvvm_membar_gl();
 }
 
 inline bool isSignalled(const Visitor &T, const Visit &Old) {
@@ -107,7 +106,6 @@ inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
   raise(&Block.Acquired, Acquired);
   raise(&T.State->Warps[T.Id / 32].Acquired, Acquired);
   raise(&Block.FirstAcquire, ~T.Epoch);
-  __nvvm_membar_gl();
 }
 
 /// What the thread has acquired, itself or by way of a barrier.

@@ -93,11 +93,32 @@ bool kernproof::isInCallee(const Summary &S, const Access &A) {
   });
 }
 
+bool kernproof::isToolkitKernel(const Summary &S) {
+  const std::string_view Name(S.Name.data(),
+                              std::min(S.Name.find('<'), S.Name.size()));
+  // A project may wrap them in a namespace of its own.
+  return std::ranges::any_of(
+      std::array<std::string_view, 2>{"::cub::", "::thrust::"},
+      [&](std::string_view Scope) {
+        return Name.starts_with(Scope.substr(2)) ||
+               Name.find(Scope) != std::string_view::npos;
+      });
+}
+
+bool kernproof::isToolkitScratch(const Summary &S, const Buffer &Of) {
+  const auto IsIn = [&](const char *Namespace) {
+    return Of.Symbol.find(Namespace) != std::string::npos;
+  };
+  return Of.Memory == Space::Shared &&
+         (Of.Kind != BufferKind::Static || IsIn("3cub") || IsIn("6thrust")) &&
+         isToolkitKernel(S);
+}
+
 Touch kernproof::touchOf(const Summary &S, const Access &A) {
   if (A.Buffer == NoId || A.Kind == Operation::Reference)
     return Touch::None;
   const Buffer &B = S.Buffers[A.Buffer];
-  if (B.Kind == BufferKind::Member ||
+  if (B.Kind == BufferKind::Member || isToolkitScratch(S, B) ||
       (B.Memory != Space::Global && B.Memory != Space::Shared))
     return Touch::None;
   switch (A.Role) {

@@ -160,7 +160,7 @@ static std::vector<Effect> effectsOf(const Summary &S) {
 std::vector<uint32_t> kernproof::findDivergentSyncs(const Summary &S,
                                                     const Launch *L) {
   std::vector<uint32_t> Divergent;
-  if (S.Syncs.empty())
+  if (S.Syncs.empty() || isToolkitKernel(S))
     return Divergent;
   const std::vector<Level> Levels = findUniformity(S, L);
   const std::vector<Effect> Effects = effectsOf(S);

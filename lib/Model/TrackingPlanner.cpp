@@ -49,7 +49,8 @@ TrackingPlanner::TrackingPlanner(const Summary &S, uint8_t Checks)
       Changed.insert(A.Buffer);
     if (isMemoryAccess(S, A, Space::Shared)) {
       const BufferKind Kind = S.Buffers[A.Buffer].Kind;
-      if (Kind != BufferKind::Loaded)
+      if (Kind != BufferKind::Loaded &&
+          !isToolkitScratch(S, S.Buffers[A.Buffer]))
         ByBuffer[Kind == BufferKind::Static ? A.Buffer : NoId]
             .Accesses.push_back(Id);
     } else if (isMemoryAccess(S, A, Space::Global)) {

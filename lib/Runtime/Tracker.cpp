@@ -43,7 +43,13 @@ static bool isUnmarked(const Pointee &P) {
 namespace {
 
 struct TrackedKernel {
-  explicit TrackedKernel(const Summary &S) : Planner(S, checksOf(S)) {}
+  explicit TrackedKernel(const Summary &S) : Planner(S, checksOf(S)) {
+    if (std::ranges::any_of(
+            S.Buffers, [&](const Buffer &B) { return isToolkitScratch(S, B); }))
+      addNotice(
+          "CUB's and Thrust's own kernels are trusted with their barriers "
+          "and their shared memory, except for its bounds");
+  }
 
   TrackingPlanner Planner;
   TrackingNotes Notes;
@@ -437,7 +443,8 @@ void Tracker::explain(Device &Where, std::span<ToolFault> Faults) {
   const Coincidences Stored = coincidences(Where);
   for (ToolFault &Fault : Faults)
     if (Kernels.contains(&Fault.S))
-      explainTrackingEvent(Fault, Written, Stored, stateOf(Fault.S).Notes);
+      explainTrackingEvent(Fault, Where, Written, Stored,
+                           stateOf(Fault.S).Notes);
 }
 
 void Tracker::annotate(const Summary &S, AccessId Id, AccessRecord &Record) {
@@ -445,6 +452,10 @@ void Tracker::annotate(const Summary &S, AccessId Id, AccessRecord &Record) {
   const auto Own = Kernels.find(&S);
   if (Own == Kernels.end() || Record.Bounds >= Verdict::Unchecked)
     return;
+  if (const BufferId Of = S.Accesses[Id].Buffer;
+      Of != NoId && isToolkitScratch(S, S.Buffers[Of]))
+    Record.Reason += std::string(Record.Reason.empty() ? "" : "; ") +
+                     "trusted for races and initialisation";
   const auto &Unchecked = Own->second.Notes.Unchecked;
   if (auto Why = Unchecked.find(Id); Why != Unchecked.end()) {
     Record.Bounds = Verdict::Unchecked;

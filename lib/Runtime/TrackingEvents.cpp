@@ -27,12 +27,28 @@ static bool readsWholeTiles(const Summary &S, const Access &A) {
   return false;
 }
 
+/// Whether a word holds Poison now, and its neighbours do not.
+static bool isLonePoison(const Device &Where, uint64_t Word) {
+  uint32_t Around[3] = {};
+  return Where.read(Around, (Word - 1) * sizeof Poison, sizeof Around) &&
+         Around[0] != Poison && Around[1] == Poison && Around[2] != Poison;
+}
+
+/// Whether it is the kernel of thrust::unique or thrust::unique_by_key.
+static bool isUnique(const Summary &S) {
+  return isToolkitKernel(S) &&
+         (S.Name.find("::UniqueAgent<") != std::string::npos ||
+          S.Name.find("::DeviceUniqueByKeySweepKernel<") != std::string::npos);
+}
+
 namespace {
 
 class EventExplainer {
 public:
-  EventExplainer(const ToolFault &Fault, TrackingNotes &Notes)
-      : S(Fault.S), Record(Fault.Record), What(Fault.Posted.What), Notes(Notes),
+  EventExplainer(const ToolFault &Fault, const Device &Where,
+                 TrackingNotes &Notes)
+      : S(Fault.S), Where(Where), Record(Fault.Record), What(Fault.Posted.What),
+        Notes(Notes),
         Launched(Record ? static_cast<TrackedLaunch *>(Record->ToolState.get())
                         : nullptr),
         Event(static_cast<TrackingEvent>((What.Site & ~ToolSite) >>
@@ -54,6 +70,7 @@ private:
   std::optional<Finding> explainDivergence() const;
 
   const Summary &S;
+  const Device &Where;
   const LaunchRecord *Record;
   const Fault &What;
   TrackingNotes &Notes;
@@ -145,13 +162,18 @@ EventExplainer::explainPoison(const WrittenMemory &Written,
     return std::nullopt;
   if (MayBeOwn && EverTouched)
     return unchecked(Ambiguous);
-  // A library may have filled the memory with random bits.
+  // A library may have filled the memory with random bits, or with small
+  // halves.
+  const bool IsHalf =
+      Bytes == 2 || A.ElementType.find("half") != std::string::npos;
   const bool IsTelling =
-      Touched || Bytes > 4 || A.ElementType == "float" ||
+      (Touched && !IsHalf) || Bytes > 4 || A.ElementType == "float" ||
       Unwritten <= 4 * FewWords ||
       Record->Values.Grid.volume() * Record->Values.Block.volume() <= FewWords;
   const uint64_t Word = What.Offset / 4;
-  if (!IsTelling && Notes.Doubtful.try_emplace(Id, Word).first->second == Word)
+  if (!IsTelling &&
+      (isLonePoison(Where, Word) ||
+       Notes.Doubtful.try_emplace(Id, Word).first->second == Word))
     return unchecked(Ambiguous);
   Notes.Unchecked.erase(Id);
   return withOrigin(describeUnwrittenRead(S, made(Id, Thread)));
@@ -198,6 +220,9 @@ std::optional<Finding> EventExplainer::explain(const WrittenMemory &Written,
   case TrackingEvent::Race:
   case TrackingEvent::SameValue:
   case TrackingEvent::UnnamedRace:
+    if (isUnique(S))
+      return unchecked(
+          "races: unique reads a neighbour that it can only replace by itself");
     return withOrigin(explainRace());
   case TrackingEvent::AssumedOrdered:
     return unchecked("races: atomics are taken to order it");
@@ -213,9 +238,10 @@ std::optional<Finding> EventExplainer::explain(const WrittenMemory &Written,
   }
 }
 
-void kernproof::explainTrackingEvent(ToolFault &Fault,
+void kernproof::explainTrackingEvent(ToolFault &Fault, const Device &Where,
                                      const WrittenMemory &Written,
                                      const Coincidences &Stored,
                                      TrackingNotes &Notes) {
-  Fault.Explained = EventExplainer(Fault, Notes).explain(Written, Stored);
+  Fault.Explained =
+      EventExplainer(Fault, Where, Notes).explain(Written, Stored);
 }

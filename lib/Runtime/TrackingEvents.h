@@ -29,7 +29,8 @@ struct TrackingNotes {
 };
 
 /// Sets Fault.Explained, or adds to \p Notes, or neither.
-void explainTrackingEvent(ToolFault &Fault, const WrittenMemory &Written,
+void explainTrackingEvent(ToolFault &Fault, const Device &Where,
+                          const WrittenMemory &Written,
                           const Coincidences &Stored, TrackingNotes &Notes);
 
 } // namespace kernproof

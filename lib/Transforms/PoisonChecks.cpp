@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "kernproof/Model/Barriers.h"
 #include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Transforms/Tracking.h"
 
@@ -59,7 +60,7 @@ bool PoisonInstrumenter::canHoldPoison(AccessId Id) const {
       Operand.Memory.Predicate)
     return false;
   const Buffer &Of = S.Buffers[S.Accesses[Id].Buffer];
-  return Of.Kind != BufferKind::Member &&
+  return Of.Kind != BufferKind::Member && !isToolkitScratch(S, Of) &&
          (Of.Memory == Space::Shared ||
           (Of.Memory == Space::Global && Of.Kind != BufferKind::Static));
 }

@@ -58,6 +58,8 @@ private:
   /// For each Loaded buffer, where its pointer was last found.
   DenseMap<BufferId, Value *> Guesses;
   SmallDenseSet<BufferId> Watched; ///< Those that threads acquire from.
+  /// Inlined checks would take minutes to compile.
+  bool IsLarge = false;
   bool WarpsStayInStep = false, LocksOnlyExclude = false;
   /// The kernel has grid barriers, and no other fence.
   bool CountsGridBarriers = false;
@@ -68,7 +70,10 @@ private:
 void RaceInstrumenter::call(StringRef Hook, ArrayRef<Value *> Arguments) {
   SmallVector<Value *> All = {Thread};
   All.append(Arguments.begin(), Arguments.end());
-  callDeviceLibrary(B, ("__kernproof_track" + Hook).str(), B.getVoidTy(), All);
+  CallInst *Call = callDeviceLibrary(B, ("__kernproof_track" + Hook).str(),
+                                     B.getVoidTy(), All);
+  if (IsLarge)
+    Call->setIsNoInline();
 }
 
 /// How many bytes the calling thread touches; it may be none.
@@ -293,12 +298,19 @@ void RaceInstrumenter::begin(bool HasSharedCells) {
   Thread = B.CreateAlloca(
       ArrayType::get(B.getInt64Ty(), sizeof(TrackedThread) / sizeof(uint64_t)),
       nullptr, "tracked");
+  Level Releases = Level::Thread;
+  for (Instruction &I : instructions(F)) {
+    const MemoryOrder Order = getMemoryOrder(I);
+    const std::optional<SyncCall> Op = getSync(I);
+    if (Order.Releases || (Op && Op->Kind == SyncKind::Fence))
+      Releases = std::max(Releases, Order.Scope);
+  }
   B.SetInsertPoint(&Entry, Entry.getTerminator()->getIterator());
   call("_begin",
        {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
                        Constant::getNullValue(B.getPtrTy())),
         Variant.toolParameter(offsetof(RaceParameters, Format), B.getInt64Ty()),
-        Variant.launchId(), B.getInt32(S.Releases)});
+        Variant.launchId(), B.getInt32(static_cast<uint32_t>(Releases))});
   if (!HasSharedCells)
     return;
 
@@ -400,6 +412,8 @@ void RaceInstrumenter::run() {
                   Tracked.erase(findUpdatedLoad(S, Variant.Ties, Id));
   }
   begin(/*HasSharedCells=*/Made[1] != 0);
+  constexpr size_t MaxInlined = 250;
+  IsLarge = Tracked.size() > MaxInlined;
   for (auto [Id, IsUpdate] : Tracked)
     track(Id, IsUpdate);
   SmallPtrSet<Instruction *, 16> Ordered;

@@ -29,6 +29,16 @@ __global__ void mark(char *bytes, const int *to) {
   bytes[size_t(to[threadIdx.x]) * to[threadIdx.x]] = 1;
 }
 
+// Kernels in these namespaces are taken for the toolkit's.
+namespace cub {
+__global__ void discard(int *out, const int *to) {
+  __shared__ int slots[N];
+  slots[to[threadIdx.x] / 2] = threadIdx.x;
+  __syncthreads();
+  out[to[threadIdx.x]] = threadIdx.x + (slots[threadIdx.x] < -1);
+}
+} // namespace cub
+
 __global__ void wide(int *out, const int *to) {
   extern __shared__ char bytes[];
   bytes[to[threadIdx.x] * 100] = threadIdx.x;
@@ -152,6 +162,21 @@ SCENARIO(cells_of_shared_memory) {
 // CHECK-LABEL: == cells_of_shared_memory
 // CHECK-NEXT: right sizes
 // CHECK-NEXT: error: write to bytes[500] races
+
+SCENARIO(toolkit_scratch_is_trusted) {
+  int *out = fresh<int>(), *to = fresh<int>();
+  number(to, 0);
+  cub::discard<<<1, N>>>(out, to);
+  OK(cudaDeviceSynchronize());
+  puts("no report");
+  number(to, 0, 200);
+  cub::discard<<<1, N>>>(out, to);
+  cudaDeviceSynchronize();
+}
+// CHECK-LABEL: == toolkit_scratch_is_trusted
+// CHECK-NEXT: no report
+// CHECK-NEXT: error: write to out[200] races
+// CHECK: note: CUB's and Thrust's own kernels are trusted
 
 SCENARIO(host_gets_zeros) {
   float *out = fresh<float>(), pageable[N], *pinned;

@@ -129,6 +129,13 @@ int main(int argc, char **) {
   libraryFill(in = fresh(), 0, N * sizeof(int), nullptr);
   read GRID(in, out);
 
+  // Its values may equal the mark here and there, by chance.
+  int (*libraryCopy)(int *, const int *, size_t, cudaStream_t);
+  cudaGetDriverEntryPointByVersion("cuMemcpyAsync", (void **)&libraryCopy, 12000, cudaEnableDefault);
+  host[100] = host[101 + 128] = host[5000] = host[5002] = Poison;
+  libraryCopy(in = fresh(), host.data(), N * sizeof(int), nullptr);
+  read GRID(in, out);
+
   // The program's own values may equal the mark.
   host.assign(N, Poison);
   cudaMemcpy(in = fresh(N + 1), host.data(), N * sizeof(int), cudaMemcpyHostToDevice);

@@ -46,6 +46,13 @@ LoopId commonLoop(const Summary &S, LoopId A, LoopId B);
 /// after the kernel was instrumented, and the call stands for it as unchecked.
 bool isInCallee(const Summary &S, const Access &A);
 
+/// Whether the kernel is one of CUB's or Thrust's own.
+bool isToolkitKernel(const Summary &S);
+
+/// Whether \p Of is the scratch memory of such a kernel, which is trusted. They
+/// read past the data in it, and send what they discard to one slot.
+bool isToolkitScratch(const Summary &S, const Buffer &Of);
+
 /// How \p A counts for races. None if it cannot race, or is out of sight.
 Touch touchOf(const Summary &S, const Access &A);
 

@@ -111,7 +111,8 @@ struct TrackedThread {
   uint64_t Mark; ///< See CellFormat::Stuck.
   char *SharedCells;
   uint32_t LaunchId;
-  uint32_t Releases;  ///< As in the Summary.
+  /// The Level that the kernel's fences reach, or 0 if it has none.
+  uint32_t Releases;
   uint32_t Peers;     ///< The lanes that it has heard from in this epoch.
   uint32_t Acquired;  ///< 0, or a stamp later than all that it can have seen.
   uint32_t Signalled; ///< Its clock when it last sent a signal.
