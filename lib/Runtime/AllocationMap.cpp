@@ -105,14 +105,13 @@ void AllocationMap::publish(Record &R) {
   if (R.Freed)
     return Table->markFreed(R, nullptr);
   Published.emplace(R.Start, R.DriverId);
-  Seams.push_back(R.Start);
-  if (R.Reserved == R.Size)
-    Seams.push_back(R.end());
+  Unexplored.insert(R.Start);
 }
 
 void AllocationMap::setFreed(Record &R) {
   LiveBlocks -= !std::exchange(R.Freed, true);
   Published.erase(R.Start);
+  Unexplored.erase(R.Start);
   ++Frees;
 }
 
@@ -387,15 +386,14 @@ void AllocationMap::confirmPublished() {
 
 /// A pointer at a seam may have come from either side, so both must be known.
 void AllocationMap::publishNeighbours() {
-  while (!Seams.empty()) {
-    uint64_t Seam = Seams.back();
-    Seams.pop_back();
-    DriverRange Below = allocationAt(Seam - 1).value_or(DriverRange());
-    if (Below.end() == Seam &&
-        allocationAt(Seam).value_or(Below).Start == Seam) {
-      lookUp(Seam - 1);
-      lookUp(Seam);
-    }
+  while (!Unexplored.empty()) {
+    Allocation A =
+        *ByStart.find(Unexplored.extract(Unexplored.begin()).value());
+    if (allocationAt(A.Start - 1).value_or(DriverRange()).end() == A.Start)
+      lookUp(A.Start - 1);
+    if (A.Reserved == A.Size &&
+        allocationAt(A.end()).value_or(DriverRange()).Start == A.end())
+      lookUp(A.end());
   }
 }
 

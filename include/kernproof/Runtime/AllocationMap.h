@@ -27,6 +27,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace kernproof {
 
@@ -124,8 +125,8 @@ private:
   /// The driver's ids of those in it that are live. The driver answers
   /// faster in the order of addresses.
   std::map<uint64_t, uint64_t> Published;
-  /// Where an allocation would touch one that is new in the table.
-  std::vector<uint64_t> Seams;
+  /// Those of them whose neighbours have not been looked for.
+  std::set<uint64_t> Unexplored;
   AllocationProbe Probe;
 };
 
