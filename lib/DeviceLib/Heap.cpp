@@ -101,8 +101,11 @@ static void hold(DeviceHeap *Heap, uint32_t Place, uint64_t Start) {
     for (uint32_t Place = 0; Place < DeviceHeap::QuarantineSlots; ++Place)
       hold(Heap, Place, 0);
   }
-  if (Made && Heap)
-    enter(Heap, {reinterpret_cast<uint64_t>(Made), Size});
+  auto Start = reinterpret_cast<uint64_t>(Made);
+  if (Made && findBlock(Heap, Start).Key != 0)
+    *shared(&Log->Heap) = nullptr;
+  else if (Made && Heap)
+    enter(Heap, {Start, Size});
   return Made;
 }
 

@@ -16,9 +16,12 @@ static constexpr size_t LargestCoveredHeap = 512 << 20;
 /// The quarantine takes at most this part of the heap.
 static constexpr size_t QuarantineShare = 8;
 
-void Heap::showToKernels(uint64_t Books) const {
-  Where.write(addressOf(Where.log()) + offsetof(FaultLog, Heap), &Books,
-              sizeof Books);
+uint64_t Heap::placeInLog() const {
+  return addressOf(Where.log()) + offsetof(FaultLog, Heap);
+}
+
+void Heap::showToKernels(uint64_t Memory) const {
+  Where.write(placeInLog(), &Memory, sizeof Memory);
 }
 
 void Heap::open() {
@@ -33,20 +36,23 @@ void Heap::open() {
                           Bytes / QuarantineShare, options().QuarantineBytes)};
     CUdeviceptr Memory =
         Where.allocate(sizeof Header + Header.Layout.Slots * sizeof(HeapBlock));
-    if (Memory && Where.write(Memory, &Header, offsetof(DeviceHeap, Held)))
-      showToKernels(Books = Memory);
+    if (Memory && Where.write(Memory, &Header, offsetof(DeviceHeap, Held))) {
+      showToKernels(Memory);
+      IsOpen = true;
+    }
   });
 }
 
 void Heap::close() {
-  if (Books != 0 && Books.exchange(0) != 0)
+  if (IsOpen && IsOpen.exchange(false))
     showToKernels(0);
 }
 
 std::optional<Allocation> Heap::find(uint64_t Address) const {
   DeviceHeap Header{};
-  uint64_t Memory = Books;
-  if (!Memory || !Where.read(&Header, Memory, offsetof(DeviceHeap, Held)))
+  uint64_t Memory = 0; // A kernel may have closed the books.
+  if (!IsOpen || !Where.read(&Memory, placeInLog(), sizeof Memory) || !Memory ||
+      !Where.read(&Header, Memory, offsetof(DeviceHeap, Held)))
     return std::nullopt;
   HeapBlock Found =
       Header.Layout.find(Header.ClassesInUse, Address, [&](uint32_t Slot) {

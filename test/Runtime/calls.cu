@@ -78,6 +78,20 @@ SCENARIO(heap_free_of_other_memory) {
   release<<<1, 1>>>(rows, 0);
 }
 
+// CHECK-LABEL: == heap_free_in_an_unseen_launch
+// CHECK-NOT: error:
+// CHECK: status 0
+SCENARIO(heap_free_in_an_unseen_launch) {
+  ZEROED(int *, rows, 1);
+  int shift = 0;
+  void *arguments[] = {&rows, &shift};
+  allocate<<<1, 1>>>(rows, 5);
+  OK(UNPATCHED(cudaLaunchKernel, void *, dim3, dim3, void **, size_t,
+               void *)((void *)release, 1, 1, arguments, 0, nullptr));
+  allocate<<<1, 1>>>(rows, 10);
+  touch<<<1, 1>>>(rows, 9);
+}
+
 struct Node {
   int value;
   Node *next;

@@ -353,10 +353,6 @@ SCENARIO(reset_after_a_fault, "halt_on_error=0") {
   count<<<1, 1>>>(bins, bins);
 }
 
-// As code that was built without Kernproof has them.
-#define UNPATCHED(Name, ...)                                                   \
-  ((cudaError_t(*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, #Name))
-
 // CHECK-LABEL: == wait_in_unpatched_code
 // CHECK-NEXT: [out-of-bounds]
 // CHECK-NOT: went on

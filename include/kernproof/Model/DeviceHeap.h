@@ -12,7 +12,9 @@
 // around the table, is unknown there.
 //
 // A freed block keeps its slots while it is in quarantine, and gives them up
-// before the heap has it back. So no slot ever describes reused memory.
+// before the heap has it back. So no slot ever describes reused memory, unless
+// code without checks has freed a block. If malloc returns an address that is
+// still in the books, that has happened, and they are closed for good.
 //
 // Freestanding, like DeviceABI.h.
 //

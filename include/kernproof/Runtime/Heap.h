@@ -27,11 +27,12 @@ public:
   std::optional<Allocation> find(uint64_t Address) const;
 
 private:
-  void showToKernels(uint64_t Books) const;
+  uint64_t placeInLog() const;
+  void showToKernels(uint64_t Memory) const;
 
   Device &Where;
   std::once_flag Opened;
-  std::atomic<uint64_t> Books = 0;
+  std::atomic<bool> IsOpen = false;
 };
 
 } // namespace kernproof

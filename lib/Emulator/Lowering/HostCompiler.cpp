@@ -3,6 +3,8 @@
 #include "HostCompiler.h"
 #include "Pieces.h"
 
+#include "llvm/IR/DiagnosticHandler.h"
+#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -33,7 +35,17 @@ createMachine(const Triple &For, StringRef CPU, StringRef Features = "") {
       T->createTargetMachine(For, CPU, Features, Options, Reloc::PIC_));
 }
 
+namespace {
+/// Pragmas that were meant for a GPU are no cause for warnings.
+struct IgnoreRemarks : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &Info) override {
+    return Info.getKind() == DK_OptimizationFailure;
+  }
+};
+} // namespace
+
 static void optimize(Module &M, TargetMachine &Machine, bool Vectorize) {
+  M.getContext().setDiagnosticHandler(std::make_unique<IgnoreRemarks>());
   PipelineTuningOptions Tuning;
   Tuning.LoopVectorization = Vectorize;
   Tuning.SLPVectorization = Tuning.LoopUnrolling = false;

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,6 +38,10 @@ static int ScenarioCount;
     OK(cudaGetDriverEntryPointByVersion(#Name, &found, 12050, 0));             \
     return (decltype(&Name))found;                                             \
   }()
+
+// A function as code that was built without Kernproof calls it.
+#define UNPATCHED(Name, ...)                                                   \
+  ((cudaError_t (*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, #Name))
 
 // A macro, so that reports name the scenario's line.
 #define ZEROED(Type, Name, Count)                                              \
