@@ -2,6 +2,7 @@
 
 #include "ValueTranslator.h"
 
+#include "kernproof/Analysis/InlinePTX.h"
 #include "kernproof/Analysis/NVVM.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -182,7 +183,52 @@ ExprId ValueTranslator::translateCompare(ICmpInst &Compare) {
                          value(Compare.getOperand(1)));
 }
 
+/// The bit fields that CUB and libcu++ take in inline PTX. Their shifts are
+/// defined for any amount, so these are done in 64 bits.
+ExprId ValueTranslator::translateBitField(CallBase &Call) {
+  SmallVector<PTXStatement, 2> Code = parseInlinePTX(Call);
+  if (Code.size() != 1 || !Code[0].Predicate.empty() ||
+      !Call.getType()->isIntegerTy(32) || Code[0].Operands.empty() ||
+      Code[0].Operands[0] != "$0" ||
+      !(Code[0].has("b32") || Code[0].has("u32")))
+    return NoId;
+  SmallVector<ExprId, 3> In;
+  for (StringRef Operand : drop_begin(Code[0].Operands)) {
+    Use *Input = getPTXInput(Call, Operand);
+    if (!Input || !Input->get()->getType()->isIntegerTy(32))
+      return NoId;
+    In.push_back(value(*Input));
+  }
+
+  auto Shift = [&](Op Kind, ExprId Wide, ExprId Amount) {
+    Amount = Exprs.binary(Op::UMin, Amount, Exprs.constant(32, 32));
+    return Exprs.binary(Kind, Wide, Exprs.resize(Op::ZExt, Amount, 64));
+  };
+  auto Ones = [&](ExprId Count) {
+    ExprId One = Exprs.constant(1, 64);
+    return Exprs.binary(Op::Sub, Shift(Op::Shl, One, Count), One);
+  };
+  auto Byte = [&](ExprId Id) {
+    return Exprs.binary(Op::And, Id, Exprs.constant(UINT8_MAX, 32));
+  };
+  auto Widen = [&](ExprId Id) { return Exprs.resize(Op::ZExt, Id, 64); };
+  StringRef Opcode = Code[0].Opcode;
+  ExprId Field = NoId;
+  if (Opcode == "shr" && In.size() == 2) {
+    Field = Shift(Op::LShr, Widen(In[0]), In[1]);
+  } else if (Opcode == "bmsk" && Code[0].has("clamp") && In.size() == 2) {
+    Field = Shift(Op::Shl, Ones(In[1]), In[0]);
+  } else if (Opcode == "bfe" && In.size() == 3) {
+    Field = Shift(Op::LShr, Widen(In[0]), Byte(In[1]));
+    Field = Exprs.binary(Op::And, Field, Ones(Byte(In[2])));
+  }
+  return Field == NoId ? NoId : Exprs.resize(Op::ZExt, Field, 32);
+}
+
 ExprId ValueTranslator::translateCall(CallBase &Call) {
+  if (ExprId Field = Call.isInlineAsm() ? translateBitField(Call) : NoId;
+      Field != NoId)
+    return Field;
   unsigned Width = getWidth(&Call);
   if (auto Register = getSpecialRegister(Call); Register && Width == 32)
     return Exprs.leaf(Op::Special, Width, static_cast<int64_t>(*Register));

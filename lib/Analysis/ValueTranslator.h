@@ -65,6 +65,7 @@ private:
   ExprId translateMerge(llvm::Instruction &I, Aspect Wanted);
   ExprId translateBinary(llvm::Operator &O);
   ExprId translateCompare(llvm::ICmpInst &Compare);
+  ExprId translateBitField(llvm::CallBase &Call);
   ExprId translateCall(llvm::CallBase &Call);
   ExprId incoming(llvm::PHINode &Phi, Aspect Wanted,
                   llvm::BasicBlock *Dominator,

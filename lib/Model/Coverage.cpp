@@ -59,6 +59,8 @@ private:
   /// Whether \p Id looks like 255 or "size - 1" rather than "~3".
   bool isMask(ExprId Id) const {
     const Expr &E = S.Exprs[Id];
+    if (E.Kind == Op::Trunc)
+      return isMask(E.A);
     return E.Kind == Op::Constant ? E.Value >= 0 && E.Value <= UINT16_MAX
                                   : E.Kind == Op::Sub || E.Kind == Op::Scalar;
   }

@@ -5,6 +5,7 @@
 #include "kernproof/Transforms/CountTraffic.h"
 #include "kernproof/Transforms/DeviceLibrary.h"
 #include "kernproof/Transforms/DevicePass.h"
+#include "kernproof/Transforms/FlattenChecks.h"
 #include "kernproof/Transforms/HostPass.h"
 #include "kernproof/Transforms/KeepContraction.h"
 
@@ -103,6 +104,7 @@ static void registerPasses(PassBuilder &PB) {
       [](ModulePassManager &MPM, OptimizationLevel, ThinOrFullLTOPhase) {
         MPM.addPass(InlineLookupsPass());
         MPM.addPass(KeepContractionPass());
+        MPM.addPass(FlattenChecksPass());
         MPM.addPass(CountTrafficPass());
       });
 }

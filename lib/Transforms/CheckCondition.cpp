@@ -35,7 +35,7 @@ public:
   CheckCondition emit();
 
 private:
-  std::optional<ScaledIndex> findNarrowIndex(ArrayRef<GEPOperator *> Steps);
+  std::optional<ScaledIndex> sumSteps(ArrayRef<GEPOperator *> Steps);
   ScaledIndex findIndex(BufferId Id);
   bool keepsAlignment(const ScaledIndex &Of) const;
   std::optional<CheckCondition> testInRow();
@@ -83,27 +83,38 @@ Value *IndexTest::emitOffset(IRBuilderBase &B) const {
   return B.CreateAdd(Row, B.CreateMul(Wide, B.getInt64(How.Scale)));
 }
 
-/// What \p Steps add, if it varies with one integer of at most 32 bits.
+/// What \p Steps add, as an index of 32 bits if it varies with one such
+/// integer.
 std::optional<ScaledIndex>
-ConditionEmitter::findNarrowIndex(ArrayRef<GEPOperator *> Steps) {
-  SmallMapVector<Value *, APInt, 4> Variable;
+ConditionEmitter::sumSteps(ArrayRef<GEPOperator *> Steps) {
+  SmallMapVector<Value *, APInt, 4> Terms;
   APInt Constant(64, 0);
   for (GEPOperator *Step : Steps)
     if (DL.getIndexTypeSizeInBits(Step->getType()) != 64 ||
-        !Step->collectOffset(DL, 64, Variable, Constant))
+        !Step->collectOffset(DL, 64, Terms, Constant))
       return std::nullopt;
-  if (Variable.size() != 1 || !Constant.isSignedIntN(32))
+  if (Terms.empty() || !Constant.isSignedIntN(32))
     return std::nullopt;
-  auto [Index, Scale] = Variable.front();
+
+  auto [Index, Scale] = Terms.front();
   bool Signed = !isa<ZExtInst>(Index);
   if (isa<SExtInst, ZExtInst>(Index))
     Index = cast<Instruction>(Index)->getOperand(0);
-  if (Index->getType()->getIntegerBitWidth() > 32 || !Scale.isIntN(31) ||
-      Scale.isZero())
-    return std::nullopt;
-  return ScaledIndex{B.CreateIntCast(Index, B.getInt32Ty(), Signed),
-                     {uint32_t(Scale.getZExtValue()), 32, Signed},
-                     Constant.getSExtValue()};
+  if (Terms.size() == 1 && Index->getType()->getIntegerBitWidth() <= 32 &&
+      Scale.isIntN(31) && !Scale.isZero())
+    return ScaledIndex{B.CreateIntCast(Index, B.getInt32Ty(), Signed),
+                       {uint32_t(Scale.getZExtValue()), 32, Signed},
+                       Constant.getSExtValue()};
+
+  unsigned Shift = Log2_32(WidestAccess);
+  for (auto &[Term, Factor] : Terms)
+    Shift = std::min(Shift, Factor.countr_zero());
+  Value *Sum = B.getInt64(0);
+  for (auto &[Term, Factor] : Terms)
+    Sum = B.CreateAdd(B.CreateMul(B.CreateSExtOrTrunc(Term, B.getInt64Ty()),
+                                  B.getInt(Factor.ashr(Shift))),
+                      Sum);
+  return ScaledIndex{Sum, {1U << Shift, 64, true}, Constant.getSExtValue()};
 }
 
 /// Check.Base, from the start of the buffer \p Id.
@@ -112,8 +123,8 @@ ScaledIndex ConditionEmitter::findIndex(BufferId Id) {
   if (S.Buffers[Id].Kind == BufferKind::Member) {
     for (GetElementPtrInst *Step : Check.first().Member.Steps)
       Steps.push_back(cast<GEPOperator>(Step));
-    if (std::optional<ScaledIndex> Narrow = findNarrowIndex(Steps))
-      return *Narrow;
+    if (std::optional<ScaledIndex> Sum = sumSteps(Steps))
+      return *Sum;
     Value *Bytes = B.getInt64(0);
     for (GEPOperator *Step : Steps)
       Bytes = B.CreateAdd(
@@ -129,8 +140,8 @@ ScaledIndex ConditionEmitter::findIndex(BufferId Id) {
     if (Step.How == Derivation::GEP)
       Steps.push_back(cast<GEPOperator>(Address));
   if (Step.How == Derivation::Root)
-    if (std::optional<ScaledIndex> Narrow = findNarrowIndex(Steps))
-      return *Narrow;
+    if (std::optional<ScaledIndex> Sum = sumSteps(Steps))
+      return *Sum;
   return {Addresses.get(Check.Base).FromRoot, {1, 64, true}};
 }
 
@@ -174,8 +185,9 @@ std::optional<CheckCondition> ConditionEmitter::testInRow() {
       return std::nullopt;
     Steps.push_back(cast<GEPOperator>(Pointer));
   }
-  std::optional<ScaledIndex> Column = findNarrowIndex(Steps);
-  if (!Column || !isPowerOf2_32(Column->How.Scale) || !keepsAlignment(*Column))
+  std::optional<ScaledIndex> Column = sumSteps(Steps);
+  if (!Column || Column->How.Width != 32 || !isPowerOf2_32(Column->How.Scale) ||
+      !keepsAlignment(*Column))
     return std::nullopt;
 
   AddressBounds::Bounds Of = Addresses.get(Pointer);
@@ -283,11 +295,14 @@ CheckCondition ConditionEmitter::emit() {
   if (!Windowed)
     Windowed = testInRow();
   CheckCondition Condition = Windowed ? *Windowed : testBounds();
-  if (Check.Witness) {
+  if (Check.Witness)
     Condition.Object = Check.Witness;
-    if (Around && !Around->isLoopInvariant(Check.Witness))
-      Condition.Window.reset();
-  }
+  bool Moved = false;
+  Condition.HasOneObject =
+      Around &&
+      (!Condition.Object || Around->isLoopInvariant(Condition.Object)) &&
+      (!Condition.IsUnbounded ||
+       Around->makeLoopInvariant(Condition.IsUnbounded, Moved));
 
   auto PassIf = [&](Value *TouchesNothing) {
     Condition.Passed = B.CreateOr(Condition.Passed, TouchesNothing);

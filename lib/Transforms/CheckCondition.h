@@ -44,8 +44,10 @@ struct CheckCondition {
   /// it.
   BufferId Loaded = NoId;
   llvm::Value *IsUnbounded = nullptr;
-  /// Set if that is the whole test, its index has 32 bits, and no other part of
-  /// the condition changes in the check's loop.
+  /// Object and IsUnbounded do not change in the check's loop.
+  bool HasOneObject = false;
+  /// Set if that is the whole test, its index has 32 bits, and its window does
+  /// not change in the check's loop.
   std::optional<IndexTest> Window;
   uint32_t Site = NoId; ///< Into Summary::Sites, once the check is listed.
 };

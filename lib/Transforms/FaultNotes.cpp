@@ -46,7 +46,7 @@ findWaitingLoops(ArrayRef<EmittedCheck> Checks) {
     if (!L)
       continue;
     Loops.insert(L);
-    if (!Check.Test.Window || ++Count[L] > MaxWaitingChecks)
+    if (!Check.Test.HasOneObject || ++Count[L] > MaxWaitingChecks)
       Unsuited.insert(L);
     while ((L = L->getParentLoop()))
       Unsuited.insert(L);
@@ -101,8 +101,7 @@ static void limitIterations(FaultState &Faults, const EndlessLoop &L) {
     Back->setMetadata(LLVMContext::MD_loop, Hints);
 
     B.SetInsertPoint(Back);
-    Value *Done =
-        B.CreateAdd(B.CreateLoad(B.getInt32Ty(), Count), B.getInt32(1));
+    Value *Done = B.CreateAdd(read(B, Count), B.getInt32(1));
     B.CreateStore(Done, Count);
     Value *IsFaulty = Faults.hasFault(B);
     if (L.Waiting)

@@ -30,6 +30,14 @@ Value *kernproof::pin(IRBuilderBase &B, Value *V) {
   return Pinned;
 }
 
+bool kernproof::isPin(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const auto *Asm =
+      Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
+  return Asm && Asm->getAsmString().empty() &&
+         Call->onlyAccessesInaccessibleMemory();
+}
+
 Instruction &kernproof::insertColdBlock(Value *When, Instruction &Before,
                                         bool Rejoins) {
   return *SplitBlockAndInsertIfThen(
@@ -54,7 +62,7 @@ AllocaInst *FaultState::addVariable(Type *Ty, const Twine &Name) {
   return Variables.back();
 }
 
-static Value *read(IRBuilderBase &B, AllocaInst *Variable) {
+Value *kernproof::read(IRBuilderBase &B, AllocaInst *Variable) {
   return B.CreateLoad(Variable->getAllocatedType(), Variable);
 }
 

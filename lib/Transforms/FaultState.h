@@ -21,6 +21,9 @@ namespace kernproof {
 /// The integer \p V, hidden from LLVM and computed no later than here. It costs
 /// no machine instruction.
 llvm::Value *pin(llvm::IRBuilderBase &B, llvm::Value *V);
+bool isPin(const llvm::Instruction &I);
+
+llvm::Value *read(llvm::IRBuilderBase &B, llvm::AllocaInst *Variable);
 
 /// Returns the end of a new block, which runs in the unlikely case \p When.
 llvm::Instruction &insertColdBlock(llvm::Value *When, llvm::Instruction &Before,

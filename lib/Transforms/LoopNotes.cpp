@@ -9,33 +9,44 @@ using namespace kernproof;
 
 void LoopNotes::add(Instruction &Access, const CheckCondition &Test) {
   IRBuilder<> B(Entry);
-  Pending Check{Test, Faults.addVariable(B.getInt32Ty(), "distance"),
+  Type *Ty = (Test.Window ? Test.Window->Index : Test.Offset)->getType();
+  Pending Check{Test, Faults.addVariable(Ty, "kept"),
+                Faults.addVariable(B.getInt1Ty(), "failed"),
                 Faults.addVariable(B.getInt1Ty(), "ran")};
-  B.CreateStore(B.getInt32(UINT32_MAX), Check.Distance);
-  B.CreateStore(B.getInt1(!Test.Window->mayBeEmpty() && !Test.IsUnbounded),
-                Check.Ran);
-  Value *Bias = B.CreateNot(Test.Window->Last);
+  Checks.push_back(Check);
+  bool Matters = Test.IsUnbounded || (Test.Window && Test.Window->mayBeEmpty());
+  B.CreateStore(B.getInt1(!Matters), Check.Ran);
+  B.CreateStore(B.getFalse(), Check.Failed);
+  B.CreateStore(Constant::getAllOnesValue(Ty), Check.Kept);
+  Value *Bias = Test.Window ? B.CreateNot(Test.Window->Last) : nullptr;
 
   B.SetInsertPoint(&Access);
-  Value *Distance = B.CreateAdd(Test.Window->Index, Bias);
-  B.CreateStore(B.CreateBinaryIntrinsic(
-                    Intrinsic::umin,
-                    B.CreateLoad(B.getInt32Ty(), Check.Distance), Distance),
-                Check.Distance);
   B.CreateStore(B.getTrue(), Check.Ran);
-  Checks.push_back(Check);
+  Value *Kept = read(B, Check.Kept);
+  if (Test.Window) {
+    Value *Distance = B.CreateAdd(Test.Window->Index, Bias);
+    B.CreateStore(B.CreateBinaryIntrinsic(Intrinsic::umin, Kept, Distance),
+                  Check.Kept);
+    return;
+  }
+  Value *Failed = read(B, Check.Failed);
+  B.CreateStore(pin(B, B.CreateSelect(Failed, Kept, Test.Offset)), Check.Kept);
+  B.CreateStore(B.CreateOr(Failed, B.CreateNot(Test.Passed)), Check.Failed);
 }
 
 CheckCondition LoopNotes::retest(IRBuilderBase &B, const Pending &Check) {
   CheckCondition Test = Check.Test;
-  IndexTest &Window = *Test.Window;
-  Value *Distance = B.CreateLoad(B.getInt32Ty(), Check.Distance);
-  Window.Index = B.CreateSub(Distance, B.CreateNot(Window.Last));
-  Value *Ran = B.CreateLoad(B.getInt1Ty(), Check.Ran);
-  Test.Passed = B.CreateOr(Window.emitPassed(B), B.CreateNot(Ran));
-  Test.Offset = Window.emitOffset(B);
+  Value *Ran = read(B, Check.Ran), *Kept = read(B, Check.Kept);
   if (Test.IsUnbounded)
     Test.IsUnbounded = B.CreateAnd(Test.IsUnbounded, Ran);
+  if (!Test.Window) {
+    Test.Passed = B.CreateNot(read(B, Check.Failed));
+    Test.Offset = Kept;
+    return Test;
+  }
+  Test.Window->Index = B.CreateSub(Kept, B.CreateNot(Test.Window->Last));
+  Test.Passed = B.CreateOr(Test.Window->emitPassed(B), B.CreateNot(Ran));
+  Test.Offset = Test.Window->emitOffset(B);
   return Test;
 }
 

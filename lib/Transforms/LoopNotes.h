@@ -1,13 +1,13 @@
 //===- LoopNotes.h - Faults that a loop notes when it ends ------*- C++ -*-===//
 //
-// Noting a fault takes more instructions than finding it. So where all checks
-// of a loop test a 32-bit index against a window that the loop does not change,
-// each keeps only the least of its indices' distances past the window's end.
-// The distance is taken modulo 2^32, which gives valid indices the largest.
-// That is one instruction, and the index is tested again when the loop ends.
+// Noting a fault takes more instructions than finding it. So in a loop each
+// check keeps only its own first faulty offset. When the loop ends, the first
+// check that has one is noted.
 //
-// If the index rises, this finds the check's first fault. Of several checks
-// that failed, the one that comes first in the loop is noted.
+// A test of a 32-bit index against a window needs just one instruction for
+// that. It keeps the least of its indices' distances past the window's end,
+// modulo 2^32, which gives valid indices the largest. If the index rises, this
+// is its first fault too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,7 +24,7 @@ public:
   LoopNotes(FaultState &Faults, llvm::BasicBlock &Preheader)
       : Faults(Faults), Entry(Preheader.getTerminator()) {}
 
-  /// Takes on the check of \p Access. \p Test has a Window.
+  /// Takes on the check of \p Access. \p Test HasOneObject.
   void add(llvm::Instruction &Access, const CheckCondition &Test);
 
   /// Whether a check has failed since the loop was entered.
@@ -36,7 +36,8 @@ public:
 private:
   struct Pending {
     CheckCondition Test;
-    llvm::AllocaInst *Distance;
+    llvm::AllocaInst *Kept;   ///< The distance, or else the offset.
+    llvm::AllocaInst *Failed; ///< Unless there is a Window.
     /// Whether the check ran. An empty window has no valid index to start from.
     llvm::AllocaInst *Ran;
   };

@@ -128,6 +128,28 @@ static void copyWrittenParameters(Function &Kernel) {
   }
 }
 
+/// CUDA code reads floats as integers, and gets away with it wherever the
+/// optimiser sees the addresses before it asks for the types. In a variant that
+/// order can differ. So types say nothing of memory that is used as several.
+static void dropPunnedTypes(Function &Kernel) {
+  MapVector<Value *, SmallVector<Instruction *>> ByRoot;
+  for (Instruction &I : instructions(Kernel)) {
+    I.setMetadata(LLVMContext::MD_tbaa_struct, nullptr);
+    if (I.hasMetadata(LLVMContext::MD_tbaa) && !I.getType()->isPointerTy())
+      for (const MemoryOperand &Operand : getMemoryEffect(I).Operands)
+        for (Value *Root : findRoots(Operand.Address->get()))
+          ByRoot[Root].push_back(&I);
+  }
+  SmallVector<Instruction *> Punned;
+  for (auto &[Root, Accesses] : ByRoot)
+    if (!all_equal(map_range(Accesses, [](Instruction *I) {
+          return I->getMetadata(LLVMContext::MD_tbaa)->getOperand(0).get();
+        })))
+      append_range(Punned, Accesses);
+  for (Instruction *I : Punned)
+    I->setMetadata(LLVMContext::MD_tbaa, nullptr);
+}
+
 namespace {
 
 class Normalizer {
@@ -341,6 +363,7 @@ Function *Normalizer::normalize(Function &Kernel) {
   } while (++Rounds < MaxRounds && unrollForPromotion(*Clone, FAM));
   liftInlinePTX(*Clone);
   raiseAlignments(*Clone);
+  dropPunnedTypes(*Clone);
 
   FAM.invalidate(*Clone, PreservedAnalyses::none());
   FAM.invalidate(*Clone, LCSSAPass().run(*Clone, FAM));

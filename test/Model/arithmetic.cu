@@ -160,3 +160,33 @@ __global__ void bit_fields(float *a) {
 __global__ void copy(char *a, const char *b, size_t n) {
   __builtin_memcpy(a + threadIdx.x * n, b, n);
 }
+
+// PTX defines these for any amount, and clamps it to the width.
+// original: fields grid=1 block=32 first=40 bits=6 keys=128 a=256 b=256
+// checked:  fields grid=1 block=32 first=3 bits=7 keys=128 a=512 b=508
+// checked:  fields grid=1 block=32 first=3 bits=7 keys=128 a=508 b=512
+// checked:  fields grid=1 block=32 first=0 bits=-1 keys=128 a=256 b=256
+__global__ void fields(const unsigned *keys, int *a, int *b, int first, int bits) {
+  unsigned key = keys[TID], shifted, mask, digit;
+  asm("shr.b32 %0, %1, %2;" : "=r"(shifted) : "r"(key), "r"(first));
+  asm("bmsk.clamp.b32 %0, %1, %2;" : "=r"(mask) : "r"(0), "r"(bits));
+  asm("bfe.u32 %0, %1, %2, %3;" : "=r"(digit) : "r"(key), "r"(first), "r"(bits));
+  a[shifted & mask] = b[digit];
+}
+
+struct Tag {};
+__device__ int pick(const Tag &, int i) { return i; }
+__device__ int pick(const bool &flag, int i) { return i < 0 ? flag : i; }
+
+// A null reference is harmless only if nothing can be read through it.
+// original: nullTag grid=1 block=32 a=128
+__global__ void nullTag(int *a) {
+  Tag *none = nullptr;
+  a[pick(*none, TID)] = 0;
+}
+
+// residual: nullFlag grid=1 block=32 a=128
+__global__ void nullFlag(int *a) {
+  bool *none = nullptr;
+  a[pick(*none, TID)] = 0;
+}

@@ -11,3 +11,17 @@ extern "C" __global__ void blend(const float *a, float *out, int w) {
   int i = threadIdx.x;
   out[i] = 0.2f * a[i] + 0.3f * a[i + w] - 0.4f * a[i + 2 * w] + 0.7f * a[i - w];
 }
+
+// Fields that share a check keep their order, which decides the unfused product.
+// CHECK-LABEL: .entry __kernproof_checked_{{.*}}length(
+// CHECK:       ld.global.v2.b32 {[[X:%r[0-9]+]], [[Y:%r[0-9]+]]}
+// CHECK:       mul{{.*}}.f32 [[SQUARE:%r[0-9]+]], [[Y]], [[Y]]
+// CHECK:       fma.rn.f32 {{.*}}, [[X]], [[X]], [[SQUARE]]
+struct alignas(8) Point {
+  float x, y;
+};
+extern "C" __global__ void length(const Point *points, float *out) {
+  const Point *p = points + threadIdx.x;
+  float x = p->x, y = p->y;
+  out[threadIdx.x] = x * x + y * y;
+}
