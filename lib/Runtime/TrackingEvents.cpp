@@ -8,6 +8,7 @@
 #include "kernproof/Runtime/AllocationMap.h"
 #include "kernproof/Runtime/Findings.h"
 
+#include <array>
 #include <bit>
 
 using namespace kernproof;
@@ -34,11 +35,17 @@ static bool isLonePoison(const Device &Where, uint64_t Word) {
          Around[0] != Poison && Around[1] == Poison && Around[2] != Poison;
 }
 
-/// Whether it is the kernel of thrust::unique or thrust::unique_by_key.
-static bool isUnique(const Summary &S) {
+/// Whether it is one of the toolkit's kernels that compact a range in place.
+/// They take a load whose value has been used to be over, with no fence, and
+/// read a neighbour that can only be replaced by itself.
+static bool compactsInPlace(const Summary &S) {
   return isToolkitKernel(S) &&
-         (S.Name.find("::UniqueAgent<") != std::string::npos ||
-          S.Name.find("::DeviceUniqueByKeySweepKernel<") != std::string::npos);
+         std::ranges::any_of(std::array{"::UniqueAgent<",
+                                        "::DeviceUniqueByKeySweepKernel<",
+                                        "::DeviceSelectSweepKernel<"},
+                             [&](const char *Name) {
+                               return S.Name.find(Name) != std::string::npos;
+                             });
 }
 
 namespace {
@@ -220,9 +227,8 @@ std::optional<Finding> EventExplainer::explain(const WrittenMemory &Written,
   case TrackingEvent::Race:
   case TrackingEvent::SameValue:
   case TrackingEvent::UnnamedRace:
-    if (isUnique(S))
-      return unchecked(
-          "races: unique reads a neighbour that it can only replace by itself");
+    if (compactsInPlace(S))
+      return unchecked("races: CUB compacts in place by rules of its own");
     return withOrigin(explainRace());
   case TrackingEvent::AssumedOrdered:
     return unchecked("races: atomics are taken to order it");
