@@ -121,6 +121,8 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
                                   std::span<const uint32_t> Relied) {
   Finding F = describeViolation(S, Site, W.Failing.Values, Id, W.Fault);
   const InputKind Needs = Site.worstOf(Relied);
+  if (Needs != InputKind::Opaque)
+    Engine.grant(S);
   // A pointer to the host is wrong whatever the sizes are.
   if (Needs == InputKind::Counter ||
       (F.Kind == FindingKind::HostPointer && Needs != InputKind::Opaque) ||
@@ -216,12 +218,12 @@ BoundsCheck::tryUsualSizes(AccessId Id,
 BoundsCheck::Outlook BoundsCheck::ask(Query &Q, SymbolicThread &Thread,
                                       AccessId Id) const {
   const Attempt Plain = attempt(Q, Thread, Id);
-  const z3::expr Faults =
-      both(Q.prune(Plain.Faults), negation(Plain.Undefined));
+  const std::vector<z3::expr> Left = Q.prune({Plain.Faults, Plain.Undefined});
+  const z3::expr Faults = both(Left[0], negation(Plain.Undefined));
   const Answer CanFault = Q.check(Faults);
   return {Faults, CanFault,
           CanFault == Answer::Impossible &&
-              Q.check(Q.prune(Plain.Undefined)) == Answer::Impossible};
+              Q.check(Left[1]) == Answer::Impossible};
 }
 
 std::optional<BoundsCheck::Witness>
@@ -249,12 +251,14 @@ BoundsCheck::findWitness(AccessId Id, std::span<const uint32_t> Relied) {
 bool BoundsCheck::isQuicklySafe(AccessId Id) {
   const Access &A = S.Accesses[Id];
   const bool IsLong = Guards.isLong(A.Guard);
-  if (!IsLong && !Engine.exhausted())
+  if ((!IsLong && !Engine.exhausted()) || Engine.QuickTriesLeft <= 0)
     return false;
   Query Q(Engine, S, Site, Arithmetic::Ideal);
   SymbolicThread &Thread = Q.addThread(A.Loop);
-  return (!IsLong || Guards.abridge(Q, Thread, A.Guard)) &&
-         ask(Q, Thread, Id).IsSafe;
+  const bool IsSafe = (!IsLong || Guards.abridge(Q, Thread, A.Guard)) &&
+                      ask(Q, Thread, Id).IsSafe;
+  Engine.QuickTriesLeft += IsSafe ? 1 : -1;
+  return IsSafe;
 }
 
 BoundsVerdict BoundsCheck::solve(AccessId Id,
@@ -295,6 +299,18 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
 }
 
 BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
+  const Access &A = S.Accesses[Id];
+  const std::array Place = {A.Buffer, A.Offset, A.Bytes,
+                            A.Guard,  A.Loop,   A.Align};
+  if (A.Covered != Coverage::Unchecked && Proved.contains(Place))
+    return {};
+  BoundsVerdict Result = decide(Id, UseSolver);
+  if (Result.Bounds == Verdict::Proved)
+    Proved.insert(Place);
+  return Result;
+}
+
+BoundsVerdict BoundsCheck::decide(AccessId Id, bool UseSolver) {
   const Access &A = S.Accesses[Id];
   if (A.Covered == Coverage::Static)
     return {};

@@ -19,6 +19,8 @@
 #include "kernproof/Check/Witness.h"
 #include "kernproof/Model/Prover.h"
 
+#include <set>
+
 namespace kernproof {
 
 struct BoundsVerdict {
@@ -74,6 +76,7 @@ private:
   BoundsVerdict report(AccessId Id, const Witness &W,
                        std::span<const uint32_t> Relied);
   BoundsVerdict checkUnsized(AccessId Id);
+  BoundsVerdict decide(AccessId Id, bool UseSolver);
   bool isQuicklySafe(AccessId Id);
   BoundsVerdict solve(AccessId Id, std::span<const uint32_t> Relied);
   std::string whyOpen(AccessId Id, std::span<const uint32_t> Relied) const;
@@ -103,6 +106,7 @@ private:
   std::vector<BufferExtent> Least;
   Prover Quick;
   LongGuards Guards;
+  std::set<std::array<uint32_t, 6>> Proved;
   mutable std::map<int64_t, std::vector<int64_t>> UsualInputs; ///< By size.
   int64_t LeastOverflowing = INT64_MAX;
   std::string OverflowRemark;

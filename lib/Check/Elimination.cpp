@@ -18,8 +18,8 @@ namespace {
 
 using Wide = Sum::Wide;
 
-/// Steps for a whole goal, and for one inequality.
-constexpr int64_t GoalSteps = 6'000;
+/// Steps for all goals, and for one inequality.
+constexpr int64_t GoalSteps = 4'000;
 constexpr int64_t InequalitySteps = 300;
 constexpr size_t MaxFactsOfAtom = 48;
 /// An atom's high bits are those of the latest variable in it.
@@ -69,7 +69,7 @@ private:
   Sum select(const z3::expr &E);
   std::vector<Sum> inequalitiesOf(const Literal &L);
   void addFact(Sum Fact);
-  bool isPlainlyNonNegative(const Sum &P);
+  bool isPlainlyAtLeast(const Sum &P, int Sign, Wide Goal);
   bool search(const Sum &P);
   bool isNonNegative(Sum P);
   bool cancels(const Sum &P, const Sum &Fact);
@@ -279,7 +279,7 @@ bool Eliminator::cancels(const Sum &P, const Sum &Fact) {
     const std::optional<Monomial> Rest = divide(Lead, P.parts()[0].first);
     return Rest && Coefficient < 0 && P.parts()[0].first[1] == 0 &&
            Fact.terms() > 1 && Fact.parts()[1].first[0] != Lead[0] &&
-           isPlainlyNonNegative(Sum(1, *Rest) - 1) &&
+           isPlainlyAtLeast({1, *Rest}, 1, 1) &&
            cancels((P + 1) * Sum(1, *Rest) - 1, Fact);
   }
   const Sum Factor = P.cofactor(Lead) * (Coefficient < 0 ? -1 : 1);
@@ -289,33 +289,35 @@ bool Eliminator::cancels(const Sum &P, const Sum &Fact) {
   return isNonNegative(Factor) && isNonNegative(Rest);
 }
 
-/// Whether \p P only grows with its atoms, and is not negative at their least.
-bool Eliminator::isPlainlyNonNegative(const Sum &P) {
-  Sum Least;
-  for (const auto &[Factors, Coefficient] : P.parts()) {
-    if (Factors[0] != 0 && Coefficient < 0)
-      return false;
-    Sum Product = Coefficient;
+/// Whether \p Sign * \p P only grows with its atoms, and is at least \p Goal
+/// where they are least.
+bool Eliminator::isPlainlyAtLeast(const Sum &P, int Sign, Wide Goal) {
+  if (P.isLost() || std::ranges::any_of(P.parts(), [&](const Sum::Part &Part) {
+        return Part.first[0] != 0 && Sign * Part.second < 0;
+      }))
+    return false;
+  Wide Least = 0;
+  for (auto [Factors, Product] : P.parts()) {
     for (size_t I = 0; I != Factors.size() && Factors[I] != 0; ++I) {
       Wide Low = -1;
       for (const Sum &Fact : Facts[Factors[I]])
         if (Fact.parts()[0] == Sum::Part({Factors[I]}, 1) && Fact.terms() == 1)
           Low = std::max(Low, -Fact.constant());
-      if (Low < 0)
+      if (Low < 0 || __builtin_mul_overflow(Product, Low, &Product))
         return false;
-      Product = Product * Low;
     }
-    Least = Least + Product;
+    if (__builtin_add_overflow(Least, Sign * Product, &Least))
+      return false;
   }
-  return !Least.isLost() && Least.constant() >= 0;
+  return Least >= Goal;
 }
 
 bool Eliminator::isNonNegative(Sum P) {
   if (Contradictory || P.isLost() || P.top() == 0)
     return Contradictory || (!P.isLost() && P.constant() >= 0);
-  if (isPlainlyNonNegative(P))
+  if (isPlainlyAtLeast(P, 1, 0))
     return true;
-  if (!spend() || isPlainlyNonNegative(P * -1 - 1))
+  if (!spend() || isPlainlyAtLeast(P, -1, 1))
     return false;
   P = tighten(std::move(P));
   if (!Tried.insert(P).second)
@@ -428,12 +430,14 @@ z3::expr Eliminator::prune(const Literal &Given) {
 
 } // namespace
 
-z3::expr kernproof::pruneGoal(const z3::expr_vector &Facts,
-                              const z3::expr &Goal, int64_t &Steps) {
+int64_t kernproof::pruneGoals(const z3::expr_vector &Facts,
+                              std::span<z3::expr> Goals) {
+  // The prover knows terms by their ids, which are reused once they are freed.
+  const std::vector<z3::expr> Given(Goals.begin(), Goals.end());
   Eliminator Prover;
   for (const z3::expr &Fact : Facts)
     Prover.assume({Fact, true});
-  z3::expr Rest = Prover.prune({Goal, true});
-  Steps += Prover.Steps;
-  return Rest;
+  for (z3::expr &Goal : Goals)
+    Goal = Prover.prune({Goal, true});
+  return Prover.Steps;
 }

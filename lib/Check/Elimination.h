@@ -15,14 +15,14 @@
 #ifndef KERNPROOF_LIB_CHECK_ELIMINATION_H
 #define KERNPROOF_LIB_CHECK_ELIMINATION_H
 
+#include <span>
 #include <z3++.h>
 
 namespace kernproof {
 
-/// \p Goal without the cases that \p Facts are shown to rule out, so false if
-/// it is impossible. Adds the work that this took to \p Steps.
-z3::expr pruneGoal(const z3::expr_vector &Facts, const z3::expr &Goal,
-                   int64_t &Steps);
+/// Takes out of each goal the cases that \p Facts are shown to rule out, which
+/// leaves false if it is impossible. Returns the steps that this took.
+int64_t pruneGoals(const z3::expr_vector &Facts, std::span<z3::expr> Goals);
 
 } // namespace kernproof
 

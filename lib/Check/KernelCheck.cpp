@@ -60,6 +60,28 @@ LaunchSite keepConstants(const Summary &S, const LaunchSite &Site) {
   return Any;
 }
 
+/// Equal for sites whose bounds checks must come out the same.
+std::vector<int64_t> signatureOf(const LaunchSite &Site) {
+  std::vector<int64_t> Words = {Site.InSight, Site.DynamicShared};
+  const auto Add = [&](auto... Values) {
+    Words.insert(Words.end(), {static_cast<int64_t>(Values)...});
+  };
+  for (unsigned Axis = 0; Axis != 3; ++Axis)
+    Add(Site.Grid[Axis], Site.Block[Axis]);
+  for (ExprId Id : Site.Scalars)
+    Add(Id);
+  for (const SiteBuffer &B : Site.Buffers)
+    Add(B.Kind, B.Allocation, B.Offset, B.Size, B.Freed != NoId);
+  Add(Site.Conditions.size(), Site.Inputs.size());
+  for (ExprId Id : Site.Conditions)
+    Add(Id);
+  for (InputKind Kind : Site.Inputs)
+    Add(Kind);
+  for (const Expr &E : Site.Values.Exprs)
+    Add(E.Kind, E.Width, E.NoSignedWrap, E.A, E.B, E.C, E.Value);
+  return Words;
+}
+
 /// A valid launch of \p Site with as many of the usual inputs as it allows.
 std::optional<Instance> KernelCheck::findLaunch(const LaunchSite &Site,
                                                 int64_t Size) {
@@ -161,6 +183,7 @@ Report KernelCheck::run() {
   R.Checks = Checks;
   R.Kernels.push_back(makeKernelRecord(S));
   std::set<std::vector<SourceLocation>> Modelled;
+  std::set<std::vector<int64_t>> Bounded;
   for (const LaunchSite &Given : K.Sites) {
     if (checkGeometry(Engine, S, Given, R))
       continue;
@@ -180,7 +203,8 @@ Report KernelCheck::run() {
       continue;
     }
     const LaunchSite &Site = Relaxed ? *Relaxed : Given;
-    checkBounds(Site, *Usual);
+    if (Bounded.insert(signatureOf(Site)).second)
+      checkBounds(Site, *Usual);
 
     std::vector<SourceLocation> Place = callers(Site.Values, Site.Loc);
     Place.push_back(sourceLocation(Site.Values, Site.Loc));

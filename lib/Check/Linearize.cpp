@@ -21,9 +21,9 @@ public:
       : Context(Context), Lemmas(Context) {}
 
   z3::expr run(const z3::expr &Formula);
+  bool hasProduct(const z3::expr &E);
 
 private:
-  bool hasProduct(const z3::expr &E);
   z3::expr rewrite(const z3::expr &E);
   z3::expr rewriteOperands(const z3::expr &E);
   const Sum &expand(const z3::expr &E);
@@ -158,6 +158,10 @@ z3::expr Linearizer::run(const z3::expr &Formula) {
 }
 
 } // namespace
+
+bool kernproof::hasProduct(const z3::expr &Formula) {
+  return Linearizer(Formula.ctx()).hasProduct(Formula);
+}
 
 z3::expr kernproof::linearize(const z3::expr &Formula) {
   return Linearizer(Formula.ctx()).run(Formula);

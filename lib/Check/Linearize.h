@@ -20,6 +20,7 @@
 
 namespace kernproof {
 
+bool hasProduct(const z3::expr &Formula);
 z3::expr linearize(const z3::expr &Formula);
 
 } // namespace kernproof

@@ -35,9 +35,9 @@ bool LongGuards::isDefined(ExprId Prefix) {
     return *Known;
   Query Q(Engine, S, Site, Arithmetic::Ideal);
   SymbolicThread &Thread = Q.addThreadAnywhere();
-  const bool Defined =
-      (abridge(Q, Thread, Prefix) || !isLong(Prefix)) &&
-      Q.check(Q.prune(Thread.value(Prefix).Undefined)) == Answer::Impossible;
+  const bool Defined = (abridge(Q, Thread, Prefix) || !isLong(Prefix)) &&
+                       Q.check(Q.prune({Thread.value(Prefix).Undefined})[0]) ==
+                           Answer::Impossible;
   linkOf(Prefix).IsDefined = Defined;
   return Defined;
 }

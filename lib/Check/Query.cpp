@@ -15,11 +15,15 @@ using namespace kernproof;
 static constexpr int64_t StepLimit = 60'000;
 static constexpr int64_t QuestionSteps = 2'000;
 static constexpr int64_t KernelSteps = 400'000;
-static constexpr int64_t AccessSteps = 12'000;
-/// A launch site brings the steps for this many accesses.
-static constexpr int64_t SiteAccesses = 2;
+static constexpr int64_t AccessSteps = 4'000;
+/// A grant has the steps for this many accesses.
+static constexpr int64_t SiteAccesses = 4;
 /// What handling an expression costs, in steps of the same length.
 static constexpr int64_t TermSteps = 8;
+/// Once so many questions of a kernel and of its file have run into the limit,
+/// those with products are not asked any more.
+static constexpr int MaxGivenUp = 1, MaxGivenUpInFile = 16;
+static constexpr int KernelQuickTries = 8;
 /// Steps that prove nothing count this many times.
 static constexpr int64_t VainCost = 3;
 
@@ -32,6 +36,8 @@ Solver::Solver() : Core(Context, z3::solver::simple()) {
 }
 
 void Solver::refill(const Summary &Kernel) {
+  GivenUp = 0;
+  QuickTriesLeft = KernelQuickTries;
   StepsLeft = KernelSteps + AccessSteps * std::ssize(Kernel.Accesses);
 }
 
@@ -60,12 +66,17 @@ Answer Solver::check(const z3::expr &Formula, std::optional<z3::model> *Model) {
 
   if (exhausted())
     return Answer::GaveUp;
+  if (GivenUp >= MaxGivenUp && GivenUpInFile >= MaxGivenUpInFile &&
+      hasProduct(Formula))
+    return Answer::GaveUp;
   Core.push();
   Core.add(linearize(Formula));
   const z3::check_result Result = Core.check();
   if (Result == z3::sat && Model)
     *Model = Core.get_model();
   Core.pop();
+  GivenUp += Result == z3::unknown;
+  GivenUpInFile += Result == z3::unknown;
 
   const int64_t Before = std::exchange(Taken, stepsTaken());
   // A question that ends in a proof tends to be followed by more of its kind.
@@ -210,13 +221,10 @@ z3::expr Query::withFacts(const z3::expr &Goal) {
   return z3::mk_and(facts()) && Goal;
 }
 
-z3::expr Query::prune(const z3::expr &Goal) {
-  if (Goal.is_false())
-    return Goal;
-  int64_t Steps = 0;
-  z3::expr Rest = pruneGoal(facts(), Goal, Steps);
-  Engine.charge(Steps);
-  return Rest;
+std::vector<z3::expr> Query::prune(std::vector<z3::expr> Goals) {
+  if (!std::ranges::all_of(Goals, &z3::expr::is_false))
+    Engine.charge(pruneGoals(facts(), Goals));
+  return Goals;
 }
 
 Answer Query::check(const z3::expr &Goal) {

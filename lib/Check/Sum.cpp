@@ -2,6 +2,8 @@
 
 #include "Sum.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -86,7 +88,6 @@ Wide Sum::content() const {
 
 Sum Sum::operator+(const Sum &Other) const {
   Sum Result;
-  Result.Parts.reserve(Parts.size() + Other.Parts.size());
   auto A = Parts.begin(), B = Other.Parts.begin();
   while (A != Parts.end() && B != Other.Parts.end()) {
     if (A->first != B->first) {
@@ -103,10 +104,14 @@ Sum Sum::operator+(const Sum &Other) const {
   }
   Result.Parts.insert(Result.Parts.end(), A, Parts.end());
   Result.Parts.insert(Result.Parts.end(), B, Other.Parts.end());
-  return Lost || Other.Lost || Result.Parts.size() > MaxParts ? lost() : Result;
+  if (Lost || Other.Lost || Result.Parts.size() > MaxParts)
+    return lost();
+  return Result;
 }
 
 Sum Sum::operator*(const Sum &Other) const {
+  if (Lost || Other.Lost)
+    return lost();
   Sum Result;
   for (const auto &[Times, Scale] : Other.Parts) {
     // Multiplying by a monomial keeps the order.
@@ -122,7 +127,7 @@ Sum Sum::operator*(const Sum &Other) const {
     }
     Result = Other.Parts.size() == 1 ? std::move(Row) : Result + Row;
   }
-  return Lost || Other.Lost ? lost() : Result;
+  return Result;
 }
 
 Sum Sum::cofactor(const Monomial &Factors) const {
@@ -138,6 +143,6 @@ Sum Sum::dividedBy(Wide Divisor) const {
   Sum Result = *this;
   for (auto &[Factors, Coefficient] : Result.Parts)
     Coefficient = Coefficient / Divisor - (Coefficient % Divisor < 0);
-  std::erase_if(Result.Parts, [](const Part &P) { return P.second == 0; });
+  llvm::erase_if(Result.Parts, [](const Part &P) { return P.second == 0; });
   return Result;
 }

@@ -3,11 +3,13 @@
 #ifndef KERNPROOF_LIB_CHECK_SUM_H
 #define KERNPROOF_LIB_CHECK_SUM_H
 
+#include "llvm/ADT/SmallVector.h"
+
 #include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <vector>
+#include <span>
 #include <z3++.h>
 
 namespace kernproof {
@@ -36,7 +38,7 @@ public:
 
   bool isLost() const { return Lost; }
   /// Highest first. None has a zero coefficient.
-  const std::vector<Part> &parts() const { return Parts; }
+  std::span<const Part> parts() const { return Parts; }
   /// The highest atom, or 0 for a constant.
   uint32_t top() const { return Parts.empty() ? 0 : Parts[0].first[0]; }
   Wide constant() const;
@@ -52,10 +54,12 @@ public:
   Sum cofactor(const Monomial &Factors) const;
   /// Divides each coefficient by a positive number, rounding down.
   Sum dividedBy(Wide Divisor) const;
-  auto operator<=>(const Sum &) const = default;
+  bool operator<(const Sum &Other) const {
+    return Lost != Other.Lost ? Lost : Parts < Other.Parts;
+  }
 
 private:
-  std::vector<Part> Parts;
+  llvm::SmallVector<Part, 4> Parts;
   bool Lost = false;
 };
 

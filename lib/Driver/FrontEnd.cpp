@@ -75,5 +75,6 @@ Expected<std::unique_ptr<Module>> kernproof::readIR(StringRef Path,
     return M;
   return createStringError("'" + Path + "' is not valid LLVM " +
                            Twine(LLVM_VERSION_MAJOR) +
-                           " IR: " + StringRef(Why).rtrim());
+                           " IR, and that of a newer LLVM cannot be read: " +
+                           StringRef(Why).rtrim());
 }

@@ -34,7 +34,7 @@ public:
 
   /// Grants the steps for the questions about one kernel.
   void refill(const Summary &Kernel);
-  /// Grants more, for one of its launch sites.
+  /// Grants more, for one of its launch sites or for a fault that was found.
   void grant(const Summary &Kernel);
   /// Pays for work on questions outside the solver, in expressions handled.
   void charge(int64_t Expressions);
@@ -45,12 +45,16 @@ public:
   /// Fills \p Model, if it is given and the answer is Possible.
   Answer check(const z3::expr &Formula, std::optional<z3::model> *Model);
 
+  /// For questions that are asked past the steps. Each proof earns another.
+  int QuickTriesLeft = 0;
+
 private:
   int64_t stepsTaken() const;
 
   z3::context Context;
   z3::solver Core;
   int64_t StepsLeft = 0, Taken = 0;
+  int GivenUp = 0, GivenUpInFile = 0;
   std::unordered_map<unsigned, std::pair<z3::expr, Answer>> Known;
 };
 
@@ -143,8 +147,8 @@ public:
   };
   Placement place(BufferId Id, const Term &Offset);
 
-  /// \p Goal, less the cases that a quick prover rules out: see Elimination.h.
-  z3::expr prune(const z3::expr &Goal);
+  /// \p Goals, less the cases that a quick prover rules out: see Elimination.h.
+  std::vector<z3::expr> prune(std::vector<z3::expr> Goals);
   Answer check(const z3::expr &Goal);
   /// A launch and threads for which \p Goal holds.
   std::optional<Example> findExample(const z3::expr &Goal);

@@ -15,7 +15,9 @@
 #include "kernproof/Model/TrackingPlanner.h"
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/TinyPtrVector.h"
 
+#include <deque>
 #include <set>
 
 using namespace kernproof;
@@ -36,6 +38,8 @@ struct Witness {
 /// The best witness for each pair of accesses, the later one first.
 using Witnesses = std::map<std::pair<AccessId, AccessId>, Witness>;
 
+using Cell = llvm::TinyPtrVector<const TracedAccess *>;
+
 class RaceSearch {
 public:
   /// \p Premises is as for ThreadTracer.
@@ -55,7 +59,7 @@ private:
   }
   bool race(const TracedAccess &A, const TracedAccess &B) const;
   void record(const TracedAccess &Old, const TracedAccess &New);
-  void meet(std::vector<TracedAccess> &Cell, const TracedAccess &New);
+  void meet(Cell &Earlier, const TracedAccess &New);
   void add(const TracedAccess &New);
 
   const Summary &S;
@@ -64,10 +68,10 @@ private:
   std::vector<BufferExtent> Places;
   std::vector<Touch> Touches;
   unsigned Shift = 4;
+  std::deque<TracedAccess> Traced;
   /// A few accesses of each sort, by address and epoch. For other blocks all
   /// epochs are one, NoId.
-  llvm::DenseMap<std::pair<uint64_t, uint32_t>, std::vector<TracedAccess>>
-      Cells;
+  llvm::DenseMap<std::pair<uint64_t, uint32_t>, Cell> Cells;
   bool HasOtherBlocks = false;
   Witnesses Found;
   /// For each access, how many earlier ones it races with.
@@ -166,17 +170,16 @@ void RaceSearch::record(const TracedAccess &Old, const TracedAccess &New) {
   }
 }
 
-void RaceSearch::meet(std::vector<TracedAccess> &Cell,
-                      const TracedAccess &New) {
+void RaceSearch::meet(Cell &Earlier, const TracedAccess &New) {
   unsigned Alike = 0;
-  for (const TracedAccess &Old : Cell) {
+  for (const TracedAccess &Old : llvm::make_pointee_range(Earlier)) {
     if (Old.Id == New.Id && Old.By.Block == New.By.Block)
       Alike += Old.By == New.By ? 2 : 1;
     if (Partners[std::max(Old.Id, New.Id)] < MaxPartners && race(Old, New))
       record(Old, New);
   }
-  if (Alike < 2 && Cell.size() < MaxAtOneCell)
-    Cell.push_back(New);
+  if (Alike < 2 && Earlier.size() < MaxAtOneCell)
+    Earlier.push_back(&New);
 }
 
 void RaceSearch::add(const TracedAccess &New) {
@@ -199,7 +202,7 @@ Witnesses RaceSearch::run(std::span<const AccessId> Open,
   ThreadTracer Tracer(S, L, Open, Premises);
   for (const ThreadId &Id : Threads)
     for (const TracedAccess &Made : Tracer.trace(Id))
-      add(Made);
+      add(Traced.emplace_back(Made));
 
   // A thread that has stored a value itself reads it, whoever else stores it
   // too.

@@ -131,9 +131,9 @@ TEST(Elimination, NeverRulesOutTheLargestValue) {
     const z3::expr Guard = Facts.back();
     Facts.pop_back();
     const auto CanReach = [&](int64_t Value) {
-      int64_t Steps = 0;
-      const z3::expr Goal = Guard && Index.Term >= Context.int_val(Value);
-      return !pruneGoal(Facts, Goal, Steps).is_false();
+      z3::expr Goal = Guard && Index.Term >= Context.int_val(Value);
+      pruneGoals(Facts, {&Goal, 1});
+      return !Goal.is_false();
     };
     EXPECT_TRUE(CanReach(*Most)) << Seed;
     ++Tried;
