@@ -14,6 +14,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* NOLINTBEGIN(readability-identifier-naming,modernize-*): this is C. */
+
 /* What the runtime exports as __kernproof_pool. */
 struct kernproof_pool_calls {
   void (*Declare)(const void *Part, size_t Bytes, const char *File,
@@ -48,5 +50,7 @@ static inline const struct kernproof_pool_calls *kernproof_pool(void) {
 #define kernproof_pool_free(Part)                                              \
   (kernproof_pool() ? kernproof_pool()->Retract(Part, __FILE__, __LINE__)      \
                     : (void)0)
+
+/* NOLINTEND(readability-identifier-naming,modernize-*) */
 
 #endif /* KERNPROOF_POOL_H */

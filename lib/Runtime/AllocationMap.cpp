@@ -103,7 +103,7 @@ void AllocationMap::publish(Record &R) {
     return;
   Table->add(R);
   if (R.Freed)
-    return Table->markFreed(R, nullptr);
+    return;
   Published.emplace(R.Start, R.DriverId);
   Unexplored.insert(R.Start);
 }
@@ -411,7 +411,6 @@ const AllocationTable *AllocationMap::table(Device &Where) {
   if (Probe.mayHaveMissedOne(Where, Published.size()))
     confirmPublished();
   publishNeighbours();
-  Table->parts().update();
   return Table->update(Where);
 }
 

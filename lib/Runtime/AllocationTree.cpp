@@ -188,6 +188,17 @@ void AllocationTree::erase(EntryId Id) {
   claim(entry(Id), 0);
 }
 
+void AllocationTree::clear(EntryId Id) {
+  std::fill_n(&Words[Id], EntryWords, 0);
+  changed({Id, Id + EntryWords});
+  Cleared.push_back(Id);
+}
+
+void AllocationTree::reuseCleared() {
+  FreeEntries.insert(FreeEntries.end(), Cleared.begin(), Cleared.end());
+  Cleared.clear();
+}
+
 std::vector<AllocationTree::Range>
 AllocationTree::changesSince(uint64_t Version) const {
   if (Version < Forgotten)

@@ -3,7 +3,6 @@
 #include "kernproof/Runtime/PublishedTable.h"
 
 #include <algorithm>
-#include <utility>
 
 using namespace kernproof;
 
@@ -11,32 +10,43 @@ using namespace kernproof;
 static constexpr size_t FirstWords = 1 << 20;
 
 void PublishedTable::add(const Allocation &A) {
-  if (A.Start % AllocationTable::Granule != 0)
-    return;
-  auto Overlaps = [&](const Retiring &Old) {
-    return Old.Memory.holds(A.Start) || A.holds(Old.Memory.Start);
-  };
+  if (A.Start % AllocationTable::Granule == 0)
+    Withheld.emplace(A.Serial, A);
+}
+
+bool PublishedTable::tryToList(const Allocation &A) {
+  if (std::ranges::any_of(Pending, [&](const Retiring &Old) {
+        return Old.Memory.holds(A.Start) || A.holds(Old.Memory.Start);
+      })) {
+    BySerial[A.Serial] = {0, !A.Freed};
+    return false;
+  }
   // A variable may be followed at once by one that the driver does not know.
   bool OwnsEnd = A.Owner && (A.Reserved > A.Size ||
                              A.Size % AllocationTable::Granule != 0);
-  if (std::ranges::any_of(Pending, Overlaps))
-    Withheld.emplace(A.Serial, A);
-  else
-    BySerial[A.Serial] = {Tree.insert(A.Start, A.Size, OwnsEnd),
-                          Tree.version()};
+  AllocationTree::EntryId Entry = Tree.insert(A.Start, A.Size, OwnsEnd);
+  if (A.Freed)
+    Tree.markFreed(Entry);
+  BySerial[A.Serial] = {Entry, !A.Freed};
+  return true;
 }
 
 void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
   Parts.remove(A.Start, A.end());
-  Withheld.erase(A.Serial);
   auto It = BySerial.find(A.Serial);
-  if (It == BySerial.end())
+  if (It == BySerial.end()) {
+    if (auto Unused = Withheld.find(A.Serial); Unused != Withheld.end())
+      Unused->second.Freed = true;
     return;
-  AllocationTree::EntryId Entry = It->second.Entry;
-  if (!Stream || It->second.Since > Given) {
-    It->second.Since = UINT64_MAX;
-    return Tree.markFreed(Entry);
   }
+  Withheld.erase(A.Serial);
+  Listing &Listed = It->second;
+  Listed.MayBeInUse = Stream != nullptr;
+  AllocationTree::EntryId Entry = Listed.Entry;
+  if (!Entry)
+    return;
+  if (!Stream)
+    return Tree.markFreed(Entry);
   Tree.dropShortcuts(Entry);
   // The entry must be on the device before its mark is.
   if (Copies.contains(A.Owner))
@@ -44,6 +54,7 @@ void PublishedTable::markFreed(const Allocation &A, CUstream Stream) {
       driver().cuMemsetD8Async(addressOf(Table) + Entry * sizeof(uint32_t) +
                                    offsetof(TableEntry, Freed),
                                1, 1, Stream);
+  Listed.Freed = markPlace(Stream);
 }
 
 void PublishedTable::remove(const Allocation &A, CUstream Stream) {
@@ -52,31 +63,32 @@ void PublishedTable::remove(const Allocation &A, CUstream Stream) {
   auto Published = BySerial.extract(A.Serial);
   if (!Published)
     return;
-  auto [Entry, Since] = Published.mapped();
-  Tree.erase(Entry);
+  auto [Entry, MayBeInUse, Done] = Published.mapped();
+  if (Entry)
+    Tree.erase(Entry);
   finishRetiring();
-  if (CUevent Done = Stream && Since <= Given ? markPlace(Stream) : nullptr)
+  if (!Done && Stream && MayBeInUse)
+    Done = markPlace(Stream);
+  if (Done)
     Pending.push_back({A, Entry, Done});
-  else
-    Tree.recycle(Entry);
+  else if (Entry)
+    Tree.clear(Entry);
 }
 
 void PublishedTable::finishRetiring() {
   if (Pending.empty())
     return;
   RelaxedCapture Relaxed;
-  size_t Finished = std::erase_if(Pending, [&](const Retiring &Old) {
+  std::erase_if(Pending, [&](const Retiring &Old) {
     if (!Old.Memory.Owner || Old.Memory.Owner->isAlive()) {
       if (driver().cuEventQuery(Old.Done) == CUDA_ERROR_NOT_READY)
         return false;
       driver().cuEventDestroy(Old.Done);
     }
-    Tree.recycle(Old.Entry);
+    if (Old.Entry)
+      Tree.clear(Old.Entry);
     return true;
   });
-  if (Finished != 0)
-    for (const auto &[Serial, A] : std::exchange(Withheld, {}))
-      add(A);
 }
 
 bool PublishedTable::makeRoom(Device &Where, Copy &C) const {
@@ -97,7 +109,9 @@ bool PublishedTable::makeRoom(Device &Where, Copy &C) const {
 
 const AllocationTable *PublishedTable::update(Device &Where) {
   finishRetiring();
-  Given = Tree.version();
+  std::erase_if(Withheld,
+                [&](const auto &Each) { return tryToList(Each.second); });
+  Parts.update();
   Copy &C = Copies[&Where];
   if (!makeRoom(Where, C))
     return nullptr;
@@ -110,6 +124,7 @@ const AllocationTable *PublishedTable::update(Device &Where) {
     if (driver().cuStreamSynchronize(Where.ownStream()) != CUDA_SUCCESS)
       return nullptr;
     C.Version = Tree.version();
+    Tree.reuseCleared();
   }
   return pointerTo<AllocationTable>(C.Memory);
 }

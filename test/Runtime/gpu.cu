@@ -319,6 +319,35 @@ SCENARIO(up_to_the_limit) {
   count<<<1, 1>>>(bins, bins);
 }
 
+// The host runs far ahead, so addresses change hands under queued kernels.
+// CHECK-LABEL: == table_under_queued_kernels
+// CHECK-NOT: error:
+// CHECK: status 0
+__global__ void point(int **table, int *row, long long delay) {
+  for (long long start = clock64(); clock64() - start < delay;) {
+  }
+  *table = row;
+}
+SCENARIO(table_under_queued_kernels, "quarantine_size_mb=1") {
+  std::thread threads[4];
+  for (int t = 0; t < 4; ++t)
+    threads[t] = std::thread([t] {
+      ZEROED(int *, table, 1);
+      OK(cudaDeviceSynchronize());
+      cudaStream_t stream = newStream();
+      for (int i = 0; i < 3000; ++i) {
+        int *row, n = i % 7 == 0 ? 400000 - i % 64 : 1 + i * 31 % (40 << t);
+        OK(cudaMallocAsync(&row, n * sizeof(int), stream));
+        point<<<1, 1, 0, stream>>>(table, row, i % 100 == 0 ? 5'000'000 : 0);
+        viaTable<<<1, 1, 0, stream>>>(table, n - 1);
+        OK(cudaFreeAsync(row, stream));
+      }
+      OK(cudaStreamSynchronize(stream));
+    });
+  for (std::thread &each : threads)
+    each.join();
+}
+
 // CHECK-LABEL: == a_million_launches
 // CHECK-NEXT: no errors; {{.*}} 1000000 launches: 500000 proved, 500000 checked, 0 unchecked
 // CHECK-NEXT: status 0

@@ -30,7 +30,11 @@ public:
   void dropShortcuts(EntryId Id);
   /// Makes the allocation's addresses unknown. The entry stays taken.
   void erase(EntryId Id);
-  void recycle(EntryId Id) { FreeEntries.push_back(Id); }
+  /// Zeroes an entry that has been erased.
+  void clear(EntryId Id);
+  /// The device has those zeros, so the entries may be used again. Any earlier,
+  /// a running kernel could follow a new slot to the entry's old contents.
+  void reuseCleared();
 
   /// Gives a part of an allocation shortcuts, in place of the allocation's. A
   /// pointer to its start may also use \p Below bytes before it.
@@ -62,7 +66,7 @@ private:
   void setSeams(EntryId Id, bool Visible);
 
   std::vector<uint32_t> Words;
-  std::vector<EntryId> FreeEntries;
+  std::vector<EntryId> FreeEntries, Cleared;
   std::vector<Range> Changes;
   uint64_t Forgotten = 0; ///< How many changes came before those in Changes.
 };

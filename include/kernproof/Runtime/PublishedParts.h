@@ -30,10 +30,9 @@ public:
   /// Withdraws the parts that start in [Begin, End).
   void remove(uint64_t Begin, uint64_t End);
 
-  /// Before a launch with the table: shows the parts that are waiting, if it
-  /// may.
+  /// Shows the parts that are waiting, if it may.
   void update();
-  /// After it. \p Stream is null if the launch went into a graph.
+  /// After a launch with the table. \p Stream is null if it went into a graph.
   void launched(const Device &Where, CUstream Stream);
 
 private:

@@ -5,8 +5,10 @@
 // so it must be right for them as well. That holds for a new allocation, and
 // for cudaFree, which waits for them. cudaFreeAsync does not wait. Its mark is
 // therefore written in its stream, and whatever takes over the addresses is
-// withheld until the stream has come that far. Neither is needed for an entry
-// that no device has been given.
+// withheld until the stream has come that far.
+//
+// An allocation enters the tree only when a launch needs the table, so one that
+// comes and goes between such launches costs little.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +18,7 @@
 #include "kernproof/Runtime/Allocation.h"
 #include "kernproof/Runtime/PublishedParts.h"
 
+#include <map>
 #include <unordered_map>
 
 namespace kernproof {
@@ -41,10 +44,9 @@ private:
     uint64_t Version = 0;
   };
   struct Listing {
-    AllocationTree::EntryId Entry;
-    /// The tree's version with it. No kernel knows it as live unless that has
-    /// been given to a device.
-    uint64_t Since;
+    AllocationTree::EntryId Entry; ///< 0 if a launch had to go without it.
+    bool MayBeInUse;               ///< By a kernel that has been launched.
+    CUevent Freed = nullptr; ///< Follows its mark, if that is in a stream.
   };
   struct Retiring {
     Allocation Memory;
@@ -53,15 +55,16 @@ private:
   };
 
   void finishRetiring();
+  bool tryToList(const Allocation &A);
   bool makeRoom(Device &Where, Copy &C) const;
 
   AllocationTree Tree;
   PublishedParts Parts{Tree};
   std::unordered_map<uint64_t, Listing> BySerial;
-  uint64_t Given = 0; ///< The newest version that a device has.
   std::unordered_map<const Device *, Copy> Copies;
   std::vector<Retiring> Pending;
-  std::unordered_map<uint64_t, Allocation> Withheld;
+  /// Not yet in the tree, by Serial.
+  std::map<uint64_t, Allocation> Withheld;
 };
 
 } // namespace kernproof

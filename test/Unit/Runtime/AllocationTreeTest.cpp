@@ -38,7 +38,7 @@ TEST(AllocationTree, AgreesWithAnOrderedMap) {
            {AllocationTable::Fine, AllocationTable::Coarse})
         for (uint64_t Address : {It->first, EndOf(It) - 1})
           ASSERT_NE(Tree.shortcut(Array, Address).Start, It->first);
-      Tree.recycle(It->second);
+      Tree.clear(It->second);
       It = Live.erase(It);
     }
     Live[Start] = Tree.insert(Start, Size, /*OwnsEnd=*/true);
@@ -52,8 +52,20 @@ TEST(AllocationTree, AgreesWithAnOrderedMap) {
     for (auto [Begin, End] : Tree.changesSince(Version))
       std::copy_n(&Tree.words()[Begin], End - Begin, &Copy[Begin]);
     Version = Tree.version();
+    Tree.reuseCleared();
     ASSERT_TRUE(std::ranges::equal(Copy, Tree.words()));
   }
+}
+
+TEST(AllocationTree, AnEntryIsZeroOnTheDeviceBeforeItsReuse) {
+  AllocationTree Tree;
+  auto First = Tree.insert(Base, 100, /*OwnsEnd=*/true);
+  Tree.erase(First);
+  Tree.clear(First);
+  EXPECT_EQ(Tree.entry(First).Start, 0U);
+  EXPECT_NE(Tree.insert(Base, 200, /*OwnsEnd=*/true), First);
+  Tree.reuseCleared();
+  EXPECT_EQ(Tree.insert(Base + MiB, 200, /*OwnsEnd=*/true), First);
 }
 
 TEST(AllocationTree, NeighboursShareASeamWhileTheyLive) {

@@ -29,6 +29,12 @@ __global__ void overheadMatmul(const float *a, const float *b, float *c, int m,
     c[row * n + col] = sum;
 }
 
+__global__ void overheadGather(const float *a, const int *keys, float *c) {
+  c[threadIdx.x] = a[keys[threadIdx.x]];
+}
+
+__global__ void overheadRows(float *const *rows) { rows[0][threadIdx.x] = 1; }
+
 // Microseconds for one call of launch(i), where i never repeats. A batch fits
 // the driver's queue, so the host does not wait for the GPU.
 template <typename Launch> static double hostTime(Launch launch) {
@@ -88,15 +94,35 @@ void measureOverheads() {
     for (float *buffer : buffers)
       check(cudaFree(buffer));
 
+  check(cudaDeviceSynchronize());
+  bytesInUse(); // A checker lets go of the buffers that it holds back.
+  void *scratch;
+  double churn = hostTime([&](int) {
+    check(cudaMalloc(&scratch, 200000));
+    check(cudaFree(scratch));
+  });
+  double asyncChurn = hostTime([&](int) {
+    check(cudaMallocAsync(&scratch, 200000, 0));
+    check(cudaFreeAsync(scratch, 0));
+  });
+  DeviceArray<int> keys(256);
+  DeviceArray<float *> rows(std::vector<float *>{a});
+  double gather = hostTime([&](int) { overheadGather<<<1, 256>>>(a, keys, c); });
+  double loaded = hostTime([&](int) { overheadRows<<<1, 256>>>(rows); });
+
   printf(R"({"item": "overheads", "figures": {)"
          R"("launch, fixed arguments, µs": %.2f, )"
          R"("launch, changing arguments, µs": %.2f, )"
          R"("launch, tiled GEMM of changing shape, µs": %.2f, )"
          R"("launch, 100,000 live allocations, µs": %.2f, )"
+         R"("launch, indices from memory, µs": %.2f, )"
+         R"("launch, pointers from memory, µs": %.2f, )"
+         R"("cudaMalloc and cudaFree of 200 kB, µs": %.2f, )"
+         R"("the same in a stream, µs": %.2f, )"
          R"("device memory after the first launches, MiB": %.1f, )"
          R"("device memory for a 1 KiB allocation, bytes": %.0f, )"
          R"("device memory for a 2 MiB allocation, bytes": %.0f}})"
          "\n",
-         fixed, changing, tiled, crowded, atStart / (1 << 20), perSmall,
-         perLarge);
+         fixed, changing, tiled, crowded, gather, loaded, churn, asyncChurn,
+         atStart / (1 << 20), perSmall, perLarge);
 }
