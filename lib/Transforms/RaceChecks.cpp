@@ -367,6 +367,29 @@ static AccessId findUpdatedLoad(const Summary &S, const IRTies &Ties,
   return NoId;
 }
 
+/// A warp may come out of the device library's loops in pieces. On an H100, the
+/// barrier of cooperative groups has then let the block go on without some of
+/// them. That of __syncthreads does not, so it is used where all threads are
+/// known to come to the same one.
+static void alignBarriers(KernelVariant &Variant) {
+  const Summary &S = Variant.summary();
+  const std::vector<uint32_t> Divergent = findDivergentSyncs(S);
+  if (isToolkitKernel(S) || any_of(Divergent, [&](uint32_t Index) {
+        return S.Syncs[Index].Kind == SyncKind::BlockBarrier;
+      }))
+    return;
+  for (Instruction *I : Variant.Ties.Syncs) {
+    auto *Barrier = dyn_cast<IntrinsicInst>(I);
+    if (!Barrier ||
+        Barrier->getIntrinsicID() != Intrinsic::nvvm_barrier_cta_sync_all)
+      continue;
+    IRBuilder<> B(Barrier);
+    B.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, B.getInt32(UINT32_MAX));
+    Barrier->setCalledFunction(Intrinsic::getOrInsertDeclaration(
+        I->getModule(), Intrinsic::nvvm_barrier_cta_sync_aligned_all));
+  }
+}
+
 void RaceInstrumenter::run() {
   // A bit for each Touch that is made, in global and in shared memory.
   uint32_t Made[2] = {};
@@ -436,4 +459,5 @@ bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {
 void kernproof::insertRaceChecks(KernelVariant &Variant,
                                  const SmallPtrSetImpl<Instruction *> &Used) {
   RaceInstrumenter(Variant, Used).run();
+  alignBarriers(Variant);
 }
