@@ -15,6 +15,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -105,6 +106,29 @@ static void keepArraysInRegisters(LoopInfo &LI, ScalarEvolution &SE) {
   }
 }
 
+/// LLVM unrolls a short loop so that its loads are issued together, but with
+/// checks it would no longer look short.
+static void keepUnrolling(ArrayRef<PlannedCheck> Checks, LoopInfo &LI,
+                          ScalarEvolution &SE) {
+  constexpr size_t MaxSize = 75, MaxCount = 4;
+  for (const PlannedCheck &Check : Checks) {
+    llvm::Loop *L = LI.getLoopFor(Check.first().Inst->getParent());
+    if (!L || !L->isInnermost() ||
+        hasUnrollTransformation(L) != TM_Unspecified ||
+        SE.getSmallConstantTripCount(L) ||
+        !SE.hasLoopInvariantBackedgeTakenCount(L))
+      continue;
+    size_t Size = 0;
+    for (BasicBlock *BB : L->blocks())
+      for (Instruction &I : *BB)
+        Size += isa<CallBase>(I) && !isa<IntrinsicInst>(I)
+                    ? MaxSize
+                    : !isa<PHINode, CastInst, BranchInst>(I);
+    if (size_t Count = std::min(bit_floor(MaxSize / Size), MaxCount); Count > 1)
+      addStringMetadataToLoop(L, "llvm.loop.unroll.count", Count);
+  }
+}
+
 /// Moves the loads of \p Check together, as far as no write lies between them.
 static void gatherLoads(const PlannedCheck &Check) {
   Instruction *Last = nullptr;
@@ -154,7 +178,9 @@ static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
     I->moveBefore(Then->getIterator());
     if (I->use_empty())
       continue;
-    PHINode *Result = PHINode::Create(I->getType(), 2, "", Tail->begin());
+    // Their order decides which product of a sum is fused, and so the rounding.
+    PHINode *Result =
+        PHINode::Create(I->getType(), 2, "", Tail->getFirstNonPHIIt());
     I->replaceAllUsesWith(Result);
     Result->addIncoming(I, Then->getParent());
     IRBuilder<> B(Head->getTerminator());
@@ -262,6 +288,8 @@ void kernproof::insertBoundsChecks(KernelVariant &Variant,
         Conditions.push_back(BB.getTerminator());
   InstructionSet Wrapping = letWrap(Checks, Conditions);
 
+  if (MayMove)
+    keepUnrolling(Checks, LI, FAM.getResult<ScalarEvolutionAnalysis>(F));
   SmallVector<llvm::Loop *> Endless;
   for (llvm::Loop *L : LI.getLoopsInPreorder())
     if (!Fast.contains(L) &&
