@@ -26,7 +26,7 @@ static bool hasBit(uint64_t Bits, uint32_t Index) {
 __kernproof_meet_block(FaultLog *Log, uint32_t LaunchId, uint32_t Class,
                        uint32_t ClassBits, uint32_t Aligned, uint64_t Skipped) {
   const bool Exiting = Class == ~0U;
-  __nvvm_bar_warp_sync(AllLanes); // See alignBarriers().
+  __nvvm_bar_warp_sync(AllLanes); // As in alignBarriers() of RaceChecks.cpp.
   const uint32_t Waiting = countAtBarrier(0, !Exiting);
   if (!Waiting)
     return 0;

@@ -235,6 +235,11 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                                CellFormat &Format) {
   if (hasSync(L.S, SyncKind::Other))
     return "it synchronises in a way that Kernproof does not follow";
+  if (std::ranges::any_of(L.S.Variants, [](const Variant &V) {
+        return V.Symbol.starts_with(std::string("__kernproof_") +
+                                    RacelessVariant);
+      }))
+    return "its parameters leave no room for those of the checks";
   if (!L.Stream)
     return "its graph node was not captured from a stream";
   const std::optional<CellFormat> Chosen =

@@ -264,7 +264,7 @@ void KernelInstrumenter::addToolVariants() {
   } else if (HasLight) {
     Function &F = build(VariantKind::Tracked);
     keepLoopsRolled(F);
-    addForLargestBlock(VariantKind::Tracked, "tracked", F);
+    addForLargestBlock(VariantKind::Tracked, RacelessVariant, F);
   }
   if (S.Checks & CheckProfile)
     addForEveryBlockSize(VariantKind::Profiled, "profiled",

@@ -1,8 +1,8 @@
 //===- RaceChecks.cpp - Takes accesses through shadow cells ---------------===//
 
-#include "kernproof/Analysis/Synchronization.h"
+#include "OrderingRoles.h"
+
 #include "kernproof/Model/Convergence.h"
-#include "kernproof/Model/Dependence.h"
 #include "kernproof/Model/TrackingABI.h"
 #include "kernproof/Transforms/Tracking.h"
 
@@ -11,7 +11,6 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -25,9 +24,8 @@ namespace {
 
 class RaceInstrumenter {
 public:
-  RaceInstrumenter(KernelVariant &Variant,
-                   const SmallPtrSetImpl<Instruction *> &Used)
-      : Variant(Variant), S(Variant.summary()), Used(Used),
+  RaceInstrumenter(KernelVariant &Variant, const OrderingRoles &Roles)
+      : Variant(Variant), S(Variant.summary()), Roles(Roles),
         B(Variant.function().getContext()) {}
 
   void run();
@@ -41,28 +39,20 @@ private:
   }
   void begin(bool HasSharedCells);
   void track(AccessId Id, bool IsUpdate);
-  bool takesLock(AccessId Id) const;
-  bool acquires(AccessId Id) const;
-  bool mayUnlock(AccessId Id) const;
-  bool maySignal(AccessId Id) const;
-  bool locksOnlyExclude() const;
   void order(AccessId Id);
   void meetWarp(Value *Mask);
-  void synchronize(const Sync &Op, Instruction &I, bool EndsPhase);
+  void synchronize(const Sync &Op, Instruction &I);
 
   KernelVariant &Variant;
   const Summary &S;
-  const SmallPtrSetImpl<Instruction *> &Used;
+  const OrderingRoles &Roles;
   IRBuilder<> B;
   Value *Thread = nullptr;
   /// For each Loaded buffer, where its pointer was last found.
   DenseMap<BufferId, Value *> Guesses;
-  SmallDenseSet<BufferId> Watched; ///< Those that threads acquire from.
   /// Inlined checks would take minutes to compile.
   bool IsLarge = false;
-  bool WarpsStayInStep = false, LocksOnlyExclude = false;
-  /// The kernel has grid barriers, and no other fence.
-  bool CountsGridBarriers = false;
+  bool WarpsStayInStep = false;
 };
 
 } // namespace
@@ -152,120 +142,28 @@ void RaceInstrumenter::track(AccessId Id, bool IsUpdate) {
   call(IsShared ? "_shared" : "_global", Arguments);
 }
 
-bool RaceInstrumenter::takesLock(AccessId Id) const {
-  using namespace PatternMatch;
-  const Access &A = S.Accesses[Id];
-  const Instruction &I = *Variant.Ties.Operands[Id].Inst;
-  const std::optional<CompareAndSwap> Swap = getCompareAndSwap(I);
-  return S.Releases && Swap && A.Buffer != NoId && isSpunOn(S, A, I) &&
-         !getMemoryOrder(I).Acquires && match(Swap->Expected, m_Zero()) &&
-         !match(Swap->New, m_Zero());
-}
-
-bool RaceInstrumenter::acquires(AccessId Id) const {
-  const Instruction &I = *Variant.Ties.Operands[Id].Inst;
-  const MemoryOrder Order = getMemoryOrder(I);
-  return Used.contains(&I) && !CountsGridBarriers &&
-         (Order.Atomic ||
-          (Order.Uncached && S.Accesses[Id].Role == Sharing::Flag));
-}
-
-bool RaceInstrumenter::mayUnlock(AccessId Id) const {
-  const Access &A = S.Accesses[Id];
-  const MemoryOrder Order = getMemoryOrder(*Variant.Ties.Operands[Id].Inst);
-  return S.Releases && A.Buffer != NoId && A.Kind != Operation::Load &&
-         (Order.Atomic || Order.Uncached) && !takesLock(Id);
-}
-
-/// Whether a thread that acquires may read what the access stores.
-bool RaceInstrumenter::maySignal(AccessId Id) const {
-  const Access &A = S.Accesses[Id];
-  const MemoryOrder Order = getMemoryOrder(*Variant.Ties.Operands[Id].Inst);
-  if (!S.Releases || A.Buffer == NoId || A.Kind == Operation::Load ||
-      S.Buffers[A.Buffer].Memory == Space::Local)
-    return false;
-  return Order.Atomic || Order.Uncached || any_of(Watched, [&](BufferId Other) {
-           const Buffer &Own = S.Buffers[A.Buffer], &Read = S.Buffers[Other];
-           return Other == A.Buffer ||
-                  (Own.Memory == Read.Memory &&
-                   is_contained({Own.Kind, Read.Kind}, BufferKind::Loaded));
-         });
-}
-
-/// Whether the kernel makes the same accesses in whichever order its threads
-/// get their locks. A lock then orders only those that are made under it: any
-/// other pair races in one of the orders.
-bool RaceInstrumenter::locksOnlyExclude() const {
-  if (any_of(S.Syncs, [](auto &Op) { return Op.Kind != SyncKind::Fence; }))
-    return false;
-  SmallVector<AccessId> Locks, Others;
-  SmallDenseSet<BufferId> Changed;
-  for (auto [Id, A] : enumerate(S.Accesses)) {
-    if (A.Kind == Operation::Reference)
-      continue;
-    if (A.Buffer == NoId || S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
-      return false;
-    (takesLock(Id) ? Locks : Others).push_back(Id);
-    if (A.Kind != Operation::Load)
-      Changed.insert(A.Buffer);
-  }
-  const auto IsSettled = [&](uint32_t Unknown) {
-    if (const AccessId From = S.Unknowns[Unknown].From;
-        From != NoId && !Changed.contains(S.Accesses[From].Buffer))
-      return true;
-    Value *V = Variant.Ties.Unknowns[Unknown];
-    if (auto *Part = dyn_cast_or_null<ExtractValueInst>(V))
-      V = Part->getAggregateOperand();
-    // A checked access reaches its users through a phi.
-    if (auto *Checked = dyn_cast_or_null<PHINode>(V))
-      V = Checked->getIncomingValue(0);
-    return any_of(Locks, [&](AccessId Id) {
-      return Variant.Ties.Operands[Id].Inst == V;
-    });
-  };
-  // A thread that opens a lock which it has not taken sends a signal.
-  const auto OpensOthers = [&](const Access &A) {
-    bool IsLock = false, IsOwn = false;
-    for (AccessId Id : Locks) {
-      const Access &Lock = S.Accesses[Id];
-      IsLock |= Lock.Buffer == A.Buffer;
-      IsOwn |= Lock.Buffer == A.Buffer && Lock.Offset == A.Offset &&
-               Lock.Order < A.Order &&
-               implies(guardOf(S, A), conjunctsOf(S, S.Loops[Lock.Loop].Guard,
-                                                  S.Loops[Lock.Loop].Parent));
-    }
-    return A.Kind != Operation::Load && IsLock && !IsOwn;
-  };
-  return all_of(Others, [&](AccessId Id) {
-    const Access &A = S.Accesses[Id];
-    return !acquires(Id) && !OpensOthers(A) &&
-           all_of(Dependence(S, A).Unknowns, IsSettled);
-  });
-}
-
 /// What an atomic or a flag does to the order of other accesses.
 void RaceInstrumenter::order(AccessId Id) {
   Instruction &I = *Variant.Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
   B.SetInsertPoint(&I);
-  if (Order.Releases && CountsGridBarriers)
+  if (Order.Releases && Roles.CountsGridBarriers)
     call("_grid");
   else if (Order.Releases)
     call("_fence", B.getInt32(static_cast<uint32_t>(Order.Scope)));
-  if (maySignal(Id))
+  if (Roles.maySignal(Id))
     call("_signal");
 
   B.SetInsertPoint(I.getNextNode());
-  const bool Acquires = acquires(Id);
-  if (takesLock(Id)) {
+  if (Roles.takesLock(Id)) {
     Value *Old = isa<AtomicCmpXchgInst>(I) ? B.CreateExtractValue(&I, 0) : &I;
     call("_lock", {getTrackedAddress(Variant, B, Id),
                    B.CreateZExt(B.CreateIsNull(Old), B.getInt32Ty()),
-                   B.getInt32(LocksOnlyExclude)});
-  } else if (mayUnlock(Id)) {
+                   B.getInt32(Roles.LocksOnlyExclude)});
+  } else if (Roles.mayUnlock(Id)) {
     call("_unlock", getTrackedAddress(Variant, B, Id));
   }
-  if (Acquires)
+  if (Roles.acquires(Id))
     call("_acquire");
   if (Variant.Ties.Operands[Id].Memory.Collective)
     meetWarp(B.getInt32(UINT32_MAX));
@@ -278,10 +176,9 @@ void RaceInstrumenter::meetWarp(Value *Mask) {
     call("_lanes", B.CreateZExtOrTrunc(Mask, B.getInt32Ty()));
 }
 
-void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I,
-                                   bool EndsPhase) {
+void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I) {
   B.SetInsertPoint(I.getNextNode());
-  if (EndsPhase)
+  if (Roles.endsPhase(Op))
     call("_phase");
   if (Op.Kind == SyncKind::BlockBarrier)
     call("_barrier");
@@ -298,19 +195,12 @@ void RaceInstrumenter::begin(bool HasSharedCells) {
   Thread = B.CreateAlloca(
       ArrayType::get(B.getInt64Ty(), sizeof(TrackedThread) / sizeof(uint64_t)),
       nullptr, "tracked");
-  Level Releases = Level::Thread;
-  for (Instruction &I : instructions(F)) {
-    const MemoryOrder Order = getMemoryOrder(I);
-    const std::optional<SyncCall> Op = getSync(I);
-    if (Order.Releases || (Op && Op->Kind == SyncKind::Fence))
-      Releases = std::max(Releases, Order.Scope);
-  }
   B.SetInsertPoint(&Entry, Entry.getTerminator()->getIterator());
   call("_begin",
        {B.CreateSelect(isAskedFor(Variant, B, AnyRacy), Variant.tool(),
                        Constant::getNullValue(B.getPtrTy())),
         Variant.toolParameter(offsetof(RaceParameters, Format), B.getInt64Ty()),
-        Variant.launchId(), B.getInt32(static_cast<uint32_t>(Releases))});
+        Variant.launchId(), B.getInt32(static_cast<uint32_t>(Roles.Releases))});
   if (!HasSharedCells)
     return;
 
@@ -401,28 +291,6 @@ void RaceInstrumenter::run() {
       KindsBeside(A) |= 1U << static_cast<unsigned>(Kind);
   WarpsStayInStep = !S.Releases && warpsMeetWhole(S);
 
-  CountsGridBarriers =
-      S.Releases && !hasSync(S, SyncKind::Fence) &&
-      all_of(Variant.Ties.Operands, [](const AccessOperand &Operand) {
-        return !Operand.Inst || !getMemoryOrder(*Operand.Inst).Releases ||
-               isGridBarrier(Operand);
-      });
-
-  LocksOnlyExclude = S.Releases && locksOnlyExclude();
-  // One thread waits for the grid, and its block for that thread.
-  SmallPtrSet<const Sync *, 8> PhaseEnds;
-  for (auto [Id, A] : enumerate(S.Accesses)) {
-    if (!Variant.Ties.Operands[Id].Pointer)
-      continue;
-    if (acquires(Id))
-      Watched.insert(A.Buffer);
-    const auto Next =
-        std::ranges::upper_bound(S.Syncs, A.Order, {}, &Sync::Order);
-    if (A.Kind == Operation::Load && isGridBarrier(Variant.Ties.Operands[Id]) &&
-        Next != S.Syncs.end() && Next->Kind == SyncKind::BlockBarrier)
-      PhaseEnds.insert(&*Next);
-  }
-
   // For each access to track, whether it is an update.
   std::map<AccessId, bool> Tracked;
   for (auto [Id, A] : enumerate(S.Accesses)) {
@@ -444,7 +312,7 @@ void RaceInstrumenter::run() {
     if (Operand.Inst && Ordered.insert(Operand.Inst).second)
       order(Id);
   for (auto [Op, I] : zip(S.Syncs, Variant.Ties.Syncs))
-    synchronize(Op, *I, PhaseEnds.contains(&Op));
+    synchronize(Op, *I);
 }
 
 bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {
@@ -457,7 +325,7 @@ bool kernproof::canTrackRaces(const Function &Kernel, const Summary &S) {
 }
 
 void kernproof::insertRaceChecks(KernelVariant &Variant,
-                                 const SmallPtrSetImpl<Instruction *> &Used) {
-  RaceInstrumenter(Variant, Used).run();
+                                 const OrderingRoles &Roles) {
+  RaceInstrumenter(Variant, Roles).run();
   alignBarriers(Variant);
 }

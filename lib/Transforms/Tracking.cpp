@@ -1,6 +1,7 @@
 //===- Tracking.cpp - What the checks of a Tracked variant share ----------===//
 
 #include "kernproof/Transforms/Tracking.h"
+#include "OrderingRoles.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -11,10 +12,7 @@ using namespace llvm;
 using namespace kernproof;
 
 void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
-  SmallPtrSet<Instruction *, 32> Used;
-  for (const AccessOperand &Operand : Variant.Ties.Operands)
-    if (Operand.Inst && !Operand.Inst->use_empty())
-      Used.insert(Operand.Inst);
+  const OrderingRoles Roles(Variant.summary(), Variant.Ties);
   // The first reads the control flow, which the others change.
   const uint8_t Checks = Variant.summary().Checks;
   if (Checks & CheckRace)
@@ -22,7 +20,7 @@ void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
   if (Checks & CheckInit)
     insertPoisonChecks(Variant);
   if (WithRaces)
-    insertRaceChecks(Variant, Used);
+    insertRaceChecks(Variant, Roles);
 }
 
 Value *kernproof::isAskedFor(KernelVariant &Variant, IRBuilderBase &B,

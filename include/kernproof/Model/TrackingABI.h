@@ -34,6 +34,8 @@ constexpr uint64_t suspectBit(uint32_t Buffer) {
 /// In the name of a Tracked variant that checks no races, and no more bounds
 /// than a residual one. A launch that needs no more runs it.
 inline constexpr char LightVariant[] = "tracked_light";
+/// In the name of one that checks all bounds, of a kernel without race checks.
+inline constexpr char RacelessVariant[] = "tracked_raceless";
 
 /// The cells for the addresses [Begin, Begin + Bytes). For shared memory, the
 /// addresses are offsets, and Cells is an offset in the block's own cells.

@@ -27,15 +27,15 @@
 
 namespace kernproof {
 
+class OrderingRoles;
+
 /// Adds the checks that the summary names, but for races only \p WithRaces.
 void insertTracking(KernelVariant &Variant, bool WithRaces);
 
 /// Whether \p Kernel, whose summary is \p S, can have a variant WithRaces.
 bool canTrackRaces(const llvm::Function &Kernel, const Summary &S);
 
-/// The program uses the results of the accesses in \p Used.
-void insertRaceChecks(KernelVariant &Variant,
-                      const llvm::SmallPtrSetImpl<llvm::Instruction *> &Used);
+void insertRaceChecks(KernelVariant &Variant, const OrderingRoles &Roles);
 void insertPoisonChecks(KernelVariant &Variant);
 void insertConvergenceChecks(KernelVariant &Variant);
 
