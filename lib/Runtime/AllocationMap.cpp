@@ -78,7 +78,7 @@ AllocationMap &kernproof::allocations() {
 
 AllocationMap::Record &AllocationMap::insert(Allocation &A, CUstream Stream) {
   eraseOverlaps(Blocks, A.Start, A.Start + A.Reserved, [&](Record &Old) {
-    lose(Old, Stream);
+    lose(Old);
     GraphBlocks -= Old.Kind == AllocationKind::Graph;
     ByStart.set(Old.Start, nullptr);
   });
@@ -90,18 +90,18 @@ AllocationMap::Record &AllocationMap::insert(Allocation &A, CUstream Stream) {
   if (!A.Owner)
     ++UnseenChanges;
   if (Table)
-    publish(New);
+    publish(New, Stream);
   return New;
 }
 
-void AllocationMap::publish(Record &R) {
+void AllocationMap::publish(Record &R, CUstream Stream) {
   // A pool's memory changes hands in stream order, which the table could not
   // follow for unpatched code.
   if (!isOwn(R) &&
       (R.Kind != AllocationKind::Foreign ||
        pointerAttribute(R.Start, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE) != 0))
     return;
-  Table->add(R);
+  Table->add(R, Stream);
   if (R.Freed)
     return;
   Published.emplace(R.Start, R.DriverId);
@@ -115,13 +115,15 @@ void AllocationMap::setFreed(Record &R) {
   ++Frees;
 }
 
-void AllocationMap::lose(Record &R, CUstream Stream) {
+void AllocationMap::lose(Record &R) {
   if (!R.Freed && R.Kind != AllocationKind::Graph)
     ++UnseenChanges;
   SawUnseenFree |= !R.Freed && isOwn(R);
   if (!R.Freed && R.Trusted)
     TrustBroken = true;
-  release(R, Stream);
+  if (Table && !R.Freed && R.Kind == AllocationKind::Async)
+    Table->removeUnordered(R);
+  release(R, nullptr);
 }
 
 void AllocationMap::release(Record &R, CUstream Stream) {

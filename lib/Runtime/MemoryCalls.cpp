@@ -136,6 +136,12 @@ public:
       checkStreamOrder(Call, *Found, Stream);
     if (mayHold() && waitAsFreeWould())
       return retire(/*Held=*/true);
+    // Its kernels may be queued, and once the pool has it, another thread could
+    // find it gone without knowing the stream.
+    if (Stream && Found->Kind == Kind::Async) {
+      cudaError_t Status = retire(/*Held=*/false);
+      return Status == cudaSuccess ? checked(forward(Address)) : Status;
+    }
 
     cudaError_t Status = checked(forward(Address));
     if (Status == cudaSuccess || Status == cudaErrorCudartUnloading)

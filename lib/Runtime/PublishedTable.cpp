@@ -9,15 +9,17 @@ using namespace kernproof;
 /// Room for about 30,000 small allocations.
 static constexpr size_t FirstWords = 1 << 20;
 
-void PublishedTable::add(const Allocation &A) {
+void PublishedTable::add(const Allocation &A, CUstream Stream) {
+  for (Retiring &Old : Pending)
+    if (!Old.Done && Old.overlaps(A) && A.Owner)
+      Old.Done = markPlace(Stream ? Stream : A.Owner->ownStream());
   if (A.Start % AllocationTable::Granule == 0)
     Withheld.emplace(A.Serial, A);
 }
 
 bool PublishedTable::tryToList(const Allocation &A) {
-  if (std::ranges::any_of(Pending, [&](const Retiring &Old) {
-        return Old.Memory.holds(A.Start) || A.holds(Old.Memory.Start);
-      })) {
+  if (std::ranges::any_of(
+          Pending, [&](const Retiring &Old) { return Old.overlaps(A); })) {
     BySerial[A.Serial] = {0, !A.Freed};
     return false;
   }
@@ -75,13 +77,19 @@ void PublishedTable::remove(const Allocation &A, CUstream Stream) {
     Tree.clear(Entry);
 }
 
+void PublishedTable::removeUnordered(const Allocation &A) {
+  if (BySerial.contains(A.Serial))
+    Pending.push_back({A});
+  remove(A, nullptr);
+}
+
 void PublishedTable::finishRetiring() {
   if (Pending.empty())
     return;
   RelaxedCapture Relaxed;
   std::erase_if(Pending, [&](const Retiring &Old) {
     if (!Old.Memory.Owner || Old.Memory.Owner->isAlive()) {
-      if (driver().cuEventQuery(Old.Done) == CUDA_ERROR_NOT_READY)
+      if (!Old.Done || driver().cuEventQuery(Old.Done) == CUDA_ERROR_NOT_READY)
         return false;
       driver().cuEventDestroy(Old.Done);
     }

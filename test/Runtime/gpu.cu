@@ -340,7 +340,8 @@ SCENARIO(table_under_queued_kernels, "quarantine_size_mb=1") {
         OK(cudaMallocAsync(&row, n * sizeof(int), stream));
         point<<<1, 1, 0, stream>>>(table, row, i % 100 == 0 ? 5'000'000 : 0);
         viaTable<<<1, 1, 0, stream>>>(table, n - 1);
-        OK(cudaFreeAsync(row, stream));
+        OK(i % 11 ? cudaFreeAsync(row, stream)
+                  : UNPATCHED(cudaFreeAsync, void *, void *)(row, stream));
       }
       OK(cudaStreamSynchronize(stream));
     });

@@ -102,9 +102,9 @@ private:
   void setFreed(Record &R);
   void release(Record &R, CUstream Stream);
   /// The driver no longer has \p R.
-  void lose(Record &R, CUstream Stream = nullptr);
+  void lose(Record &R);
   /// Puts \p R in the table, if kernels may rely on it.
-  void publish(Record &R);
+  void publish(Record &R, CUstream Stream = nullptr);
   void erasePooled(uint64_t Begin, uint64_t End);
   void confirmPublished();
   void publishNeighbours();

@@ -26,11 +26,14 @@ namespace kernproof {
 /// One thread may use it at a time. A Stream is null if the call has waited.
 class PublishedTable {
 public:
-  void add(const Allocation &A);
+  void add(const Allocation &A, CUstream Stream);
   /// \p A is in quarantine.
   void markFreed(const Allocation &A, CUstream Stream);
   /// The addresses of \p A may be handed out again.
   void remove(const Allocation &A, CUstream Stream);
+
+  /// The same, after a cudaFreeAsync in an unknown stream.
+  void removeUnordered(const Allocation &A);
 
   PublishedParts &parts() { return Parts; }
 
@@ -51,7 +54,13 @@ private:
   struct Retiring {
     Allocation Memory;
     AllocationTree::EntryId Entry;
+    /// If null, the next allocation there will tell: the pool orders its stream
+    /// after the free.
     CUevent Done;
+
+    bool overlaps(const Allocation &A) const {
+      return Memory.holds(A.Start) || A.holds(Memory.Start);
+    }
   };
 
   void finishRetiring();
