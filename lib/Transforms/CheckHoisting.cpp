@@ -38,16 +38,18 @@ static bool mayDiverge(Instruction &I) {
 
 namespace {
 
-/// for (Counter = First; Counter < Bound; Counter += Step)
+/// for (Counter = First; Counter Test Bound; Counter += Step), where Counter
+/// may be extended for the test.
 struct CountedLoop {
   llvm::Loop *L;
   PHINode *Counter;
   Value *First, *Step, *Bound;
-  bool Inclusive;
+  CmpInst::Predicate Test;
 
   static std::optional<CountedLoop> match(llvm::Loop &L);
   /// The trailing zeros of what \p V changes by, if it is linear in Counter.
   std::optional<unsigned> getStrideZeros(Value *V, unsigned Depth = 0) const;
+  bool descends() const { return ICmpInst::isGT(Test) || ICmpInst::isGE(Test); }
   bool canHoist(const PlannedCheck &Check, DominatorTree &DT) const;
 };
 
@@ -81,15 +83,27 @@ std::optional<CountedLoop> CountedLoop::match(llvm::Loop &L) {
       !PatternMatch::match(
           L.getHeader()->getTerminator(),
           m_Br(m_ICmp(Test, m_Value(Left), m_Value(Bound)), Body, Exit)) ||
-      L.contains(Exit) || !L.isLoopInvariant(Bound) ||
-      !(ICmpInst::isLT(Test) || ICmpInst::isLE(Test)))
+      L.contains(Exit))
     return std::nullopt;
+  if (!L.isLoopInvariant(Bound)) {
+    std::swap(Left, Bound);
+    Test = ICmpInst::getSwappedPredicate(Test);
+  }
+  if (isa<SExtInst, ZExtInst>(Left))
+    Left = cast<Instruction>(Left)->getOperand(0);
   auto *Counter = dyn_cast<PHINode>(Left);
   if (!Counter || Counter->getParent() != L.getHeader() ||
       !Counter->getType()->isIntegerTy() ||
       !PatternMatch::match(Counter->getIncomingValueForBlock(Latch),
                            m_c_Add(m_Specific(Counter), m_Value(Step))) ||
-      !L.isLoopInvariant(Step))
+      !L.isLoopInvariant(Step) || !L.isLoopInvariant(Bound))
+    return std::nullopt;
+  bool Ends =
+      ICmpInst::isLT(Test) || ICmpInst::isLE(Test) ||
+      (Test == CmpInst::ICMP_NE ? PatternMatch::match(Step, m_One())
+                                : Test != CmpInst::ICMP_EQ &&
+                                      PatternMatch::match(Step, m_AllOnes()));
+  if (!Ends)
     return std::nullopt;
 
   size_t Size = 0;
@@ -97,7 +111,7 @@ std::optional<CountedLoop> CountedLoop::match(llvm::Loop &L) {
     if (Size += BB->size(); Size > MaxLoopSize || !all_of(*BB, mayDiverge))
       return std::nullopt;
   return CountedLoop{&L,   Counter, Counter->getIncomingValueForBlock(Before),
-                     Step, Bound,   ICmpInst::isLE(Test)};
+                     Step, Bound,   Test};
 }
 
 std::optional<unsigned> CountedLoop::getStrideZeros(Value *V,
@@ -211,13 +225,28 @@ PlannedCheck LoopEnd::copy(const PlannedCheck &Check) {
 static void testEnds(const CountedLoop &C, ArrayRef<PlannedCheck> Hoisted,
                      FastEntry &Entry) {
   IRBuilder<> B(Entry.Branch);
-  Value *One = ConstantInt::get(C.Step->getType(), 1);
-  // Signed and unsigned comparisons agree on what is not negative.
-  Value *Valid = B.CreateAnd(B.CreateIsNotNeg(B.CreateOr(C.First, C.Bound)),
-                             B.CreateICmpSGE(C.Step, One));
-  Value *Last = C.Inclusive ? C.Bound : B.CreateSub(C.Bound, One);
-  if (auto *Step = dyn_cast<ConstantInt>(C.Step); Step && !Step->isZero())
-    Last = B.CreateSub(Last, B.CreateURem(B.CreateSub(Last, C.First), Step));
+  Type *Ty = C.Counter->getType();
+  Value *Bound = B.CreateTrunc(C.Bound, Ty), *Last = Bound;
+  if (!ICmpInst::isNonStrictPredicate(C.Test))
+    Last =
+        B.CreateAdd(Bound, ConstantInt::getSigned(Ty, C.descends() ? 1 : -1));
+  // All ways to extend and to compare agree on what is not negative.
+  Value *Valid = B.CreateAnd(
+      B.CreateIsNotNeg(B.CreateOr(C.First, Bound)),
+      B.CreateICmpEQ(B.CreateSExt(Bound, C.Bound->getType()), C.Bound));
+  if (C.descends()) {
+    // Only a signed counter can be seen to pass zero.
+    bool MayPassZero = C.Test == CmpInst::ICMP_SGE && Ty == C.Bound->getType();
+    Valid = B.CreateAnd(
+        Valid, B.CreateICmpSGE(Last, ConstantInt::get(Ty, !MayPassZero)));
+  } else {
+    Valid = B.CreateAnd(Valid,
+                        C.Test == CmpInst::ICMP_NE
+                            ? B.CreateICmpSLE(C.First, Bound)
+                            : B.CreateICmpSGT(C.Step, ConstantInt::get(Ty, 0)));
+    if (auto *Step = dyn_cast<ConstantInt>(C.Step); Step && !Step->isZero())
+      Last = B.CreateSub(Last, B.CreateURem(B.CreateSub(Last, C.First), Step));
+  }
 
   for (Value *At : {C.First, Last}) {
     LoopEnd End(C, B, Valid, At);

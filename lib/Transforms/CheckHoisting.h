@@ -1,6 +1,7 @@
 //===- CheckHoisting.h - One test for a whole loop --------------*- C++ -*-===//
 //
-// In "for (i = a; i < b; i += step)", an address that is linear in i is in
+// In "for (i = a; i < b; i += step)", or a loop that counts by one up to b or
+// down to it, an address that is linear in i is in
 // bounds throughout if it is at both ends, and nothing overflows there. Such a
 // loop is copied. The copy goes without those checks and keeps its no-wrap
 // flags, and runs when the test before it passes. Otherwise the loop runs with

@@ -28,6 +28,24 @@ __global__ void leavesEarly(const int *a, const int *ends, int *out) {
   }
 }
 
+// Other ways to count have such a test too, and a thread takes one of them.
+__global__ void counting(const int *a, const int *ends, int *out) {
+  int sum = 0, end = ends[1] + 32;
+  if (threadIdx.x == 0)
+    for (int i = 60; i != end; i++)
+      sum += a[i];
+  // CHECK: checks.cu:[[#@LINE-1]]:14: error: read of a[64] is 1 element past the end
+  if (threadIdx.x == 1)
+    for (int i = 60; size_t(end) > i; i++)
+      sum += a[i];
+  // CHECK: checks.cu:[[#@LINE-1]]:14: error: read of a[64] is 1 element past the end
+  if (threadIdx.x == 2)
+    for (int i = 2; i >= 0; i--)
+      sum += a[i + 64 - end];
+  // CHECK: checks.cu:[[#@LINE-1]]:14: error: read of a[-1] is 1 element before the start
+  atomicAdd(out, sum);
+}
+
 // The row is worked out once, and only the column is tested in the loop.
 __global__ void columns(const int *a, const int *at, int *out) {
   const int *row = a + 60L * gridDim.x;
@@ -177,6 +195,8 @@ int main(int, char **argv) {
   show("rowSums", out);
   leavesEarly<<<1, 1>>>(a, ends, out);
   show("leavesEarly", out);
+  counting<<<1, 3>>>(a, ends, out);
+  show("counting", out);
   columns<<<1, 1>>>(a, at, out);
   show("columns", out);
   gathers<<<1, 1>>>(a, at, out);
@@ -211,6 +231,7 @@ int main(int, char **argv) {
 
 // CLEAN:      rowSums 1024
 // CLEAN-NEXT: leavesEarly 45
+// CLEAN-NEXT: counting 495
 // CLEAN-NEXT: columns 186
 // CLEAN-NEXT: gathers 183
 // CLEAN-NEXT: emptyWindow 0
@@ -225,6 +246,7 @@ int main(int, char **argv) {
 
 // REFUSED:      rowSums 1024
 // REFUSED-NEXT: leavesEarly 45
+// REFUSED-NEXT: counting 493
 // REFUSED-NEXT: columns 186
 // REFUSED-NEXT: gathers 183
 // REFUSED-NEXT: emptyWindow 0
