@@ -157,7 +157,11 @@ private:
 
     // Checks guard the accesses that optimised code makes. After an overflow
     // those may not be the oracle's, but a proof has to rule that out.
-    bool Comparable = !Expected.Overflowed || Seen.OriginalRan;
+    bool Wrapped = Expected.Overflowed ||
+                   (Expected.ComparedBelow &&
+                    std::count(M.Pointers.begin(),
+                               M.Pointers.begin() + DynamicShared, nullptr));
+    bool Comparable = !Wrapped || Seen.OriginalRan;
     // A refused load changes what follows it, which the oracle does not model.
     bool Diverged = refusesIndex(L);
     if (Diverged && Seen.StepsLeft == 0 && !Seen.Faulted)
@@ -171,7 +175,7 @@ private:
                std::to_string(*FaultyLines.begin()));
     else if (Comparable && Reported && !Faulty)
       Complain("a correct launch was reported");
-    else if (!Expected.Overflowed && Seen.StepsLeft == 0)
+    else if (!Wrapped && Seen.StepsLeft == 0)
       Complain("the kernel did not end");
     else if (Comparable && !std::ranges::all_of(Fresh, IsOnFaultyLine) &&
              !Diverged)

@@ -73,6 +73,8 @@ struct Trace {
   /// Signed arithmetic wrapped, so optimised code need not do as the oracle
   /// did.
   bool Overflowed = false;
+  /// A pointer below its buffer was compared. Below a null one, that wraps too.
+  bool ComparedBelow = false;
 };
 
 /// Memory that the watched kernels may touch, and what they did.

@@ -72,6 +72,7 @@ template <typename T> struct P : Place {
       if (Distance > INT64_C(1) << 36 ||
           Distance < -(In < DynamicShared ? INT64_C(1) << 36 : 0))
         throw Abandon();
+    Recorded->ComparedBelow |= int64_t(Offset | Other.Offset) < 0;
     return int64_t(Offset) < int64_t(Other.Offset);
   }
 };
@@ -178,7 +179,7 @@ ON_OVERFLOW(divrem)
 bool enumerate(unsigned Kernel, const Arguments &A, Trace &Out) {
   Out.Accesses.clear();
   Out.HandOvers.clear();
-  Out.Overflowed = false;
+  Out.Overflowed = Out.ComparedBelow = false;
   Recorded = &Out;
   Steps = 0;
   Salt = A.Salt;
