@@ -130,6 +130,15 @@ static EndlessLoop describe(const llvm::Loop &L, const WaitingLoops &Notes) {
   return Described;
 }
 
+/// Without a branch inside them, both arms of an if-else can run together.
+static bool isArmOfIfElse(const BasicBlock &BB) {
+  const BasicBlock *Fork = BB.getSinglePredecessor();
+  return Fork && all_of(successors(Fork), [&](const BasicBlock *Arm) {
+           return Arm->getSinglePredecessor() &&
+                  Arm->getSingleSuccessor() == BB.getSingleSuccessor();
+         });
+}
+
 /// Whether the notes of \p Checks, which are all that a block has, should wait
 /// for its end.
 static bool waitInBlock(ArrayRef<const EmittedCheck *> Checks) {
@@ -141,7 +150,8 @@ static bool waitInBlock(ArrayRef<const EmittedCheck *> Checks) {
   const EmittedCheck &First = *Checks.front();
   return Instructions >= WorthABranch && Checks.size() <= MaxWaitingChecks &&
          !(First.Around && First.Around->isInnermost()) &&
-         !hasReport(*First.access().getParent());
+         !hasReport(*First.access().getParent()) &&
+         !isArmOfIfElse(*First.access().getParent());
 }
 
 void kernproof::noteFaults(FaultState &Faults, ArrayRef<EmittedCheck> Checks,

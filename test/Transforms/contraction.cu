@@ -25,3 +25,13 @@ extern "C" __global__ void length(const Point *points, float *out) {
   float x = p->x, y = p->y;
   out[threadIdx.x] = x * x + y * y;
 }
+
+// The original has the first point in a register, where the variant must load it.
+// CHECK-LABEL: .entry __kernproof_checked_{{.*}}reloaded(
+// CHECK:       mul{{.*}}.f32 {{.*}}, 0f40400000
+// CHECK:       fma.rn.f32 {{.*}}, 0f40A00000
+extern "C" __global__ void reloaded(float *__restrict__ a, const float *__restrict__ b, float *out, int i) {
+  a[i] = b[0];
+  float y = b[i];
+  out[0] = a[i] * 5 + y * 3;
+}

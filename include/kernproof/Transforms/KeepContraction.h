@@ -15,7 +15,9 @@ namespace kernproof {
 
 void keepContraction(llvm::Function &Variant);
 
-/// Does so again for each variant, after the optimiser has merged products.
+/// Does so again for each variant, after the optimiser has merged products. Of
+/// two products in a sum, it makes the variant fuse the one that the original
+/// does.
 struct KeepContractionPass : llvm::PassInfoMixin<KeepContractionPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M,
                                      llvm::ModuleAnalysisManager &MAM);
