@@ -25,6 +25,9 @@ if " " in config.kernproof_build_dir:
     config.available_features.add("space-in-path")
 if os.path.exists("/dev/nvidiactl"):
     config.available_features.add("gpu")
+    # One test takes all of the device's memory.
+    lit_config.parallelism_groups["gpu"] = 1
+    config.parallelism_group = "gpu"
 
 plugin = shlex.quote(os.path.join(config.kernproof_build_dir, "lib", "libKernproof.so"))
 config.substitutions += [

@@ -296,11 +296,11 @@ SCENARIO(many_allocations) {
 }
 
 // What the quarantine holds is given back, and checks go on without any room.
-// CHECK-LABEL: == up_to_the_limit
+// CHECK-LABEL: == alone_up_to_the_limit
 // CHECK-NEXT: full
 // CHECK-NEXT: error: atomic update of bins[1] is 1 element past the end
 // CHECK: status 1
-SCENARIO(up_to_the_limit) {
+SCENARIO(alone_up_to_the_limit) {
   ZEROED(int, bins, 1);
   fill<<<1, 1>>>(bins, 0);
   ZEROED(char, freed, 100 << 20);

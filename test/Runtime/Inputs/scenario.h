@@ -68,6 +68,10 @@ static FILE *start(const char *Program, const Scenario &S) {
   return popen("exec \"$PROGRAM\" $SCENARIO 2>&1", "r");
 }
 
+static bool isAlone(int Index) {
+  return strncmp(Scenarios[Index].Name, "alone_", 6) == 0;
+}
+
 int main(int Count, char **Arguments) {
   if (Count > 1) {
     setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -80,7 +84,10 @@ int main(int Count, char **Arguments) {
   const int Ahead = sysconf(_SC_NPROCESSORS_ONLN) / 4 + 1;
   FILE *Output[64];
   for (int I = 0, Started = 0; I < ScenarioCount; ++I) {
-    for (; Started < std::min(I + Ahead, ScenarioCount); ++Started)
+    // One that is called alone_... runs beside no other.
+    for (; Started < std::min(I + Ahead, ScenarioCount) &&
+           (Started == I || (!isAlone(Started) && !isAlone(I)));
+         ++Started)
       Output[Started] = start(Arguments[0], Scenarios[Started]);
     printf("== %s\n", Scenarios[I].Name);
     for (int C; (C = fgetc(Output[I])) != EOF;)

@@ -107,7 +107,8 @@ void measureOverheads() {
   });
   DeviceArray<int> keys(256);
   DeviceArray<float *> rows(std::vector<float *>{a});
-  double gather = hostTime([&](int) { overheadGather<<<1, 256>>>(a, keys, c); });
+  double gather =
+      hostTime([&](int) { overheadGather<<<1, 256>>>(a, keys, c); });
   double loaded = hostTime([&](int) { overheadRows<<<1, 256>>>(rows); });
 
   printf(R"({"item": "overheads", "figures": {)"
