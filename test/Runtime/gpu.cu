@@ -66,6 +66,7 @@ SCENARIO(virtual_memory) {
 }
 
 // CHECK-LABEL: == clusters_and_grid_sync
+// CHECK-NEXT: note: cooperative groups are trusted with the driver
 // CHECK-NEXT: no errors; {{.*}} 2 launches: 0 proved, 2 checked, 0 unchecked
 // CHECK-NEXT: status 0
 SCENARIO(clusters_and_grid_sync, "summary=1") {
