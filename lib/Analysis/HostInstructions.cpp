@@ -209,7 +209,7 @@ HostValue HostInterpreter::address(GetElementPtrInst &I) {
 
 HostValue HostInterpreter::execute(Instruction &I, HostState &S) {
   const auto NameAfter = [&](Value *Address, const HostValue &V) {
-    if (V.isInteger())
+    if (V.isInteger() && V.Bits != ArgumentCount)
       Values.name(V.Bits, [&] {
         const std::string Name = describeAddress(Address);
         return Name == "argc" || Name == "retval" || Name.starts_with("__")

@@ -120,6 +120,8 @@ void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
                             ? Values.pointer(Memory.external(Parameters))
                             : Values.any(Parameter.getType(), Parameters));
   }
+  if (IsMain && !Arguments.empty())
+    ArgumentCount = Arguments.front().Bits;
   runFunction(F, Arguments, nullptr, S);
   Missed |= outOfSteps();
 }

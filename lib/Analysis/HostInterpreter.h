@@ -167,6 +167,7 @@ private:
 
   llvm::SmallVector<llvm::Function *> Stack;
   const llvm::Function *Root = nullptr;
+  ExprId ArgumentCount = NoId; ///< Of main. It is no size, so it has no name.
   Frame *Top = nullptr;
   /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.
   HostValue Configuration;

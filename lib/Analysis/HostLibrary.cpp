@@ -248,6 +248,11 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
   if (isAnyOf(Name, {"strcmp", "strncmp", "strcasecmp"}) &&
       any_of(Call.args(), IsOfUser))
     return Values.any(Result, InputKind::Free);
+  if (Name == "getenv")
+    return Values.choose(Values.input(1, InputKind::Free),
+                         Values.pointer(Memory.allocate(
+                             S, {Target::Host, Values.constant(0, 64)})),
+                         Values.pointer(NullObject));
   if (Name == "__errno_location")
     return Values.pointer(Memory.allocate(S, {}));
   if (isAnyOf(Name, {"ceil", "ceilf", "floor", "floorf"}) && Call.arg_size())

@@ -245,25 +245,39 @@ HostInterpreter::Widening::findSteps(const HostState &Back) {
   return Steps;
 }
 
-/// For how many iterations \p Test holds, if it is like `i < n` and i counts up
-/// by one. It has 64 bits.
+/// For how many iterations \p Test holds, if it compares a counter with a limit
+/// that it steps towards. It has 64 bits.
 ExprId HostInterpreter::Widening::countIterations(
     ExprId Test, const DenseMap<ExprId, ExprId> &Steps) {
   const Expr E = Values[Test];
-  if ((E.Kind != Op::SLT && E.Kind != Op::ULT) || !Steps.contains(E.A) ||
-      Values.asConstant(Steps.at(E.A)) != 1 ||
-      (E.B >= FirstVarying && !Values.asConstant(E.B)))
+  if (!E.isComparison() || E.Kind == Op::Eq)
     return NoId;
-  const auto Counter = find_if(
-      Slots, [&](const auto &Entry) { return Entry.second.Input == E.A; });
-  const ExprId First = Counter->second.Like.Value.Bits;
-  const bool IsSigned = E.Kind == Op::SLT;
-  const auto Wide = [&](ExprId Id) {
-    return Values.resize(IsSigned ? Op::SExt : Op::ZExt, Id, 64);
-  };
-  return Values.binary(
-      Op::Sub, Wide(Values.binary(IsSigned ? Op::SMax : Op::UMax, E.B, First)),
-      Wide(First));
+  const bool IsLeft = Steps.contains(E.A);
+  const ExprId Counter = IsLeft ? E.A : E.B, Limit = IsLeft ? E.B : E.A;
+  if (!Steps.contains(Counter) ||
+      (Limit >= FirstVarying && !Values.asConstant(Limit)))
+    return NoId;
+  const int64_t Step = Values.asConstant(Steps.at(Counter)).value_or(0);
+  const uint64_t Stride = AbsoluteValue(Step);
+  // With any other step, a test for inequality may fail only after a wrap.
+  if (Step == 0 ||
+      (E.Kind == Op::Ne ? !isPowerOf2_64(Stride) : IsLeft != (Step > 0)))
+    return NoId;
+
+  const ExprId First = find_if(Slots, [&](const auto &Entry) {
+                         return Entry.second.Input == Counter;
+                       })->second.Like.Value.Bits;
+  const ExprId Low = Step > 0 ? First : Limit, High = Step > 0 ? Limit : First;
+  const ExprId Distance =
+      Values.resize(Op::ZExt, Values.binary(Op::Sub, High, Low), 64);
+  const bool IsInclusive = E.Kind == Op::SLE || E.Kind == Op::ULE;
+  const ExprId Count =
+      Values.binary(Op::UDiv,
+                    Values.binary(Op::Add, Distance,
+                                  Values.constant(Stride - !IsInclusive, 64)),
+                    Values.constant(Stride, 64));
+  return Values.select(Values.binary(E.Kind, Low, High), Count,
+                       Values.constant(0, 64));
 }
 
 void HostInterpreter::Widening::finish(HostState &Exit, const HostState &Back) {

@@ -207,13 +207,21 @@ void twoWays() {
 }
 
 // What a counted loop adds up is known after it.
-// TABLE-LABEL: kernel fill<23>
-// TABLE: store out {{.*}} proved
+// TABLE-LABEL: kernel last<1>
+// TABLE: store out {{.*}} violated write to out[899] is 1 element past the end of a buffer of 899 floats
+template <int Tag> __global__ void last(float *out, int n) { out[n - 1] = Tag; }
+// CHECK: error: write to out[899] is 1 element past the end
 void summed() {
   int Total = 0;
-  for (int I = 0; I < 500; ++I)
+  for (int I = 0; I < 200; ++I)
     Total += 2;
-  fill<23><<<4, 256>>>(allocate(1000), Total);
+  for (int I = 1; I <= 300; I += 3)
+    ++Total;
+  for (unsigned Left = 200; Left > 0; --Left)
+    ++Total;
+  for (int I = 800; I != 0; I -= 4)
+    ++Total;
+  last<1><<<1, 1>>>(allocate(899), Total);
 }
 
 // CHECK: warning: write to out[{{.*}}; fails for multiProcessorCount = 132 [out-of-bounds]

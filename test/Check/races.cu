@@ -29,6 +29,15 @@ __global__ void sameValue(float *out, const float *in) {
   out[globalId() / 2] = in[globalId() / 2] * 2;
 }
 
+__global__ void epilogue(float *out) {
+  __shared__ float tile[128];
+  if (blockIdx.x != gridDim.x - 1)
+    return;
+  tile[threadIdx.x] = 1;
+  // CHECK: [[@LINE+1]]:{{.*}} error: read of tile[{{.*}}] races with a write by another thread [race]
+  out[threadIdx.x] = tile[127 - threadIdx.x];
+}
+
 // Whether these threads meet depends on data.
 __global__ void scatter(float *out, const int *to) { out[to[globalId()]] = threadIdx.x; }
 
@@ -120,6 +129,7 @@ int main(int, char **argv) {
   secondBarrier<<<8, 128>>>(a, 2);
   halves<<<8, 128>>>(a, b);
   sameValue<<<8, 128>>>(a, b);
+  epilogue<<<8, 128>>>(a);
   scatter<<<8, 128>>>(a, allocate<int>(4096));
   tree<<<8, 128>>>(a);
   halfLoaded<<<8, 128>>>(a);

@@ -1,9 +1,10 @@
 //===- Races.cpp - Races with two threads to show for them ----------------===//
 //
 // The launch proofs say which accesses may race. For those, all threads of the
-// first block are replayed, and so is each pair of threads at which the overlap
-// search has failed. Only what these replays show is reported. Accesses that
-// depend on data have a replay of their own, under their premises.
+// first block are replayed, those of the last if it does more, and each pair of
+// threads at which the overlap search has failed. Only what these replays show
+// is reported. Accesses that depend on data have a replay of their own, under
+// their premises.
 //
 //===----------------------------------------------------------------------===//
 
@@ -285,6 +286,20 @@ static void report(const SampledLaunch &In, const Witness &W,
   R.add(std::move(F));
 }
 
+/// Whether the first thread of the last block makes one of \p Open that the
+/// first of all does not.
+static bool hasWorkForLastBlock(const SampledLaunch &In,
+                                std::span<const AccessId> Open) {
+  const Launch &L = In.Sample.Values;
+  ThreadTracer Tracer(In.S, L, Open);
+  std::set<AccessId> InFirst;
+  for (const TracedAccess &Made : Tracer.trace({}))
+    InFirst.insert(Made.Id);
+  return std::ranges::any_of(
+      Tracer.trace({.Block = unflatten(L.Grid.volume() - 1, L.Grid)}),
+      [&](const TracedAccess &Made) { return !InFirst.contains(Made.Id); });
+}
+
 bool kernproof::canCheckRaces(const Summary &S) {
   return !S.Releases && !hasSync(S, SyncKind::Other);
 }
@@ -306,6 +321,14 @@ void kernproof::checkRaces(const SampledLaunch &In, Report &R) {
   const std::vector<ThreadId> Threads =
       Planner.suggestThreads(In.Site.InSight ? Open : std::vector<AccessId>());
   checkRaces(In, Open, Threads, R);
+  if (In.Site.InSight && hasWorkForLastBlock(In, Open)) {
+    const Launch &L = In.Sample.Values;
+    std::vector<ThreadId> Last(Threads.begin(),
+                               Threads.begin() + L.Block.volume());
+    for (ThreadId &Id : Last)
+      Id.Block = unflatten(L.Grid.volume() - 1, L.Grid);
+    checkRaces(In, Open, Last, R);
+  }
 
   const std::vector<Premise> Premises = findPremises(In, Open);
   std::erase_if(
