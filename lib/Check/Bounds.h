@@ -2,9 +2,10 @@
 //
 // The cheapest method that can decide goes first. That is the launch prover,
 // on a range for each value, and then, where the site fixes all that an access
-// reads, a replay of the corner blocks. The solver then asks in ideal
-// arithmetic whether the access can fault or overflow, and in the machine's
-// only if that leaves a doubt.
+// reads, a replay of the corner blocks. Then come the questions whether
+// the access can fault or overflow, in ideal arithmetic: first to the prover of
+// Elimination.h, and what that leaves to the solver. They are asked in the
+// machine's arithmetic only if that leaves a doubt.
 //
 // Whoever finds a fault, a replay must show it before it is reported. It is an
 // error if it needs no input to have a certain value, or if the solver shows

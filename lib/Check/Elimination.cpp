@@ -110,7 +110,7 @@ bool isConjunction(const Literal &L) {
 }
 
 /// The same test of being negative, with the smallest coefficients.
-Sum tighten(Sum P) {
+Sum tighten(const Sum &P) {
   const Wide Content = P.content();
   return Content > 1 ? P.dividedBy(Content) : P;
 }
@@ -211,7 +211,7 @@ void Eliminator::addFact(Sum Fact) {
     Contradictory = Fact.constant() < 0;
     return;
   }
-  Fact = tighten(std::move(Fact));
+  Fact = tighten(Fact);
   std::vector<Sum> &Known = Facts[Atom];
   const auto Implies = [&](const Sum &Old) {
     const auto Varying = [](const Sum &P) {
@@ -319,7 +319,7 @@ bool Eliminator::isNonNegative(Sum P) {
     return true;
   if (!spend() || isPlainlyAtLeast(P, -1, 1))
     return false;
-  P = tighten(std::move(P));
+  P = tighten(P);
   if (!Tried.insert(P).second)
     return false;
   const bool Holds = search(P);

@@ -7,8 +7,8 @@
 // the first F is `rows - 1 - row`, and Q is cols. Each lower and upper bound of
 // a variable also give a fact about earlier ones, here that cols is positive.
 //
-// Each step is valid however it was chosen. This takes a hundredth of the
-// solver's time, and goes on to four and five dimensions, where that gives up.
+// Each step is valid however it was chosen. It is far quicker than the solver,
+// and goes on to three and four dimensions, where that gives up.
 //
 //===----------------------------------------------------------------------===//
 

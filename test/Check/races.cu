@@ -29,6 +29,21 @@ __global__ void sameValue(float *out, const float *in) {
   out[globalId() / 2] = in[globalId() / 2] * 2;
 }
 
+// The replay leaves out most rounds, and goes on after them.
+__global__ void afterRounds(float *out) {
+  __shared__ float tile[128];
+  for (int round = 0; round < 1000; ++round) {
+    __syncthreads();
+    out[globalId()] += round ? tile[127 - threadIdx.x] : 0;
+    __syncthreads();
+    tile[threadIdx.x] = round;
+  }
+  __syncthreads();
+  tile[threadIdx.x] += 1;
+  // CHECK: [[@LINE+1]]:{{.*}} error: read of tile[{{.*}}] races with a write by another thread [race]
+  out[globalId()] = tile[threadIdx.x ^ 64];
+}
+
 __global__ void epilogue(float *out) {
   __shared__ float tile[128];
   if (blockIdx.x != gridDim.x - 1)
@@ -129,6 +144,7 @@ int main(int, char **argv) {
   secondBarrier<<<8, 128>>>(a, 2);
   halves<<<8, 128>>>(a, b);
   sameValue<<<8, 128>>>(a, b);
+  afterRounds<<<8, 128>>>(a);
   epilogue<<<8, 128>>>(a);
   scatter<<<8, 128>>>(a, allocate<int>(4096));
   tree<<<8, 128>>>(a);

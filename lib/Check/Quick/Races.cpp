@@ -200,7 +200,7 @@ Witnesses RaceSearch::run(std::span<const AccessId> Open,
   for (AccessId Id : Open)
     Shift = std::min(Shift, cellShift(S, S.Accesses[Id]));
   HasOtherBlocks = Threads.front().Block != Threads.back().Block;
-  ThreadTracer Tracer(S, L, Open, Premises);
+  ThreadTracer Tracer(S, L, Open, Threads.size(), Premises);
   for (const ThreadId &Id : Threads)
     for (const TracedAccess &Made : Tracer.trace(Id))
       add(Traced.emplace_back(Made));
@@ -291,7 +291,7 @@ static void report(const SampledLaunch &In, const Witness &W,
 static bool hasWorkForLastBlock(const SampledLaunch &In,
                                 std::span<const AccessId> Open) {
   const Launch &L = In.Sample.Values;
-  ThreadTracer Tracer(In.S, L, Open);
+  ThreadTracer Tracer(In.S, L, Open, L.Block.volume());
   std::set<AccessId> InFirst;
   for (const TracedAccess &Made : Tracer.trace({}))
     InFirst.insert(Made.Id);

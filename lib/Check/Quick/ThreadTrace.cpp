@@ -6,18 +6,20 @@
 
 using namespace kernproof;
 
-/// Of a loop without barriers.
-static constexpr uint64_t MaxIterations = 40;
+/// The last iteration that is traced, of a loop without and with barriers.
+static constexpr uint64_t MaxIterations = 40, MaxRounds = 12;
+/// More barriers than a trace can hold.
+static constexpr uint32_t ManyBarriers = 1 << 16;
 
 ThreadTracer::ThreadTracer(const Summary &S, const Launch &L,
-                           std::span<const AccessId> Of,
+                           std::span<const AccessId> Of, uint64_t Threads,
                            std::span<const Premise> Premises)
     : S(S), L(L), Premises(Premises),
       Steps(S, Of,
             [](const Summary &, const Sync &Op) {
               return Op.Kind != SyncKind::Fence;
             }),
-      Thread(S, L, BlockBudget / std::max<uint64_t>(L.Block.volume(), 64)) {
+      Thread(S, L, Budget / std::max<uint64_t>(Threads, 32)) {
   for (const Premise &P : Premises)
     if (P.Kind == Premise::Ticket)
       Counters[P.Subject.front()] = 0;
@@ -76,8 +78,8 @@ void ThreadTracer::traceLoop(LoopId Id) {
   while (Goes == true && !Thread.exhausted()) {
     traceBody(Id);
     Goes = Thread.holds(S.Loops[Id].Continue);
-    if (Goes != true ||
-        (!Steps.hasMeeting(Id) && Thread.iteration(Id) == MaxIterations))
+    if (Goes != true || Thread.iteration(Id) ==
+                            (Steps.hasMeeting(Id) ? MaxRounds : MaxIterations))
       break;
     Thread.advance(Id);
     Now.InFirstIterations = false;
@@ -86,8 +88,16 @@ void ThreadTracer::traceLoop(LoopId Id) {
   if (Goes == false)
     return;
   Thread.leave(Id);
-  if (Steps.hasMeeting(Id))
-    Now.Epoch = Now.Tick = std::nullopt;
+  if (!Steps.hasMeeting(Id))
+    return;
+  // The threads of a block pass the barriers that were left out equally often.
+  if (Goes && Now.Epoch && Skips.size() + 2 < ManyBarriers)
+    Now.Epoch =
+        Skips.try_emplace({*Now.Epoch, Id}, ManyBarriers * (Skips.size() + 1))
+            .first->second;
+  else
+    Now.Epoch = std::nullopt;
+  Now.Tick = std::nullopt;
 }
 
 void ThreadTracer::traceMeeting(const Sync &Op) {

@@ -22,12 +22,12 @@ struct TracedAccess : MadeAccess {
 /// when its budget is spent.
 class ThreadTracer {
 public:
-  /// The budget is shared out among the threads of a block.
-  static constexpr uint64_t BlockBudget = 3'000'000;
+  /// The budget is shared out among the threads that are traced.
+  static constexpr uint64_t Budget = 1'500'000;
 
   /// \p Premises is empty, or has an entry for each access.
   ThreadTracer(const Summary &S, const Launch &L, std::span<const AccessId> Of,
-               std::span<const Premise> Premises = {});
+               uint64_t Threads, std::span<const Premise> Premises = {});
 
   /// Valid until the next call.
   std::span<const TracedAccess> trace(const ThreadId &Id);
@@ -45,6 +45,8 @@ private:
   std::span<const Premise> Premises;
   /// For the Unknown of each ticket, what has been added to its counter.
   std::map<uint32_t, int64_t> Counters;
+  /// By the epoch at which a loop was cut short, the one that follows it.
+  std::map<std::pair<uint32_t, LoopId>, uint32_t> Skips;
   Outline Steps;
   Replay Thread;
   TracedAccess Now;

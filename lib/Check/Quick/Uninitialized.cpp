@@ -146,7 +146,6 @@ void kernproof::checkInitialization(const SampledLaunch &In, Report &R) {
 
   const Launch &L = Sample.Values;
   UnwrittenSearch Search(S, Site, Sample);
-  ThreadTracer Tracer(S, L, Reads);
   std::vector<bool> Reported(S.Accesses.size());
   // The edges of a block show most, and the rest would cost a hundred times
   // more.
@@ -156,6 +155,7 @@ void kernproof::checkInitialization(const SampledLaunch &In, Report &R) {
     Threads.push_back({unflatten(Index, L.Block)});
   if (Site.InSight)
     Threads.push_back({.Block = unflatten(L.Grid.volume() - 1, L.Grid)});
+  ThreadTracer Tracer(S, L, Reads, Threads.size());
   for (const ThreadId &Id : Threads) {
     for (const TracedAccess &Read : Tracer.trace(Id)) {
       const Access &A = S.Accesses[Read.Id];
