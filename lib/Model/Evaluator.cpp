@@ -270,6 +270,13 @@ Evaluator::Value Evaluator::address(BufferId Id) {
   uint64_t Address = Launches->Addresses[Id];
   if (Address < HighAddress || Address >= MaxAddress)
     return {static_cast<int64_t>(Address)};
+  if (!Anchors.empty() && Anchors[Id] != NoId) {
+    Value From = get(Anchors[Id]);
+    uint64_t Distance =
+        Address - Launches->Addresses[S.Exprs[Anchors[Id]].Value];
+    return {From.Form + static_cast<int64_t>(Distance), false, false,
+            From.Poison};
+  }
   return {Known.variable({HighAddress, MaxAddress}, AddressAlign) +
               static_cast<int64_t>(Address % AddressAlign),
           true, true};

@@ -167,9 +167,12 @@ bool Evaluator::checkStep(Carried &V) {
   } else if (!Type.contains(R)) {
     V.Bounded = false;
   } else {
-    // A variable that flips between small values stays among them.
+    // A variable that flips between small values, or that takes those of a
+    // counter, stays among them.
+    bool Jumps =
+        !V.Step && V.Guess.Hi == V.Start.Hi && R.Hi > 2 * V.Start.Hi + 1;
     if (R.Hi > V.Guess.Hi)
-      V.Guess.Hi = R.Hi == 1 ? 1
+      V.Guess.Hi = R.Hi == 1 || Jumps ? R.Hi
                    : R.Hi <= Type.Hi / 4 && V.Guess.Hi < Type.Hi / 4
                        ? Type.Hi / 4
                        : Type.Hi;

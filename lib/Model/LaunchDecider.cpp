@@ -46,6 +46,32 @@ static bool isWorthRetrying(uint32_t Failures) {
   return Failures < 8 || std::has_single_bit(Failures);
 }
 
+/// Ties the pointers that a kernel compares or subtracts, such as the two ends
+/// of a range. See Evaluator::Anchors.
+static std::vector<ExprId> findAnchors(const Summary &S) {
+  auto BaseOf = [&](ExprId Id) {
+    while (S.Exprs[Id].Kind == Op::Add)
+      Id = S.Exprs[Id].A;
+    const Expr &E = S.Exprs[Id];
+    return E.Kind == Op::Address &&
+                   S.Buffers[E.Value].Kind == BufferKind::Argument
+               ? Id
+               : NoId;
+  };
+  std::vector<ExprId> Anchors(S.Buffers.size(), NoId);
+  for (const Expr &E : S.Exprs) {
+    if (E.Kind != Op::Sub && !E.isComparison())
+      continue;
+    ExprId A = BaseOf(E.A), B = BaseOf(E.B);
+    if (A == NoId || B == NoId || A == B)
+      continue;
+    if (S.Exprs[A].Value > S.Exprs[B].Value)
+      std::swap(A, B);
+    Anchors[S.Exprs[B].Value] = A;
+  }
+  return Anchors;
+}
+
 namespace {
 
 /// The values of a launch that a proof reads, in one array.
@@ -140,6 +166,7 @@ private:
 
   const Summary &S;
   const bool HasVariants, HasResidual;
+  const std::vector<ExprId> Anchors;
   Prover Proofs;
   Obligations All;
   /// For each buffer: its accesses' alignment, or 0 if its address is read.
@@ -160,9 +187,10 @@ private:
 LaunchDecider::Impl::Impl(const Summary &S)
     : EverUnproved(S.Accesses.size()), S(S),
       HasVariants(S.findVariant(VariantKind::Checked)),
-      HasResidual(S.findVariant(VariantKind::Residual)), Proofs(S),
-      Moduli(S.Buffers.size(), 1), Failures(S.Accesses.size()),
-      IsHard(S.Accesses.size()), Verdicts(RememberedVerdicts) {
+      HasResidual(S.findVariant(VariantKind::Residual)),
+      Anchors(findAnchors(S)), Proofs(S, Anchors), Moduli(S.Buffers.size(), 1),
+      Failures(S.Accesses.size()), IsHard(S.Accesses.size()),
+      Verdicts(RememberedVerdicts) {
   All.Assumptions = !S.Assumptions.empty();
   for (AccessId Id = 0; Id < S.Accesses.size(); ++Id) {
     const Access &A = S.Accesses[Id];
@@ -192,6 +220,9 @@ size_t LaunchDecider::Impl::locate(const Launch &L) {
     uint64_t Address = L.Buffers[Id].Address;
     Here.Alignments[Id] = Moduli[Id] ? Address & (Moduli[Id] - 1)
                                      : Evaluator::classifyAddress(Address);
+    if (Anchors[Id] != NoId)
+      Here.Alignments.push_back(Address -
+                                L.Buffers[S.Exprs[Anchors[Id]].Value].Address);
   }
   uint64_t Hash = 0;
   auto Mix = [&](uint64_t Word) { Hash = (Hash + Word) * 0x9E3779B97F4A7C15; };

@@ -201,3 +201,27 @@ __global__ void pairs(int n) {
   for (int d = 2; d <= n; d = 2 * d)
     if ((t + 1) % d == 0) s[t] += s[t - d / 2];
 }
+
+// original: nearest grid=1 block=1 n=100 a=400 counts=400
+// residual: nearest grid=1 block=1 n=100 a=400 counts=396
+__global__ void nearest(const int *a, int n, int *counts) {
+  int best = 0;
+  for (int i = 0, least = 1000; i < n; i++)
+    if (a[i] < least) least = a[i], best = i;
+  counts[best]++;
+}
+
+// A verdict holds only for the distance between two pointers that are compared.
+// original: range grid=1 block=32 first=4096 last=@first+4096
+// checked:  range grid=1 block=32 first=4096 last=@first+4352
+// original: range grid=1 block=32 first=4096 last=@first+256
+// checked:  range grid=1 block=32 first=4096 last=4096
+__global__ void range(int *first, int *last) {
+  for (int *p = first + threadIdx.x; p < last; p += blockDim.x) *p = 0;
+}
+
+// original: counted grid=1 block=32 first=4096 last=@first+4096
+// checked:  counted grid=1 block=32 first=4096 last=@first+4352
+__global__ void counted(int *first, int *last) {
+  for (long i = threadIdx.x; i < last - first; i += blockDim.x) first[i] = 0;
+}

@@ -83,6 +83,9 @@ public:
   static uint64_t classifyAddress(uint64_t Address);
 
   Constraints Known;
+  /// Empty, or for each buffer NoId or the Address of an earlier one. Then a
+  /// proof also depends on the distance between the two.
+  std::vector<ExprId> Anchors;
   /// The cases to take for granted.
   std::vector<Choice> Chosen;
   /// The points met since start() for which Chosen has no case.

@@ -25,8 +25,11 @@ public:
   /// The steps for all thorough tries of one launch.
   static constexpr int64_t LaunchSteps = 1'000'000;
 
-  /// \p S must outlive the prover.
-  explicit Prover(const Summary &S) : S(S), Eval(S) {}
+  /// \p S must outlive the prover. \p Anchors are as in Evaluator.
+  explicit Prover(const Summary &S, std::vector<ExprId> Anchors = {})
+      : S(S), Eval(S) {
+    Eval.Anchors = std::move(Anchors);
+  }
 
   /// Turns to one launch, which must outlive the proofs.
   void start(const Launch &L);
