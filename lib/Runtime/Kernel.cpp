@@ -217,7 +217,8 @@ void LoadedKernel::copyAttributes() const {
 }
 
 /// Puts first the variants that keep as many blocks resident as the original
-/// does, without spilling much more to local memory.
+/// does, without spilling much more to local memory. A light one stays ahead of
+/// its heavier kin.
 static void preferUndiminished(LoadedKernel &Code, int Threads) {
   constexpr int TolerableSpill = 256;
   auto Resident = [&](CUfunction Function) {
@@ -231,7 +232,8 @@ static void preferUndiminished(LoadedKernel &Code, int Threads) {
   };
   auto Next = Code.Variants.begin();
   for (auto It = Next; It != Code.Variants.end(); ++It)
-    if (Resident(It->Function) >= Resident(Code.Original) &&
+    if ((It->Kind != VariantKind::Tracked || It->IsLight) &&
+        Resident(It->Function) >= Resident(Code.Original) &&
         Spill(It->Function) <= Spill(Code.Original) + TolerableSpill)
       std::rotate(Next++, It, It + 1);
 }

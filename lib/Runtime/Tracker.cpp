@@ -65,6 +65,7 @@ struct TrackedDevice {
   TrackingState Idle = {};
   CUdeviceptr IdleAt = 0;
   uint64_t GraphShadow = 0;
+  uint64_t PoolBytes = 0; ///< The most that the Pool has given at once.
   /// Copies to the host that are under way, each with an event behind it.
   std::vector<std::pair<CUevent, PoisonScrub>> Arriving;
 };
@@ -230,6 +231,15 @@ static uint64_t spareShared(const ToolLaunch &L) {
          Taken;
 }
 
+/// A pool takes all of the GPU's memory before it gives up, and other threads
+/// and processes fail meanwhile.
+static bool mayFit(const TrackedDevice &Own, uint64_t Bytes) {
+  size_t Free = 0, Total = 0;
+  return Bytes <= Own.PoolBytes ||
+         (driver().cuMemGetInfo(&Free, &Total) == CUDA_SUCCESS &&
+          Bytes - Own.PoolBytes <= Free - Free / 16);
+}
+
 /// Points the launch at cleared shadow memory, or returns why it cannot.
 const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
                                CellFormat &Format) {
@@ -254,11 +264,12 @@ const char *Tracker::addShadow(ToolLaunch &L, const TrackingPlan &Plan,
   CUdeviceptr Memory = 0;
   if (!L.InGraph) {
     const RelaxedCapture Relaxed;
-    if (Own.Pool &&
+    if (Own.Pool && mayFit(Own, Layout.bytes()) &&
         driver().cuMemAllocFromPoolAsync(&Memory, Layout.bytes(), Own.Pool,
                                          L.Stream) == CUDA_SUCCESS)
       Borrowed = Memory;
     Memory = Borrowed;
+    Own.PoolBytes = std::max(Own.PoolBytes, Memory ? Layout.bytes() : 0);
   } else if (Layout.bytes() <= MaxGraphShadow - Own.GraphShadow) {
     Memory = L.Where.allocate(Layout.bytes());
     Own.GraphShadow += Memory ? Layout.bytes() : 0;
