@@ -223,18 +223,35 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
     return Index < Call.arg_size() ? valueOf(Call.getArgOperand(Index))
                                    : HostValue();
   };
+  const auto Free = [&](ObjectId Id, bool IsCertain) {
+    if (Memory[Id].Kind != Target::Device)
+      return;
+    History &Past = Memory.edit(S, Id).Past;
+    Past.MayBeFreed = true;
+    if (IsCertain)
+      Past.Freed = locationOf(Call);
+  };
 
+  // Which kernel's launch these change is not known.
+  Missed |= isAnyOf(
+      Name, {"cudaGraphKernelNodeSetParams", "cudaGraphExecKernelNodeSetParams",
+             "cudaGraphNodeSetParams", "cudaGraphExecNodeSetParams"});
   if (callLaunch(Call, Name, S) || callAllocator(Call, Name, S)) {
     // Done.
   } else if (isAnyOf(Name, {"cudaMemcpy", "cudaMemcpyAsync", "cudaMemset",
                             "cudaMemsetAsync"})) {
     Memory.fill(S, Argument(0), Argument(1), Values.integer(Argument(2), 64));
-  } else if (isAnyOf(Name, {"cudaFree", "cudaFreeHost"})) {
+  } else if (isAnyOf(Name, {"cudaFree", "cudaFreeHost", "cudaFreeAsync"})) {
     const HostValue Pointer = Values.asPointer(Argument(0));
-    const std::optional<int64_t> Id = Values.asConstant(Pointer.Object);
-    if (Id && Memory[*Id].Kind == Target::Device &&
-        Values.asConstant(Pointer.Bits) == 0)
-      Memory.edit(S, *Id).Past.Freed = locationOf(Call);
+    const bool IsCertain = Name != "cudaFreeAsync" &&
+                           Values.asConstant(Pointer.Object) &&
+                           Values.asConstant(Pointer.Bits) == 0;
+    for (ObjectId Id : Values.objectsOf(Pointer))
+      Free(Id, IsCertain);
+  } else if (Name == "cudaDeviceReset") {
+    for (ObjectId Id = 0; Id != Memory.size(); ++Id)
+      if (S.Objects.find(Id))
+        Free(Id, /*IsCertain=*/false);
   } else if (Name == "cudaHostRegister") {
     for (ObjectId Id : Values.objectsOf(Argument(0)))
       Memory[Id].Volatile = true;
@@ -253,9 +270,8 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
   } else if (Name.starts_with("cudaOccupancy") ||
              Name == "cudaFuncGetAttributes") {
     Memory.forget(S, Argument(0));
-  } else if (!startsWithAny(Name,
-                            {"__cudaRegister", "cudaFuncSet", "cudaMemPrefetch",
-                             "cudaMemAdvise", "cudaFreeAsync"})) {
+  } else if (!startsWithAny(Name, {"__cudaRegister", "cudaFuncSet",
+                                   "cudaMemPrefetch", "cudaMemAdvise"})) {
     forgetArguments(Call, S);
   }
 

@@ -150,9 +150,11 @@ const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
     if (callsAny(*Block, [](Function &F) {
           return F.getName() == "__cxa_begin_catch";
         }))
-      for (BasicBlock *Later : depth_first_ext(Block, AfterCatch))
+      for (BasicBlock *Later : depth_first_ext(Block, AfterCatch)) {
         Shape.LaunchesAfterCatch |= callsAny(
             *Later, [&](Function &F) { return Launches.contains(&F); });
+        Shape.ReturnsAfterCatch |= isa<ReturnInst>(Later->getTerminator());
+      }
     for (const PHINode &Phi : Block->phis()) {
       Shape.PhiOffsets[&Phi] = Shape.ResultOffset;
       Shape.ResultOffset +=
@@ -244,8 +246,11 @@ void HostInterpreter::follow(BasicBlock &From, BasicBlock &To, HostState S,
                              std::vector<Edge> &Edges) {
   // A block that only reports a failure and exits is no way out of a loop.
   if (isa<UnreachableInst>(To.getTerminator()) &&
-      !callsAny(To, [&](Function &F) { return Launches.contains(&F); }))
+      !callsAny(To, [&](Function &F) { return Launches.contains(&F); })) {
+    Throws +=
+        callsAny(To, [](Function &F) { return F.getName() == ThrowName; });
     return;
+  }
   for (PHINode &Phi : To.phis())
     Memory.store(S, Values.pointer(Top->Phis, Top->Shape.PhiOffsets.at(&Phi)),
                  valueOf(Phi.getIncomingValueForBlock(&From)), Phi.getType());
@@ -310,8 +315,10 @@ std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
 }
 
 std::optional<HostValue> HostInterpreter::call(CallBase &Call, HostState &S) {
-  if (Call.isInlineAsm())
+  if (Call.isInlineAsm()) {
+    forgetArguments(Call, S);
     return Values.any(Call.getType());
+  }
   if (Function *Callee = Call.getCalledFunction())
     return callDirectly(Call, Callee, S);
 
@@ -352,20 +359,39 @@ HostInterpreter::callDirectly(CallBase &Call, Function *Callee, HostState &S) {
   SmallVector<HostValue> Arguments;
   for (Value *Argument : Call.args())
     Arguments.push_back(valueOf(Argument));
-  const DILocation *Loc = locationOf(Call);
   if (UsesCuda.contains(Callee) || Deadline <= Steps + HelperSteps)
-    return runFunction(*Callee, Arguments, Loc, S);
+    return runCatching(Call, *Callee, Arguments, S);
 
   HostState Before = S;
   {
     const SaveAndRestore Limit(Deadline, Steps + HelperSteps);
-    std::optional<HostValue> Result = runFunction(*Callee, Arguments, Loc, S);
+    std::optional<HostValue> Result = runCatching(Call, *Callee, Arguments, S);
     if (!outOfSteps())
       return Result;
   }
   Costly.insert(Callee);
   S = std::move(Before);
   return skip(Call, Callee, S);
+}
+
+/// Handlers are not followed. If \p Callee may return from one after the
+/// program's own `throw`, it may have done anything.
+std::optional<HostValue>
+HostInterpreter::runCatching(CallBase &Call, Function &Callee,
+                             ArrayRef<HostValue> Arguments, HostState &S) {
+  if (!layoutOf(Callee).ReturnsAfterCatch)
+    return runFunction(Callee, Arguments, locationOf(Call), S);
+  std::vector<HostState> After = {S};
+  const uint64_t Earlier = Throws;
+  const std::optional<HostValue> Result =
+      runFunction(Callee, Arguments, locationOf(Call), S);
+  if (Throws == Earlier)
+    return Result;
+  forgetEffects(Call, &Callee, After.front());
+  if (Result)
+    After.push_back(std::move(S));
+  S = Memory.merge(std::move(After));
+  return Values.any(Call.getType());
 }
 
 /// The variables that a call of \p F may write. Unknown code may write those
@@ -404,6 +430,22 @@ static std::vector<GlobalVariable *> variablesWrittenBy(Function *F,
   return Written;
 }
 
+void HostInterpreter::forgetEffects(CallBase &Call, Function *Callee,
+                                    HostState &S) {
+  if (Call.onlyReadsMemory())
+    return;
+  for (Value *Argument : Call.args())
+    Memory.escape(valueOf(Argument));
+  auto [It, New] =
+      Writes.try_emplace(Callee && !Callee->isDeclaration() ? Callee : nullptr);
+  if (New)
+    It->second = variablesWrittenBy(Callee, M);
+  for (GlobalVariable *Variable : It->second)
+    Memory.forget(S, Memory.valueOf(Variable));
+  Memory.forgetEscaped(S);
+  Steps += It->second.size();
+}
+
 HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
                                 HostState &S) {
   const bool HasBody = Callee && !Callee->isDeclaration();
@@ -415,18 +457,7 @@ HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
       if (F->getFunctionType() == Call.getFunctionType() &&
           !F->isDeclaration() && !isKernelStub(*F) && F->hasAddressTaken())
         Skipped.insert(F);
-
-  if (!Call.onlyReadsMemory()) {
-    for (Value *Argument : Call.args())
-      Memory.escape(valueOf(Argument));
-    auto [It, New] = Writes.try_emplace(HasBody ? Callee : nullptr);
-    if (New)
-      It->second = variablesWrittenBy(Callee, M);
-    for (GlobalVariable *Variable : It->second)
-      Memory.forget(S, Memory.valueOf(Variable));
-    Memory.forgetEscaped(S);
-    Steps += It->second.size();
-  }
+  forgetEffects(Call, Callee, S);
   return Values.any(Call.getType(),
                     Callee && !HasBody ? InputKind::Free : InputKind::Opaque);
 }

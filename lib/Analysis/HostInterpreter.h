@@ -18,6 +18,7 @@
 namespace kernproof {
 
 inline constexpr llvm::StringLiteral StubMark = "__device_stub__";
+inline constexpr llvm::StringLiteral ThrowName = "__cxa_throw";
 
 /// Whether \p F is the host function that launches a kernel.
 bool isKernelStub(const llvm::Function &F);
@@ -69,7 +70,7 @@ private:
     llvm::DenseMap<const llvm::PHINode *, int64_t> PhiOffsets;
     int64_t ResultOffset = 0;
     bool Runnable = true;
-    bool LaunchesAfterCatch = false;
+    bool LaunchesAfterCatch = false, ReturnsAfterCatch = false;
   };
   struct Frame {
     const Layout &Shape;
@@ -107,7 +108,13 @@ private:
   std::optional<HostValue> call(llvm::CallBase &Call, HostState &S);
   std::optional<HostValue> callDirectly(llvm::CallBase &Call,
                                         llvm::Function *Callee, HostState &S);
+  std::optional<HostValue> runCatching(llvm::CallBase &Call,
+                                       llvm::Function &Callee,
+                                       llvm::ArrayRef<HostValue> Arguments,
+                                       HostState &S);
   HostValue skip(llvm::CallBase &Call, llvm::Function *Callee, HostState &S);
+  void forgetEffects(llvm::CallBase &Call, llvm::Function *Callee,
+                     HostState &S);
   const llvm::DILocation *locationOf(const llvm::Instruction &I) const;
   bool outOfSteps() const { return Steps > Deadline; }
 
@@ -167,6 +174,7 @@ private:
 
   llvm::SmallVector<llvm::Function *> Stack;
   const llvm::Function *Root = nullptr;
+  uint64_t Throws = 0;         ///< How many paths have come to a `throw`.
   ExprId ArgumentCount = NoId; ///< Of main. It is no size, so it has no name.
   Frame *Top = nullptr;
   /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.

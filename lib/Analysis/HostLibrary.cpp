@@ -236,9 +236,20 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
       Memory.readInput(S, valueOf(Into));
     return Values.any(Result);
   }
-  if (Name.contains("strto") ||
-      isAnyOf(Name, {"atoi", "atol", "atoll", "rand", "random"}))
+  if (Name.contains("strto") && Call.arg_size() >= 2) {
+    Memory.forget(S, valueOf(Call.getArgOperand(1)));
     return Values.any(Result, InputKind::Free);
+  }
+  if (isAnyOf(Name, {"atoi", "atol", "atoll", "rand", "random"}))
+    return Values.any(Result, InputKind::Free);
+  // It may fill several fields, starting from the address of one.
+  if (Name == "fread" && Call.arg_size() == 4) {
+    Memory.copy(S, valueOf(Call.getArgOperand(0)), {},
+                Values.binary(Op::Mul, integerOf(Call.getArgOperand(1)),
+                              integerOf(Call.getArgOperand(2))));
+    return Values.any(Result);
+  }
+  Throws += Name == ThrowName;
   // Which options the user gives is as free as their values are.
   const auto IsOfUser = [&](Value *Text) {
     return any_of(Values.objectsOf(valueOf(Text)), [&](ObjectId Id) {

@@ -56,6 +56,7 @@ struct History {
   std::vector<KernelUse> Uses;
   /// Unless it is Written, the offsets up to which copies and memsets went.
   std::vector<ExprId> FilledTo;
+  bool MayBeFreed = false; ///< Freed is set only if it is on every path.
 
   void merge(const History &Other);
   bool operator==(const History &) const = default;

@@ -9,6 +9,7 @@ using namespace kernproof;
 
 void History::merge(const History &Other) {
   Written |= Other.Written;
+  MayBeFreed |= Other.MayBeFreed;
   if (!Other.Freed)
     Freed = nullptr;
   for (const KernelUse &Use : Other.Uses)

@@ -53,6 +53,8 @@ private:
   Module &Host;
   ArrayRef<StubbedKernel> Kernels;
   PointerType *PointerTy;
+  /// A graph's kernels run later, when their buffers may have been filled.
+  bool MakesGraphs;
   HostValues Values;
   HostMemory Memory;
   /// Several files may each have their copy of a template's instance.
@@ -67,6 +69,12 @@ private:
 SiteCollector::SiteCollector(Module &Host, ArrayRef<StubbedKernel> Kernels)
     : Host(Host), Kernels(Kernels),
       PointerTy(PointerType::getUnqual(Host.getContext())),
+      MakesGraphs(any_of(Host,
+                         [](const Function &F) {
+                           return startsWithAny(F.getName(),
+                                                {"cudaStreamBeginCapture",
+                                                 "cudaGraphAddKernelNode"});
+                         })),
       Memory(Values, Host.getDataLayout()), Found(Kernels.size()) {
   for (auto [Index, Kernel] : enumerate(Kernels))
     if (const Function *Stub = Host.getFunction(Kernel.Stub))
@@ -114,6 +122,8 @@ SiteBuffer SiteCollector::describe(HostState &S, const HostValue &Pointer,
   if (Targets.size() == 1)
     B.Allocated = Locations.get(Memory[Targets.front()].Allocated);
   B.Freed = Locations.get(Past.Freed);
+  B.MayBeFreed = Past.MayBeFreed;
+  Past.Written |= MakesGraphs;
   B.MayBeWritten = Past.Written;
   if (!Past.Written)
     B.FilledTo = std::move(Past.FilledTo);
@@ -204,7 +214,7 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   append_range(Fields, make_pointer_range(Site.Conditions));
   append_range(Key, Site.Conditions);
   for (const SiteBuffer &B : Site.Buffers)
-    Key.push_back(B.Freed);
+    Key.insert(Key.end(), {B.Freed, B.MayBeFreed});
   Key.push_back(Index);
   if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
     return;

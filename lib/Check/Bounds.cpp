@@ -305,8 +305,13 @@ BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   if (A.Covered != Coverage::Unchecked && Proved.contains(Place))
     return {};
   BoundsVerdict Result = decide(Id, UseSolver);
-  if (Result.Bounds == Verdict::Proved)
-    Proved.insert(Place);
+  if (Result.Bounds != Verdict::Proved)
+    return Result;
+  if (A.Buffer < Site.Buffers.size() && Site.Buffers[A.Buffer].isLive() &&
+      Site.Buffers[A.Buffer].MayBeFreed)
+    return {Verdict::Checked,
+            quotedBufferName(S, A.Buffer) + " may have been freed"};
+  Proved.insert(Place);
   return Result;
 }
 

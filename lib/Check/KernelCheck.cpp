@@ -71,7 +71,7 @@ std::vector<int64_t> signatureOf(const LaunchSite &Site) {
   for (ExprId Id : Site.Scalars)
     Add(Id);
   for (const SiteBuffer &B : Site.Buffers)
-    Add(B.Kind, B.Allocation, B.Offset, B.Size, B.Freed != NoId);
+    Add(B.Kind, B.Allocation, B.Offset, B.Size, B.Freed != NoId, B.MayBeFreed);
   Add(Site.Conditions.size(), Site.Inputs.size());
   for (ExprId Id : Site.Conditions)
     Add(Id);

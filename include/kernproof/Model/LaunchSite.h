@@ -60,6 +60,7 @@ struct SiteBuffer {
   ExprId Size = NoId;
   LocationId Allocated = NoId;
   LocationId Freed = NoId; ///< Set if it was freed on every path.
+  bool MayBeFreed = false;
   /// False only if nothing but the EarlierUses can have written any of it, and
   /// copies and memsets up to these offsets in the allocation.
   bool MayBeWritten = true;
