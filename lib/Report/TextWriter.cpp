@@ -125,29 +125,45 @@ static std::vector<Table::Cell> rowOf(const AccessRecord &A,
           {A.Bounds == Verdict::Proved ? "" : A.Reason}};
 }
 
-std::string TextWriter::kernelTables(const Report &R) {
-  // Static kernels of several files may share a name, and then a table.
-  std::vector<KernelRecord> Kernels;
-  std::unordered_map<std::string_view, size_t> Position;
-  std::vector<std::vector<const AccessRecord *>> Rows;
-  auto Find = [&](const std::string &Name, const SourceLocation &Loc) {
-    auto [It, IsNew] = Position.try_emplace(Name, Kernels.size());
-    if (IsNew) {
-      Kernels.push_back({.Name = Name, .Loc = Loc});
-      Rows.emplace_back();
-    }
-    return It->second;
-  };
-  for (const KernelRecord &K : R.Kernels) {
-    std::vector<std::string> &Remarks = Kernels[Find(K.Name, K.Loc)].Remarks;
-    Remarks.insert(Remarks.end(), K.Remarks.begin(), K.Remarks.end());
-  }
-  for (const AccessRecord &A : R.Accesses)
-    Rows[Find(A.Kernel, {})].push_back(&A);
+namespace {
 
+struct KernelRows {
+  KernelRecord Kernel;
+  std::vector<const AccessRecord *> Rows;
+};
+
+} // namespace
+
+/// Overloads, and static kernels of several files, share a name. An access then
+/// belongs to the one that begins last before it in its file.
+static std::vector<KernelRows> groupByKernel(const Report &R) {
+  std::vector<KernelRows> Groups;
+  std::unordered_map<std::string_view, std::vector<size_t>> ByName;
+  for (const KernelRecord &K : R.Kernels) {
+    ByName[K.Name].push_back(Groups.size());
+    Groups.push_back({{.Name = K.Name, .Loc = K.Loc}});
+    Groups.back().Kernel.Remarks = K.Remarks;
+  }
+  for (const AccessRecord &A : R.Accesses) {
+    std::vector<size_t> &Named = ByName[A.Kernel];
+    if (Named.empty()) {
+      Named.push_back(Groups.size());
+      Groups.push_back({{.Name = A.Kernel}});
+    }
+    const SourceLocation &At =
+        A.CalledFrom.empty() ? A.Loc : A.CalledFrom.back();
+    const size_t Nearest = std::ranges::max(Named, {}, [&](size_t Index) {
+      const SourceLocation &Start = Groups[Index].Kernel.Loc;
+      return Start.File == At.File && Start.Line <= At.Line ? Start.Line : 0;
+    });
+    Groups[Nearest].Rows.push_back(&A);
+  }
+  return Groups;
+}
+
+std::string TextWriter::kernelTables(const Report &R) {
   std::string Out;
-  for (size_t I = 0; I < Kernels.size(); ++I) {
-    const KernelRecord &K = Kernels[I];
+  for (const auto &[K, Rows] : groupByKernel(R)) {
     Out += paint("kernel " + K.Name, Style::Bold, Color);
     Out += K.Loc.Line ? " (" + printable(placeOf(K.Loc)) + ")\n" : "\n";
     Table Accesses({{"line"},
@@ -159,9 +175,9 @@ std::string TextWriter::kernelTables(const Report &R) {
                     {"per request"},
                     {"bounds"},
                     {"why"}});
-    for (const AccessRecord *A : Rows[I])
+    for (const AccessRecord *A : Rows)
       Accesses.add(rowOf(*A, K.Loc));
-    Out += Rows[I].empty() ? "  no memory accesses\n" : Accesses.render(Color);
+    Out += Rows.empty() ? "  no memory accesses\n" : Accesses.render(Color);
     for (const std::string &Remark : K.Remarks)
       Out += "  " + printable(Remark) + '\n';
     Out += '\n';
