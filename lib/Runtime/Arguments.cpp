@@ -38,6 +38,12 @@ std::optional<Allocation> liveAt(uint64_t Address) {
   return A && !A->Freed ? A : std::nullopt;
 }
 
+/// Unlike a GPU's driver, the CPU's knows each block of the device heap, and
+/// takes one in quarantine to be live.
+bool mayBeOnHeap(const Allocation &A, const Device &Where) {
+  return A.Kind == AllocationKind::Foreign && !Where.isGPU();
+}
+
 /// The first allocation that starts at or after \p Address, as far as is known.
 std::optional<Allocation> nextAfter(uint64_t Address) {
   std::array Places{Address, alignUp(Address, AllocationTable::Granule),
@@ -183,7 +189,7 @@ bool bindPointers(Kernel &K, void *const *Arguments, const HostCall &Call,
     }
     // Nearly always, the pointer and its base lie well within one allocation.
     if (!P.isLive() || Address > P.Memory.end() ||
-        Base - P.Memory.Start >= P.Memory.Size)
+        Base - P.Memory.Start >= P.Memory.Size || mayBeOnHeap(P.Memory, Where))
       P = resolveDerived(Address, Base, Where);
     Extents[Id] = extentOf(Address, P);
     bool IsLost = P.Is != State::Allocated && P.Is != State::Null;
@@ -208,6 +214,9 @@ Pointee kernproof::resolvePointer(uint64_t Address, const Device &Where) {
   if (Address < AllocationTable::NullPage)
     return {State::Null};
   std::optional<Allocation> A = allocations().find(Address);
+  if (A && mayBeOnHeap(*A, Where))
+    if (std::optional<Allocation> Block = Where.heap().find(Address))
+      return {State::Allocated, *Block};
   if (A && !A->Freed && Address <= A->end())
     return {State::Allocated, *A};
   // Between allocations: an end pointer, or one that is shifted down a little.

@@ -29,6 +29,23 @@ uint64_t spanOf(uint64_t Bytes, uint64_t Rows, uint64_t Pitch) {
   return Span;
 }
 
+/// The most that a pool is taken to round a part's size up to.
+constexpr uint64_t MaxPoolAlignment = 512;
+
+/// Whether the first \p Span bytes of \p Block end with it, or with a part and
+/// its padding, as when a pool copies or clears all that it has handed out.
+bool endsWithPart(const Allocation &Block, uint64_t Span) {
+  const uint64_t End = Block.Start + Span;
+  bool Ends = Span >= Block.Size;
+  for (uint64_t Align = 1;
+       !Ends && Align <= MaxPoolAlignment && Span % Align == 0;
+       Align = std::max<uint64_t>(2 * Align, 8)) {
+    std::optional<Allocation> Last = allocations().find(End - Align);
+    Ends = Last && Last->Kind == AllocationKind::Pooled && Last->end() <= End;
+  }
+  return Ends;
+}
+
 /// One copy or memset. A side that is not plain memory has the address 0.
 class Transfer {
 public:
@@ -131,6 +148,23 @@ private:
             .Loc = *Call.place()};
   }
 
+  /// The address of a pool's \p First part is also that of its \p Block. Which
+  /// is meant is certain only if the transfer ends in that part's padding.
+  bool maySpanParts(const char *Verb, uint64_t Span, const Allocation &First,
+                    const Allocation &Block) const {
+    if (endsWithPart(Block, Span))
+      return true;
+    std::optional<Allocation> Last = allocations().find(Block.Start + Span - 1);
+    if (Span - First.Size < MaxPoolAlignment / 2 && Last &&
+        Last->Kind != AllocationKind::Pooled)
+      return false;
+    Finding F = overrun(Verb, Span, 0, First.Size, "a pool's first part");
+    F.Level = Severity::Warning;
+    noteHistory(F, "the part", First);
+    report(std::move(F));
+    return true;
+  }
+
   /// Returns whether the transfer may go ahead.
   bool check(Pointee &Side, const char *Verb, uint64_t Address, uint64_t Span,
              bool OnDevice) const {
@@ -144,7 +178,8 @@ private:
     if (A->Kind == AllocationKind::Pooled &&
         (A->Freed || Span > A->end() - Address))
       if (std::optional<Allocation> Block = allocations().findBlock(Address);
-          Block && (A->Freed || Block->Start == Address))
+          Block && (A->Freed || (Block->Start == Address &&
+                                 maySpanParts(Verb, Span, *A, *Block))))
         A = Block;
     Side = {Pointee::State::Allocated, *A};
     uint64_t Offset = Address - A->Start;

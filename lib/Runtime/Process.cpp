@@ -168,11 +168,16 @@ void watch() {
   reportCrash();
 }
 
-void onCrash(int Signal) {
-  if (!isForkedChild()) {
+/// Has the watcher make the last report. Safe in a signal handler.
+void reportSuddenEnd() {
+  if (Owner && !isForkedChild()) {
     sem_post(&Crashed);
     waitFor(CrashReported, 2 * AfterError);
   }
+}
+
+void onCrash(int Signal) {
+  reportSuddenEnd();
   std::signal(Signal, SIG_DFL);
   std::raise(Signal);
 }
@@ -290,6 +295,8 @@ KERNPROOF_EXPORT void __kernproof_unregister(const HostModule *Module) {
   setModuleLoaded(*Module, false);
   Kernel::forget(*Module);
 }
+
+KERNPROOF_EXPORT void __kernproof_before_exit() { reportSuddenEnd(); }
 
 KERNPROOF_EXPORT void __kernproof_unchecked_file(const char *Path) {
   start();

@@ -148,6 +148,7 @@ public:
       for (CallBase *Call : callsOf(*F.Declaration))
         patch(*Call, F);
     }
+    announceExits();
     describeModule(Checks);
   }
 
@@ -223,6 +224,16 @@ private:
                                ? Invoke->getNormalDest()->getFirstInsertionPt()
                                : std::next(Call.getIterator()));
     Builder.CreateCall(Enter, ConstantPointerNull::get(Ptr));
+  }
+
+  /// These run no handler, and so would lose the last report.
+  void announceExits() {
+    for (StringRef Name : {"_exit", "_Exit"})
+      if (Function *Exit = M.getFunction(Name))
+        for (CallBase *Call : callsOf(*Exit)) {
+          Builder.SetInsertPoint(Call);
+          Builder.CreateCall(runtimeFunction("before_exit", {}));
+        }
   }
 
   /// Makes pointers to \p F, such as a deleter, point to a function that calls

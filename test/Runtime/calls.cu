@@ -55,6 +55,22 @@ SCENARIO(heap_use_after_free) {
   touch<<<1, 1>>>(rows, 0);
 }
 
+// CHECK-LABEL: == heap_block_as_an_argument
+// CHECK-NEXT: in bounds
+// CHECK-NEXT: calls.cu:[[#@LINE+2]]:{{.*}} [use-after-free]
+// CHECK: status 1
+__global__ void touchRow(int *row, int index) { row[index] = 1; }
+SCENARIO(heap_block_as_an_argument) {
+  ZEROED(int *, rows, 1);
+  allocate<<<1, 1>>>(rows, 100);
+  int *row = fetch(rows);
+  touchRow<<<1, 1>>>(row, 99);
+  release<<<1, 1>>>(rows, 0);
+  OK(cudaDeviceSynchronize());
+  puts("in bounds");
+  touchRow<<<1, 1>>>(row, 0);
+}
+
 // CHECK-LABEL: == heap_invalid_frees
 // CHECK-NEXT: calls.cu:13:{{.*}} error: free of a pointer 8 bytes into a buffer [invalid-free]
 // CHECK: calls.cu:[[#@LINE+2]]:{{.*}} error: free of a buffer that has been freed already

@@ -325,6 +325,21 @@ SCENARIO(quick_exit_after_a_fault, "halt_on_error=0") {
   quick_exit(0);
 }
 
+// CHECK-LABEL: == _exit_after_a_fault
+// CHECK-NEXT: [out-of-bounds]
+// CHECK: status 1
+SCENARIO(_exit_after_a_fault, "halt_on_error=0") {
+  fault();
+  _exit(0);
+}
+
+// CHECK-LABEL: == _exit_with_a_status
+// CHECK-NEXT: status 7
+SCENARIO(_exit_with_a_status) {
+  ZEROED(int, unused, 1);
+  _Exit(7);
+}
+
 // CHECK-LABEL: == abort_after_a_fault
 // CHECK-NEXT: [out-of-bounds]
 // CHECK: status 1

@@ -353,6 +353,22 @@ SCENARIO(pool_header) {
   fill<<<1, 256>>>(block + 256, 101);
 }
 
+// CHECK-LABEL: == pool_copy_from_the_first_byte
+// CHECK-NEXT: whole parts
+// CHECK-NEXT: warning: cudaMemset writes 600 bytes, {{.*}} past the end of a pool's first part of 400 bytes
+// CHECK: error: cudaMemset writes 404 bytes, which reaches 4 bytes past the end of a buffer of 400 bytes
+// CHECK: status 1
+SCENARIO(pool_copy_from_the_first_byte) {
+  ZEROED(char, block, 4000);
+  kernproof_pool_alloc(block, 400);
+  kernproof_pool_alloc(block + 512, 100);
+  for (int bytes : {400, 416, 512, 612, 768, 4000})
+    OK(cudaMemset(block, 0, bytes));
+  puts("whole parts");
+  OK(cudaMemset(block, 0, 600));
+  OK(cudaMemset(block, 0, 404));
+}
+
 // Parts that touch, and are carved one from another.
 // CHECK-LABEL: == pool_parts_that_touch
 // CHECK-NEXT: status 0

@@ -71,6 +71,9 @@ void __kernproof_derived(const void *Pointer, const void *Base);
 /// looks for a tool.
 void __kernproof_attach_nvtx(void **Hook);
 
+/// The program is about to call _exit.
+void __kernproof_before_exit();
+
 /// The program holds a file that was built without Kernproof.
 void __kernproof_unchecked_file(const char *Path);
 
