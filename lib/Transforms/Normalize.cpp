@@ -2,6 +2,7 @@
 
 #include "kernproof/Transforms/Normalize.h"
 #include "LiftPTX.h"
+#include "PunnedTypes.h"
 #include "SafePromotion.h"
 #include "SourceMarks.h"
 #include "UnrollForPromotion.h"
@@ -126,28 +127,6 @@ static void copyWrittenParameters(Function &Kernel) {
     B.CreateMemCpy(Copy, Copy->getAlign(), &Param, Param.getParamAlign(),
                    Kernel.getDataLayout().getTypeAllocSize(Ty));
   }
-}
-
-/// CUDA code reads floats as integers, and gets away with it wherever the
-/// optimiser sees the addresses before it asks for the types. In a variant that
-/// order can differ. So types say nothing of memory that is used as several.
-static void dropPunnedTypes(Function &Kernel) {
-  MapVector<Value *, SmallVector<Instruction *>> ByRoot;
-  for (Instruction &I : instructions(Kernel)) {
-    I.setMetadata(LLVMContext::MD_tbaa_struct, nullptr);
-    if (I.hasMetadata(LLVMContext::MD_tbaa) && !I.getType()->isPointerTy())
-      for (const MemoryOperand &Operand : getMemoryEffect(I).Operands)
-        for (Value *Root : findRoots(Operand.Address->get()))
-          ByRoot[Root].push_back(&I);
-  }
-  SmallVector<Instruction *> Punned;
-  for (auto &[Root, Accesses] : ByRoot)
-    if (!all_equal(map_range(Accesses, [](Instruction *I) {
-          return I->getMetadata(LLVMContext::MD_tbaa)->getOperand(0).get();
-        })))
-      append_range(Punned, Accesses);
-  for (Instruction *I : Punned)
-    I->setMetadata(LLVMContext::MD_tbaa, nullptr);
 }
 
 namespace {
