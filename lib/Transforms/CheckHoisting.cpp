@@ -26,6 +26,9 @@ static constexpr unsigned IndexBits = 44, ScaleBits = 16;
 
 /// Whether threads may take different copies of \p I.
 static bool mayDiverge(Instruction &I) {
+  // Older code counts on a warp to run its volatile stores in step.
+  if (isa<StoreInst>(I) && I.isVolatile())
+    return false;
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call || !Call->isConvergent())
     return true;

@@ -247,7 +247,7 @@ void CheckedCallees::attach(Summary &S, ArrayRef<Function *> Variants) {
     }
     KernelVariant Copy(*Info.Normal, Info.Accesses, S, VariantKind::Checked);
     prepareCalls(Copy);
-    insertBoundsChecks(Copy, FAM);
+    insertBoundsChecks(Copy, FAM, /*MayMove=*/!Original->hasOptNone());
     Info.Checked = &Copy.function();
     Info.Checked->setName(VariantPrefix + "callee_" + Original->getName());
   }

@@ -150,7 +150,7 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
 Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
   KernelVariant Variant(Normal, Accesses, S, Kind);
   Callees.prepareCalls(Variant);
-  insertBoundsChecks(Variant, FAM);
+  insertBoundsChecks(Variant, FAM, /*MayMove=*/!Original.hasOptNone());
   if (Kind == VariantKind::Tracked)
     insertTracking(Variant, WithRaces);
   return Variant.function();
