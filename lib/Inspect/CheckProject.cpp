@@ -3,11 +3,10 @@
 #include "kernproof/Inspect/Project.h"
 
 #include "HostSides.h"
+#include "Mentions.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/ThreadPool.h"
 #include "llvm/Support/WithColor.h"
 
@@ -30,19 +29,6 @@ std::string kernproof::explainNoKernel(StringRef Where,
                  Options.Kernel, Where, Names.size() == 1 ? "is" : "are",
                  join(Names.take_front(MaxListed), ", "),
                  Names.size() > MaxListed ? " and more" : "");
-}
-
-/// Whether one of \p Words is an identifier in the file at \p Path.
-static bool mentionsAny(StringRef Path, const StringSet<> &Words) {
-  const auto Buffer = MemoryBuffer::getFile(Path);
-  const auto IsInWord = [](char C) { return isAlnum(C) || C == '_'; };
-  for (StringRef Rest = Buffer ? (*Buffer)->getBuffer() : ""; !Rest.empty();) {
-    const StringRef Word = Rest.take_while(IsInWord);
-    if (Words.contains(Word))
-      return true;
-    Rest = Rest.drop_front(Word.size()).drop_until(IsInWord);
-  }
-  return false;
 }
 
 namespace {
@@ -109,15 +95,14 @@ void ProjectCheck::loadOthers() {
   StringSet<> Launchers;
   for (const HostSide &Side : Sides)
     Launchers.insert_range(Side.Launchers);
-  StringSet<> OrAllocators = Launchers;
-  OrAllocators.insert_range(std::array{"cudaMalloc", "cudaMallocManaged",
-                                       "cudaMallocPitch", "cudaMallocAsync"});
+  const StringSet<> Allocators = {"cudaMalloc", "cudaMallocManaged",
+                                  "cudaMallocPitch", "cudaMallocAsync"};
   for (size_t Index = Loaded.size(); Index != Sides.size(); ++Index)
     Pool.async([&, Index] {
       const Unit &From = Files.Others[Index - Loaded.size()];
-      if (!mentionsAny(From.Source.Text, From.Source.Kind == Language::Cuda
-                                             ? Launchers
-                                             : OrAllocators))
+      if (!seesAny(From, Launchers) &&
+          (From.Source.Kind == Language::Cuda ||
+           !mentionsAny(From.Source.Text, Allocators)))
         return;
       std::string Messages;
       auto File = expectedToOptional(KernelFile::load(From, Options, Messages));
