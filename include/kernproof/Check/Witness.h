@@ -44,6 +44,10 @@ struct Violation {
   std::optional<IndexOverflow> Wrap;
 };
 
+/// The bytes that \p A may touch, if the launch knows them.
+std::optional<BufferExtent> extentOf(const Summary &S, const Launch &L,
+                                     const Access &A);
+
 /// Whether the access faults in the iterations that \p Thread is at.
 std::optional<Violation> violationAt(Replay &Thread, AccessId Id);
 /// The first fault of the access in any iteration, for the current thread.

@@ -21,12 +21,7 @@ static constexpr unsigned MaxUpdates = 8;
 
 /// How many elements \p A can reach within its buffer.
 static Wide countPlaces(const Summary &S, const Launch &L, const Access &A) {
-  const Buffer &B = S.Buffers[A.Buffer];
-  BufferExtent Extent = {0, 0, static_cast<int64_t>(B.Size)};
-  if (B.Kind == BufferKind::Argument)
-    Extent = L.Buffers[A.Buffer];
-  else if (B.Kind == BufferKind::DynamicShared)
-    Extent.End = L.DynamicShared;
+  const BufferExtent Extent = extentOf(S, L, A).value_or(BufferExtent());
   LaunchRange Launches;
   Launches.assign(L);
   Evaluator Eval(S);

@@ -2,6 +2,7 @@
 
 #include "ThreadTrace.h"
 
+#include "kernproof/Check/Witness.h"
 #include "kernproof/Model/Barriers.h"
 
 using namespace kernproof;
@@ -120,12 +121,7 @@ void ThreadTracer::traceAccess(AccessId Id) {
     return;
   const std::optional<int64_t> Offset = Thread.value(A.Offset);
   const std::optional<int64_t> Bytes = Thread.value(A.Bytes);
-  const Buffer &B = S.Buffers[A.Buffer];
-  BufferExtent Allowed = {0, 0, static_cast<int64_t>(B.Size)};
-  if (B.Kind == BufferKind::Argument)
-    Allowed = L.Buffers[A.Buffer];
-  else if (B.Kind == BufferKind::DynamicShared)
-    Allowed.End = L.DynamicShared;
+  const BufferExtent Allowed = extentOf(S, L, A).value_or(BufferExtent());
   if (!Offset || !Bytes || *Offset < Allowed.Begin || *Offset > Allowed.End ||
       *Bytes <= 0 || *Bytes > Allowed.End - *Offset)
     return;

@@ -149,9 +149,8 @@ std::string kernproof::describeNeed(const LaunchSite &Site,
   return Text.empty() ? Text : "; fails for " + Text;
 }
 
-/// The bytes that an access may touch, if the launch knows them.
-static std::optional<BufferExtent> extentOf(const Summary &S, const Launch &L,
-                                            const Access &A) {
+std::optional<BufferExtent>
+kernproof::extentOf(const Summary &S, const Launch &L, const Access &A) {
   const Buffer &B = S.Buffers[A.Buffer];
   if (B.Kind == BufferKind::Argument)
     return L.Buffers[A.Buffer];
