@@ -133,10 +133,11 @@ void FaultState::finish() {
   SmallVector<Instruction *> Ends;
   for (Instruction &I : instructions(F))
     if (I.getParent() != Stop &&
-        (isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I)))
+        (isa<ReturnInst>(I) || stopsThread(I) || getCheckableCallee(I) ||
+         (isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall())))
       Ends.push_back(&I);
-  // A trap or an assertion after a fault may only follow from it, and a callee
-  // would not know of it.
+  // A trap or an assertion after a fault may only follow from it, a callee
+  // would not know of it, and a refused load gives no function to call.
   for (Instruction *End : Ends) {
     IRBuilder<> B(End);
     Instruction &DeadEnd =

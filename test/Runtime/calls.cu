@@ -71,6 +71,24 @@ SCENARIO(heap_block_as_an_argument) {
   touchRow<<<1, 1>>>(row, 0);
 }
 
+// CHECK-LABEL: == virtual_call_after_delete
+// CHECK-NEXT: calls.cu:[[#@LINE+8]]:{{.*}} [use-after-free]
+// CHECK: status 1
+struct Counter {
+  __device__ virtual ~Counter() {}
+  __device__ virtual int next() { return 1; }
+};
+__global__ void newCounter(Counter **at) { *at = new Counter; }
+__global__ void deleteCounter(Counter **at) { delete *at; }
+__global__ void useCounter(Counter **at, int *out) { *out = (*at)->next(); }
+SCENARIO(virtual_call_after_delete) {
+  ZEROED(Counter *, at, 1);
+  ZEROED(int, out, 1);
+  newCounter<<<1, 1>>>(at);
+  deleteCounter<<<1, 1>>>(at);
+  useCounter<<<1, 1>>>(at, out);
+}
+
 // CHECK-LABEL: == heap_invalid_frees
 // CHECK-NEXT: calls.cu:13:{{.*}} error: free of a pointer 8 bytes into a buffer [invalid-free]
 // CHECK: calls.cu:[[#@LINE+2]]:{{.*}} error: free of a buffer that has been freed already
