@@ -217,6 +217,20 @@ refuseAccesses(const MapVector<Instruction *, Value *> &Conditions) {
     branchAround(Run, Passed);
 }
 
+/// Whether \p Branch may be on poison, such as 1 << (k - 1) for a loop that
+/// does not run when k is zero.
+static bool mayBranchOnPoison(BranchInst &Branch) {
+  InstructionSet Slice;
+  Slice.insert(&Branch);
+  closeOverOperands(Slice);
+  return any_of(Slice, [](Instruction *I) {
+    return any_of(I->operand_values(), IsaPred<UndefValue>) ||
+           ((I->isShift() || isa<FPToSIInst, FPToUIInst>(I)) &&
+            canCreatePoison(cast<Operator>(I),
+                            /*ConsiderFlagsAndMetadata=*/false));
+  });
+}
+
 /// Completes the tests that lead into fast copies of loops.
 static void testEnds(KernelVariant &Variant, AddressBounds &Addresses,
                      MutableArrayRef<FastEntry> Entries) {
@@ -228,6 +242,10 @@ static void testEnds(KernelVariant &Variant, AddressBounds &Addresses,
         Test.Passed = B.CreateAnd(Test.Passed, B.CreateNot(Test.IsUnbounded));
       Branch->setCondition(B.CreateAnd(Branch->getCondition(), Test.Passed));
     }
+    // A frozen pointer would hide its address space, so most tests go without.
+    if (mayBranchOnPoison(*Branch))
+      Branch->setCondition(
+          IRBuilder<>(Branch).CreateFreeze(Branch->getCondition()));
   }
 }
 

@@ -3,12 +3,28 @@
 #include "kernproof/Transforms/DeviceLibrary.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
+
+static Function *getLookup(Module &M) {
+  Function *Find = M.getFunction("__kernproof_find");
+  return Find && !Find->isDeclaration() ? Find : nullptr;
+}
+
+/// A pointer is looked up even if it was never set and is never used. The
+/// search is safe for any address, but only if that has one value.
+static void freezeAddress(Function &Find) {
+  Argument *Address = std::prev(Find.arg_end());
+  Address->removeAttr(Attribute::NoUndef);
+  auto *Frozen = new FreezeInst(Address, "", Find.getEntryBlock().begin());
+  Address->replaceUsesWithIf(Frozen,
+                             [&](Use &U) { return U.getUser() != Frozen; });
+}
 
 void kernproof::linkDeviceLibrary(Module &M) {
   std::unique_ptr<Module> Library = cantFail(getLazyBitcodeModule(
@@ -45,14 +61,20 @@ void kernproof::linkDeviceLibrary(Module &M) {
                           Added->setComdat(nullptr);
                         }
                       });
+  if (Function *Find = getLookup(M))
+    freezeAddress(*Find);
 }
 
 PreservedAnalyses kernproof::InlineLookupsPass::run(Module &M,
                                                     ModuleAnalysisManager &) {
-  Function *Find = M.getFunction("__kernproof_find");
-  if (!Find || Find->isDeclaration())
+  Function *Find = getLookup(M);
+  if (!Find)
     return PreservedAnalyses::all();
   for (User *Call : to_vector(Find->users())) {
+    // Frozen, it would still be a register that ptxas knows to be unset.
+    for (Use &Passed : cast<CallInst>(Call)->args())
+      if (isa<UndefValue>(Passed))
+        Passed.set(Constant::getNullValue(Passed->getType()));
     InlineFunctionInfo Info;
     InlineFunction(*cast<CallInst>(Call), Info);
   }

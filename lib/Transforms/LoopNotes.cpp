@@ -37,15 +37,17 @@ void LoopNotes::add(Instruction &Access, const CheckCondition &Test) {
 CheckCondition LoopNotes::retest(IRBuilderBase &B, const Pending &Check) {
   CheckCondition Test = Check.Test;
   Value *Ran = read(B, Check.Ran), *Kept = read(B, Check.Kept);
+  // If the check never ran, its address may be poison.
   if (Test.IsUnbounded)
-    Test.IsUnbounded = B.CreateAnd(Test.IsUnbounded, Ran);
+    Test.IsUnbounded = B.CreateLogicalAnd(Ran, Test.IsUnbounded);
   if (!Test.Window) {
     Test.Passed = B.CreateNot(read(B, Check.Failed));
     Test.Offset = Kept;
     return Test;
   }
   Test.Window->Index = B.CreateSub(Kept, B.CreateNot(Test.Window->Last));
-  Test.Passed = B.CreateOr(Test.Window->emitPassed(B), B.CreateNot(Ran));
+  Value *IsInside = Test.Window->emitPassed(B);
+  Test.Passed = B.CreateLogicalOr(B.CreateNot(Ran), IsInside);
   Test.Offset = Test.Window->emitOffset(B);
   return Test;
 }
