@@ -6,8 +6,10 @@
 
 using namespace kernproof;
 
-/// What a probe and its pool cost, in questions to the driver.
-static constexpr size_t ProbeCost = 16, PoolCost = 100'000;
+/// What a probe costs, in questions to the driver.
+static constexpr size_t ProbeCost = 16;
+/// A program that asks fewer questions than this in all does without the pool.
+static constexpr size_t WorthAPool = 1000;
 
 /// A pool takes 32 MiB at least, so it is in host memory.
 static CUmemoryPool createPool() {
@@ -38,7 +40,7 @@ uint64_t AllocationProbe::newId(const Device &Where) {
 }
 
 bool AllocationProbe::mayHaveMissedOne(const Device &Where, size_t Questions) {
-  if (Questions <= ProbeCost || (Asked += Questions) < PoolCost)
+  if (Questions <= ProbeCost || (Asked += Questions) < WorthAPool)
     return true;
   uint64_t Expected = LastId + std::exchange(Seen, 0) + 1;
   LastId = newId(Where);
