@@ -383,7 +383,7 @@ HostInterpreter::runCatching(CallBase &Call, Function &Callee,
     return runFunction(Callee, Arguments, locationOf(Call), S);
   std::vector<HostState> After = {S};
   const uint64_t Earlier = Throws;
-  const std::optional<HostValue> Result =
+  std::optional<HostValue> Result =
       runFunction(Callee, Arguments, locationOf(Call), S);
   if (Throws == Earlier)
     return Result;
