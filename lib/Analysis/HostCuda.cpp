@@ -2,6 +2,8 @@
 
 #include "HostInterpreter.h"
 
+#include "kernproof/Model/Dependence.h"
+
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
 
@@ -15,8 +17,15 @@ static ExprId clamp(HostValues &Values, ExprId Value, int Low, ExprId High) {
 
 /// What holds for a property of any GPU, by its name in cudaDeviceProp.
 ExprId HostInterpreter::limitProperty(StringRef Name, ExprId Value) {
+  if (Values[Value].Kind != Op::Scalar)
+    return Value;
+  if (Name == "sharedMemPerBlock")
+    return Values.constant(DefaultDynamicShared, Values[Value].Width);
+  if (startsWithAny(
+          Name, {"max", "sharedMem", "numBlocks", "pageable", "kindOfPointer"}))
+    Limits.insert(Values[Value].Value);
   const auto [Low, High, Typical] =
-      StringSwitch<std::array<int, 3>>(Name.rtrim("0123456789"))
+      StringSwitch<std::array<int, 3>>(Name)
           .Case("warpSize", {32, 32, 32})
           .Case("maxThreadsPerBlock", {1024, 1024, 1024})
           .Case("maxThreadsPerMultiProcessor", {1024, 4096, 2048})
@@ -24,8 +33,7 @@ ExprId HostInterpreter::limitProperty(StringRef Name, ExprId Value) {
           .Case("numBlocks", {0, 64, 2})
           .Case("multiProcessorCount", {1, 1024, 132})
           .Default({});
-  if (High == 0 || Values[Value].Kind != Op::Scalar ||
-      Values[Value].Width != 32)
+  if (High == 0 || Values[Value].Width != 32)
     return Value;
   if (Low == High)
     return Values.constant(Low, 32);
@@ -100,6 +108,10 @@ void HostInterpreter::launch(CallBase &Call, const HostValue &Kernel,
                           Word(6),
                           Arguments,
                           locationOf(Call)};
+  Described.TestsLimits =
+      !Limits.empty() &&
+      any_of(Dependence(Values.graph(), {S.Path.begin(), S.Path.end()}).Scalars,
+             [&](uint32_t Input) { return Limits.contains(Input); });
   ++LaunchCount;
   Configured = false;
   const HostValue Pointer = Values.asPointer(Kernel);
@@ -207,11 +219,32 @@ bool HostInterpreter::callAllocator(CallBase &Call, StringRef Name,
 
 /// The field of cudaDeviceProp for a cudaDeviceAttr.
 static StringRef propertyOf(std::optional<int64_t> Attribute) {
-  return Attribute == 1    ? "maxThreadsPerBlock"
-         : Attribute == 10 ? "warpSize"
-         : Attribute == 16 ? "multiProcessorCount"
-         : Attribute == 39 ? "maxThreadsPerMultiProcessor"
-                           : "";
+  switch (Attribute.value_or(0)) {
+  case 1:
+    return "maxThreadsPerBlock";
+  case 2:
+  case 3:
+  case 4:
+    return "maxThreadsDim";
+  case 5:
+  case 6:
+  case 7:
+    return "maxGridSize";
+  case 8:
+    return "sharedMemPerBlock";
+  case 10:
+    return "warpSize";
+  case 16:
+    return "multiProcessorCount";
+  case 39:
+    return "maxThreadsPerMultiProcessor";
+  case 88:
+    return "pageableMemoryAccess";
+  case 97:
+    return "sharedMemPerBlockOptin";
+  default:
+    return "";
+  }
 }
 
 HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,

@@ -17,12 +17,22 @@ static bool isFollowed(Type *Ty) {
   return Ty->isIntegerTy() && Ty->getIntegerBitWidth() <= 64;
 }
 
-static bool isDeviceProperty(const Value *Address) {
+/// The name of the field at \p Address, if it is in what CUDA tells of a GPU, a
+/// kernel or a pointer.
+static StringRef propertyAt(const Value *Address) {
   const auto *Field = dyn_cast<GetElementPtrInst>(Address);
+  if (Field && Field->getSourceElementType()->isArrayTy())
+    Field = dyn_cast<GetElementPtrInst>(Field->getPointerOperand());
   const auto *Struct =
       Field ? dyn_cast<StructType>(Field->getSourceElementType()) : nullptr;
-  return Struct && Struct->hasName() &&
-         Struct->getName() == "struct.cudaDeviceProp";
+  if (!Struct || !Struct->hasName())
+    return {};
+  const StringRef Name = Field->getName().rtrim("0123456789");
+  if (Struct->getName() == "struct.cudaFuncAttributes")
+    return Name.starts_with("max") ? "maxOfKernel" : "";
+  if (Struct->getName() == "struct.cudaPointerAttributes")
+    return "kindOfPointer";
+  return Struct->getName() == "struct.cudaDeviceProp" ? Name : "";
 }
 
 HostValue HostInterpreter::valueOf(Value *V) {
@@ -223,8 +233,9 @@ HostValue HostInterpreter::execute(Instruction &I, HostState &S) {
     Value *Address = Load->getPointerOperand();
     const HostValue V =
         NameAfter(Address, Memory.load(S, valueOf(Address), I.getType()));
-    return V.isInteger() && isDeviceProperty(Address)
-               ? HostValue{limitProperty(Address->getName(), V.Bits)}
+    const StringRef Property = propertyAt(Address);
+    return V.isInteger() && !Property.empty()
+               ? HostValue{limitProperty(Property, V.Bits)}
                : V;
   }
   if (auto *Store = dyn_cast<StoreInst>(&I)) {

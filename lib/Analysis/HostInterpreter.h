@@ -42,6 +42,7 @@ struct HostLaunch {
   ExprId DynamicShared = NoId;
   HostValue Arguments; ///< Points to a pointer for each parameter.
   const llvm::DILocation *Loc = nullptr;
+  bool TestsLimits = false; ///< See LaunchSite.
 };
 
 class HostInterpreter {
@@ -171,6 +172,9 @@ private:
 
   /// By the pointers that a std::vector holds, where they were not followed.
   std::map<std::array<ExprId, 4>, ExprId> VectorSizes;
+
+  /// The inputs that say which launches the GPU can make.
+  llvm::DenseSet<uint32_t> Limits;
 
   llvm::SmallVector<llvm::Function *> Stack;
   const llvm::Function *Root = nullptr;

@@ -177,6 +177,7 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
                      .DynamicShared = Launch.DynamicShared};
   LocationTable Locations(Site.Values);
   Site.Loc = Locations.get(Launch.Loc);
+  Site.TestsLimits = Launch.TestsLimits;
   if (!Host.getFunction("cudaFuncSetAttribute") &&
       !Host.getFunction("cuFuncSetAttribute"))
     Site.SharedLimit = DefaultDynamicShared;
@@ -215,7 +216,7 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   append_range(Key, Site.Conditions);
   for (const SiteBuffer &B : Site.Buffers)
     Key.insert(Key.end(), {B.Freed, B.MayBeFreed});
-  Key.push_back(Index);
+  Key.insert(Key.end(), {Site.TestsLimits, static_cast<ExprId>(Index)});
   if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
     return;
   if (!Places.insert({Launch.Loc, Index}).second &&

@@ -120,6 +120,11 @@ BoundsCheck::confirm(const std::optional<Example> &Candidate,
 BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
                                   std::span<const uint32_t> Relied) {
   Finding F = describeViolation(S, Site, W.Failing.Values, Id, W.Fault);
+  if (F.Kind == FindingKind::HostPointer && Site.TestsLimits) {
+    F.Level = Severity::Warning;
+    R.add(std::move(F));
+    return {Verdict::Checked, "it needs a GPU that reads the host's memory"};
+  }
   const InputKind Needs = Site.worstOf(Relied);
   if (Needs != InputKind::Opaque)
     Engine.grant(S);

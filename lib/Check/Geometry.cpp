@@ -71,6 +71,8 @@ bool GeometryCheck::report(const std::vector<int64_t> &Inputs,
   if (Level == Severity::Warning)
     F.Message +=
         describeNeed(Site, {Inputs, *Asked}, Site.inputsOf(std::move(Varied)));
+  if (Site.TestsLimits)
+    F.Level = Severity::Warning;
   R.add(std::move(F));
   return true;
 }

@@ -62,7 +62,8 @@ LaunchSite keepConstants(const Summary &S, const LaunchSite &Site) {
 
 /// Equal for sites whose bounds checks must come out the same.
 std::vector<int64_t> signatureOf(const LaunchSite &Site) {
-  std::vector<int64_t> Words = {Site.InSight, Site.DynamicShared};
+  std::vector<int64_t> Words = {Site.InSight, Site.TestsLimits,
+                                Site.DynamicShared};
   const auto Add = [&](auto... Values) {
     Words.insert(Words.end(), {static_cast<int64_t>(Values)...});
   };

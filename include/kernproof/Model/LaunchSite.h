@@ -87,6 +87,9 @@ struct LaunchSite {
   std::array<ExprId, 3> Grid{}, Block{};
   ExprId DynamicShared = NoId;
   uint32_t SharedLimit = MaxDynamicShared;
+  /// The host asked what the GPU can do on the way here, and so may avoid a
+  /// launch that it cannot make.
+  bool TestsLimits = false;
   std::vector<ExprId> Scalars;     ///< For each scalar of the kernel.
   std::vector<SiteBuffer> Buffers; ///< For each buffer of kind Argument.
   LocationId Loc = NoId;
