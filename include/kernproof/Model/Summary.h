@@ -221,8 +221,9 @@ struct Access {
   std::string ElementType;  ///< "float"; empty if unknown.
   bool Volatile = false;
   Sharing Role = Sharing::Plain;
-  ExprId Value = NoId; ///< The bits that a store writes, if known.
-  LoopId Loop = NoId;  ///< The innermost loop around it.
+  /// The bits that a store writes or an atomic addition adds, if known.
+  ExprId Value = NoId;
+  LoopId Loop = NoId; ///< The innermost loop around it.
   /// Position in a topological order of the kernel without its back edges, in
   /// which each loop is contiguous. Entries of one pointer operand share it.
   uint32_t Order = 0;
