@@ -46,7 +46,7 @@ private:
     ExprId Limit = NoId; ///< One that a condition in it compares an index to.
     bool Varies = false; ///< It depends on a thread id or a loop variable.
     bool Runs = false;   ///< It depends on a loop variable.
-    /// It depends on a loop variable that has no fixed step.
+    /// It depends on a loop variable that neither steps nor halves.
     bool Irregular = false;
     bool MayBePoison = false; ///< Through what it does with data.
     bool operator==(const Dependence &) const = default;
@@ -77,6 +77,13 @@ private:
     }
   }
 
+  /// Whether \p Next divides \p Variable by a constant, as a reduction does.
+  bool halves(ExprId Variable, const Expr &Next) const {
+    return (Next.Kind == Op::LShr || Next.Kind == Op::AShr ||
+            Next.Kind == Op::UDiv || Next.Kind == Op::SDiv) &&
+           Next.A == Variable && S.Exprs[Next.B].Kind == Op::Constant;
+  }
+
   Dependence compute(ExprId Id) const {
     const Expr &E = S.Exprs[Id];
     Dependence D = Facts[Id];
@@ -99,7 +106,7 @@ private:
     } else if (E.Kind == Op::Recurrence) {
       const Recurrence &R = S.Recurrences[E.Value];
       D.Varies = D.Runs = true;
-      D.Irregular |= R.Step == NoId;
+      D.Irregular |= R.Step == NoId && !halves(Id, S.Exprs[R.Next]);
       Include(R.Init);
       Include(R.Next);
       if (ExprId Continue = S.Loops[R.Loop].Continue; !isCounted(Continue))
