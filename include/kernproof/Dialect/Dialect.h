@@ -45,6 +45,10 @@ void markManagedVariables(llvm::Module &Device);
 /// annotations: `__cluster_dims__` and `__maxnreg__`.
 void applyKernelAttributes(llvm::Module &Device);
 
+/// Clang copies `float *tiles[] = {a, b}` from a constant, which cannot hold
+/// the addresses of shared arrays. This builds such values where they are used.
+void expandSharedInitializers(llvm::Module &Device);
+
 /// Makes \p Host register its `__managed__` variables, and reach each through
 /// the address that the CUDA runtime chooses for it.
 void redirectManagedVariables(llvm::Module &Host);

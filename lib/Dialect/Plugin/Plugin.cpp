@@ -51,6 +51,7 @@ static void beforeChecks(Module &M) {
     resolveEarlyStaticUses(M);
     markManagedVariables(M);
     applyKernelAttributes(M);
+    expandSharedInitializers(M);
     if (M.getTargetTriple().getOSName() == "nvidiacl")
       lowerOpenCL(M);
     if (WholeProgram)
