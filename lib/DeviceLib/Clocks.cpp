@@ -15,11 +15,12 @@ static void settle(uint32_t Releases) {
 
 static void tick(TrackedThread &T) {
   T.Mark = T.Format.withTick(T.Mark, T.Format.tickOf(T.Mark) + 1);
+  T.Met.Latest = 0;
 }
 
 void __kernproof_track_barrier(TrackedThread *T) {
   T->Mark = T->Format.nextEpoch(T->Mark);
-  T->Peers = 0;
+  T->Met = {};
 }
 
 void __kernproof_track_phase(TrackedThread *T) {
@@ -28,25 +29,30 @@ void __kernproof_track_phase(TrackedThread *T) {
 
 void __kernproof_track_warp(TrackedThread *T) {
   tick(*T);
-  T->Peers = AllLanes;
+  T->Met.WholeAt = T->Format.tickOf(T->Mark);
 }
 
-/// The latest tick among \p Lanes, and above it all of their peers.
-[[gnu::noinline]] static uint64_t mergeClocks(uint32_t Mask, uint32_t Tick,
-                                              uint32_t Peers) {
-  const uint32_t Lanes = __nvvm_vote_ballot_sync(Mask, true);
-  uint64_t Merged = uint64_t{Peers | Lanes} << 32 | Tick;
+/// The latest tick among \p Lanes, and above it all that they have heard from.
+[[gnu::noinline]] static uint64_t mergeClocks(uint32_t Lanes, uint32_t Tick,
+                                              uint32_t Heard) {
+  uint64_t Merged = uint64_t{Heard | Lanes} << 32 | Tick;
   for (uint32_t Left = Lanes; Left;) {
     const uint32_t Lane = __builtin_ctz(Left);
     const uint32_t OtherTick = fromLane(Lanes, Tick, Lane);
-    const uint32_t OtherPeers = fromLane(Lanes, Peers, Lane);
+    const uint32_t OtherHeard = fromLane(Lanes, Heard, Lane);
     if (OtherTick > static_cast<uint32_t>(Merged))
       Merged = Merged >> 32 << 32 | OtherTick;
-    Merged |= uint64_t{OtherPeers} << 32;
+    Merged |= uint64_t{OtherHeard} << 32;
     Left &= ~__nvvm_vote_ballot_sync(Lanes,
-                                     Tick == OtherTick && Peers == OtherPeers);
+                                     Tick == OtherTick && Heard == OtherHeard);
   }
   return Merged;
+}
+
+/// A block's last warp may have fewer than all.
+static uint32_t lanesOfWarp() {
+  const uint32_t Left = threadsInBlock() - threadInBlock() / 32 * 32;
+  return Left < 32 ? CellFormat::ones(Left) : AllLanes;
 }
 
 void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
@@ -55,18 +61,22 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
   const uint32_t Tick = T->Format.tickOf(T->Mark);
   const bool InStep =
       Mask == AllLanes && __nvvm_match_any_sync_i32(Mask, Tick) == AllLanes;
-  const uint64_t Merged = InStep ? uint64_t{AllLanes} << 32 | Tick
-                                 : mergeClocks(Mask, Tick, T->Peers);
+  const uint32_t Lanes = InStep ? Mask : __nvvm_vote_ballot_sync(Mask, true);
+  const uint64_t Merged =
+      InStep ? Tick : mergeClocks(Lanes, Tick, T->Met.Heard);
   T->Mark = T->Format.withTick(T->Mark, static_cast<uint32_t>(Merged) + 1);
-  T->Peers = Merged >> 32;
+  if (Mask == AllLanes || Lanes == lanesOfWarp())
+    T->Met = {T->Format.tickOf(T->Mark)};
+  else
+    T->Met = {T->Met.WholeAt, Lanes, static_cast<uint32_t>(Merged >> 32)};
 }
 
 [[gnu::noinline]] static void fence(const TrackingState *State, uint64_t Format,
-                                    uint64_t Mark, uint32_t Peers,
+                                    uint64_t Mark, bool HasMet,
                                     uint32_t Scope, uint32_t Releases) {
   const uint32_t Stamp = nextStamp(*State);
   settle(Releases);
-  recordFence({State, Format, Mark, Peers}, static_cast<Level>(Scope), Stamp);
+  recordFence({State, Format, Mark, HasMet}, static_cast<Level>(Scope), Stamp);
 }
 
 void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
@@ -75,14 +85,14 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
   tick(*T);
   if (T->Lock && (T->Lock & LockScopeMask) < Scope)
     T->Lock = (T->Lock & ~LockScopeMask) | Scope;
-  fence(T->State, bitsOf(T->Format), T->Mark, T->Peers, Scope, T->Releases);
+  fence(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Scope, T->Releases);
   settle(T->Releases);
 }
 
 [[gnu::noinline]] static void signal(const TrackingState *State,
                                      uint64_t Format, uint64_t Mark,
-                                     uint32_t Peers) {
-  recordSignal({State, Format, Mark, Peers});
+                                     bool HasMet) {
+  recordSignal({State, Format, Mark, HasMet});
 }
 
 void __kernproof_track_signal(TrackedThread *T) {
@@ -90,7 +100,7 @@ void __kernproof_track_signal(TrackedThread *T) {
       T->Format.clock(T->Format.epochOf(T->Mark), T->Format.tickOf(T->Mark));
   if (!T->State || Clock == T->Signalled)
     return;
-  signal(T->State, bitsOf(T->Format), T->Mark, T->Peers);
+  signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any());
   settle(T->Releases);
   T->Signalled = Clock;
 }
@@ -101,7 +111,7 @@ void __kernproof_track_signal(TrackedThread *T) {
   settle(Releases);
   const uint32_t Acquired = *shared(State->Stamp) + 1;
   if (Acquired != Before) {
-    recordAcquire({State, Format, Mark, 0}, Acquired);
+    recordAcquire({State, Format, Mark, false}, Acquired);
     settle(Releases);
   }
   return Acquired;
@@ -116,8 +126,8 @@ void __kernproof_track_acquire(TrackedThread *T) {
 
 [[gnu::noinline]] static void meetGrid(const TrackingState *State,
                                        uint64_t Format, uint64_t Mark,
-                                       uint32_t Peers, uint32_t Count) {
-  const Visitor By(State, Format, Mark, Peers);
+                                       bool HasMet, uint32_t Count) {
+  const Visitor By(State, Format, Mark, HasMet);
   recordFence(By, Level::Grid,
               Count < Release::MaxStamp ? Count : Release::MaxStamp);
   recordAcquire(By, Count + 1);
@@ -129,7 +139,7 @@ void __kernproof_track_grid(TrackedThread *T) {
     return;
   tick(*T);
   const uint32_t Count = T->Acquired ? T->Acquired : 1;
-  meetGrid(T->State, bitsOf(T->Format), T->Mark, T->Peers, Count);
+  meetGrid(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Count);
   T->Acquired = Count + 1;
 }
 

@@ -72,7 +72,7 @@ inline uint32_t nextStamp(const TrackingState &S) {
 inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
   const TrackingState &S = *T.State;
   release(&S.Threads[T.Id].Release, T.Format.clock(T.Epoch, T.Tick), Stamp);
-  if (T.Peers)
+  if (T.HasMet)
     release(&S.Warps[T.Id / 32].Release, T.Format.clock(T.Epoch, T.Tick - 1),
             Stamp);
   if (Scope == Level::Grid) {
@@ -86,7 +86,7 @@ inline void recordSignal(const Visitor &T) {
   const TrackingState &S = *T.State;
   const uint32_t Clock = T.Format.clock(T.Epoch, T.Tick);
   *shared(&S.Threads[T.Id].Signal) = Clock;
-  if (T.Peers)
+  if (T.HasMet)
     raise(&S.Warps[T.Id / 32].Signal, Clock);
   if (T.Epoch)
     raise(&S.Blocks[T.Id >> T.Format.BlockShift].Signal,
@@ -113,7 +113,7 @@ inline uint32_t acquired(const Visitor &T) {
   BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
   if (~*shared(&Block.FirstAcquire) < T.Epoch)
     return *shared(&Block.Acquired);
-  return T.Peers ? *shared(&T.State->Warps[T.Id / 32].Acquired) : T.Acquired;
+  return T.HasMet ? *shared(&T.State->Warps[T.Id / 32].Acquired) : T.Acquired;
 }
 
 // A thread's Lock is 0, or has the low bits of the lock's address and these.

@@ -55,7 +55,7 @@ struct CellRun {
   static constexpr uint32_t MaxBytes = 1U << 27;
 };
 
-enum class Order : uint8_t { None, Released, Assumed };
+enum class Order : uint8_t { None, Released, Assumed, AssumedMet };
 
 /// One visit to one cell. It is on the stack, so that the functions which take
 /// turns at it hold no registers for each other.
@@ -65,7 +65,9 @@ struct Attempt {
   uint64_t Mark;
   uint64_t *Place;
   uint64_t Address;
-  uint32_t Site, Peers, Acquired, Lock, LaunchId;
+  uint32_t Site;
+  Meetings Met;
+  uint32_t Acquired, Lock, LaunchId;
   CellRun Run;
   uint64_t Word, Witness;
   PackedTransition Step;
@@ -74,17 +76,15 @@ struct Attempt {
   uint32_t site(TrackingEvent Event) const {
     return trackingSite(Event, Site >> CellFormat::FixedBits);
   }
-  Standing standing(uint64_t Old) const {
-    return standingOf(Format, Old, Mark, Peers);
-  }
   bool racesWith(uint64_t Old) const {
-    const Standing Between = standing(Old);
+    const Standing Between =
+        standingOf(Format, Old, Mark, Met.WholeAt, Met.Heard);
     return !(Run.IsShared && Between == Standing::OtherBlock) &&
            conflict(CellFormat::unpackFixed(Old).Last.Kind, kind(),
                     relationOf(Between));
   }
   Visitor visitor() const {
-    return {State, bitsOf(Format), Mark, Peers, Acquired, Lock};
+    return {State, bitsOf(Format), Mark, Met.any(), Acquired, Lock};
   }
 };
 
@@ -123,10 +123,9 @@ constexpr TransitionTable Transitions;
   return A.Witness && A.racesWith(A.Witness);
 }
 
-/// Sets Witness to a visit that races with this one, or to 0.
-static void findWitness(Attempt &A) {
-  // The thread that dropped it may not have stored it yet.
-  constexpr uint32_t Tries = 64;
+/// Sets Witness to a visit that races with this one, or to 0. Three \p Tries
+/// look everywhere once.
+static void findWitness(Attempt &A, uint32_t Tries) {
   A.Witness = A.Word;
 #pragma nounroll
   for (uint32_t Try = 0; Try != Tries; ++Try) {
@@ -187,7 +186,8 @@ findTransition(uint64_t Old, uint32_t Site, Standing Between, bool IsShared) {
 /// cell is another block's: they take turns at a slot, and the higher one has
 /// it.
 [[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
-  A.Step = findTransition(Forget ? 0 : A.Word, A.Site, A.standing(A.Word),
+  A.Step = findTransition(Forget ? 0 : A.Word, A.Site,
+      standingOf(A.Format, A.Word, A.Mark, A.Met.WholeAt, A.Met.Latest),
                           A.Run.IsShared);
   return !A.Run.IsShared ||
          A.Format.blockOf(A.Word) <= A.Format.blockOf(A.Mark);
@@ -215,14 +215,20 @@ template <bool Releases> static void visitCell(Attempt &A) {
       return Note(TrackingEvent::OutOfShadow);
     if (A.Step.result() < Transition::SameValue)
       continue;
-    const Order How = Releases ? orderByLedger(A) : orderByTicket(A);
+    Order How = Releases ? orderByLedger(A) : orderByTicket(A);
+    if (How == Order::None && mayHaveMet(A.Format, A.Word, A.Mark, A.Met)) {
+      // The ledger was asked about the cell's own visit alone.
+      findWitness(A, Releases ? 1 : 3);
+      How = A.Witness ? Order::None : Order::AssumedMet;
+    }
     if (How != Order::None)
       decide(A, true);
-    if (How == Order::Assumed)
-      Note(TrackingEvent::AssumedOrdered);
+    if (How >= Order::Assumed)
+      Note(How == Order::Assumed ? TrackingEvent::AssumedOrdered : TrackingEvent::AssumedMet);
   } while (!takeStep(A));
   if (A.Step.result() >= Transition::SameValue) {
-    findWitness(A);
+    // The thread that dropped it may not have stored it yet.
+    findWitness(A, /*Tries=*/64);
     A.Step.result() == Transition::Race ? reportRace(A) : reportSameValue(A);
   }
   if (A.Step.dropsWitness())
@@ -251,7 +257,7 @@ template <bool Releases> static void visitAll(Attempt &A) {
 template <bool Releases>
 [[gnu::noinline]] static void
 visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
-           uint64_t *Place, uint64_t Address, uint32_t Site, uint32_t Peers,
+           uint64_t *Place, uint64_t Address, uint32_t Site, uint32_t WholeAt, uint32_t Latest, uint32_t Heard,
            uint32_t Acquired, uint32_t Lock, uint32_t LaunchId, uint32_t Run) {
   Attempt A = {State,
                __builtin_bit_cast(CellFormat, Format),
@@ -259,7 +265,7 @@ visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
                Place,
                Address,
                Site,
-               Peers,
+               {WholeAt, Latest, Heard},
                Acquired,
                Lock,
                LaunchId,
@@ -275,14 +281,14 @@ visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
 template <bool IsShared>
 [[gnu::noinline]] static bool
 visitQuickly(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
-             uint64_t *Place, uint32_t Site, uint32_t Peers, uint32_t Count,
+             uint64_t *Place, uint32_t Site, uint32_t WholeAt, uint32_t Lanes, uint32_t Count,
              uint64_t Word) {
   const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
   if (Mark & CellFormat::Stuck)
     return false;
 #pragma nounroll
   while (true) {
-    const Standing Between = standingOf(Format, Word, Mark, Peers);
+    const Standing Between = standingOf(Format, Word, Mark, WholeAt, Lanes);
     const PackedTransition Step = findTransition(Word, Site, Between, IsShared);
     if (Step.result() >= Transition::SameValue ||
         (IsShared && Between == Standing::OtherBlock && Word > Mark))
@@ -326,14 +332,14 @@ visit(const TrackedThread &T, Visit New, uint64_t Address, uint64_t Bytes,
                            : T.Format.covers(Word, T.Mark, New.Kind, New.Hash)))
       return;
     if (__builtin_expect(visitQuickly<IsShared>(T.State, bitsOf(T.Format),
-                                                T.Mark, Place, Site, T.Peers,
+                                                T.Mark, Place, Site, T.Met.WholeAt, T.Met.Latest,
                                                 Count, Word),
                          true))
       return;
   }
   (T.Releases ? visitFully<true>
               : visitFully<false>)(T.State, bitsOf(T.Format), T.Mark, Place,
-                                   Address, Site, T.Peers, T.Acquired, T.Lock,
+                                   Address, Site, T.Met.WholeAt, T.Met.Latest, T.Met.Heard, T.Acquired, T.Lock,
                                    T.LaunchId,
                                    __builtin_bit_cast(uint32_t, Run));
 }

@@ -13,13 +13,14 @@ struct Visitor {
   const TrackingState *State;
   CellFormat Format;
   uint32_t Id, Epoch, Tick;
-  uint32_t Peers, Acquired, Lock;
+  bool HasMet; ///< It has passed a warp barrier in this epoch.
+  uint32_t Acquired, Lock;
 
   /// It takes its members one by one, so that calls pass them in registers.
   Visitor(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
-          uint32_t Peers, uint32_t Acquired = 0, uint32_t Lock = 0)
+          bool HasMet, uint32_t Acquired = 0, uint32_t Lock = 0)
       : State(State), Format(__builtin_bit_cast(CellFormat, FormatBits)),
-        Peers(Peers), Acquired(Acquired), Lock(Lock) {
+        HasMet(HasMet), Acquired(Acquired), Lock(Lock) {
     const Visit Now = Format.unpack(Mark).Last;
     Id = Now.Thread;
     Epoch = Now.Epoch == Format.lastEpoch() ? UINT32_MAX : Now.Epoch;

@@ -165,7 +165,7 @@ void Simulation::visit(size_t Cell, Visit New, const Conjuncts &Guard) {
   // No two stores are taken to write the same value.
   const auto Step = [&](const ShadowCell &Old) {
     New.Hash = Old.Last.Hash + 1;
-    const Transition Done = transition(OneBlock, Old, New, ~0U);
+    const Transition Done = transition(OneBlock, Old, New);
     Result.MayRace |= Done.Result == Transition::Race;
     return Done.Result == Transition::Covered ? Old : Done.Next;
   };

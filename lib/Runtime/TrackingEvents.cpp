@@ -232,6 +232,8 @@ std::optional<Finding> EventExplainer::explain(const WrittenMemory &Written,
     return withOrigin(explainRace());
   case TrackingEvent::AssumedOrdered:
     return unchecked("races: atomics are taken to order it");
+  case TrackingEvent::AssumedMet:
+    return unchecked("races: a barrier of some lanes is taken to order it");
   case TrackingEvent::OutOfClock:
     return unchecked("races: more barriers than a shadow cell can count");
   case TrackingEvent::OutOfShadow:

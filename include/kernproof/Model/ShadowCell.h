@@ -11,9 +11,9 @@
 //
 // Whether the next access races follows from these, in any order of arrival
 // that the barriers allow. A block counts its barriers in an epoch. A warp
-// keeps a Lamport clock, the tick, which is exact while its barriers name all
-// lanes. After one that names fewer, a doubtful pair is taken as ordered, so a
-// race is never invented.
+// keeps a Lamport clock, the tick. A barrier that names only some lanes is no
+// level of the tree: it orders two visits as if one thread had made both. So no
+// race is missed, but one within a warp must then be confirmed; see mayHaveMet().
 //
 // A packed cell spells out the path through that tree, from the top:
 //
@@ -69,6 +69,18 @@ struct Relation {
   Level Apart;
   Level Ordered; ///< The widest group that has met at a barrier between them.
   bool SameTime; ///< For one thread: no barrier of any kind lies between them.
+};
+
+/// The warp barriers that a thread has passed in its epoch.
+struct Meetings {
+  /// Its tick after the latest that named all lanes.
+  uint32_t WholeAt = 0;
+  /// The lanes of one since then, if that set its present tick.
+  uint32_t Latest = 0;
+  /// The lanes that it has heard from since then, also by way of others.
+  uint32_t Heard = 0;
+
+  constexpr bool any() const { return WholeAt | Heard; }
 };
 
 /// How a launch divides a cell's bits. Clocks that outgrow theirs stick at the
@@ -194,14 +206,12 @@ struct alignas(8) CellFormat {
     return Differ ? Level::Warp : Level::Thread;
   }
 
-  /// \p Peers are the lanes that the later visit has heard from in its epoch.
-  constexpr Relation relate(const Visit &Old, const Visit &New,
-                            uint32_t Peers) const {
+  /// Where each warp barrier names all lanes.
+  constexpr Relation relate(const Visit &Old, const Visit &New) const {
     const Level Apart = distance(Old.Thread, New.Thread);
     if (Apart <= Level::Block && Old.Epoch < New.Epoch)
       return {Apart, Level::Block, false};
-    const bool Met = Apart <= Level::Warp && Old.Tick < New.Tick &&
-                     (Peers >> Old.Thread % 32 & 1);
+    const bool Met = Apart <= Level::Warp && Old.Tick < New.Tick;
     return {Apart, Met ? Level::Warp : Level::Thread, Old.Tick == New.Tick};
   }
 
@@ -325,8 +335,8 @@ constexpr Transition transition(const ShadowCell &Old, Visit New,
 }
 
 constexpr Transition transition(const CellFormat &Format, const ShadowCell &Old,
-                                const Visit &New, uint32_t Peers) {
-  return transition(Old, New, Format.relate(Old.Last, New, Peers));
+                                const Visit &New) {
+  return transition(Old, New, Format.relate(Old.Last, New));
 }
 
 } // namespace kernproof

@@ -115,7 +115,7 @@ struct TrackedThread {
   uint32_t LaunchId;
   /// The Level that the kernel's fences reach, or 0 if it has none.
   uint32_t Releases;
-  uint32_t Peers;     ///< The lanes that it has heard from in this epoch.
+  Meetings Met;
   uint32_t Acquired;  ///< 0, or a stamp later than all that it can have seen.
   uint32_t Signalled; ///< Its clock when it last sent a signal.
   uint32_t Lock;      ///< See DeviceLib/Ledger.h.
@@ -129,6 +129,7 @@ enum class TrackingEvent : uint32_t {
   SameValue,
   UnnamedRace,
   AssumedOrdered,
+  AssumedMet,
   OutOfClock,
   OutOfShadow,
   // Offset is the address. Two events, so that two addresses get through.

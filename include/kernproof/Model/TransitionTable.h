@@ -19,7 +19,7 @@ namespace kernproof {
 enum class Standing : uint32_t {
   SameTime = 0,
   WarpMet = 2,
-  WarpUnmet = 4, ///< Other lanes have met, but not these two.
+  WarpUnmet = 4, ///< Time has passed, but the whole warp has not met.
   OtherWarp = 6,
   EarlierEpoch,
   OtherBlock,
@@ -38,20 +38,24 @@ constexpr Relation relationOf(Standing Of) {
           Met ? Level::Warp : Level::Thread, Of < Standing::WarpMet};
 }
 
-/// How the visit in \p Old stands to a thread with \p Mark, which has heard
-/// from
-/// \p Peers. A clock that is stuck counts as later than any.
+/// How the visit in \p Old stands to a thread with \p Mark, which has met its
+/// warp by the tick \p WholeAt, and \p Lanes by its present one. A clock that
+/// is stuck counts as later than any.
 constexpr Standing standingOf(const CellFormat &Format, uint64_t Old,
-                              uint64_t Mark, uint32_t Peers) {
+                              uint64_t Mark, uint32_t WholeAt, uint32_t Lanes) {
   const bool IsStuck = Mark & CellFormat::Stuck;
   const uint64_t Differ = (Old ^ Mark) & ~CellFormat::Stuck;
-  const bool Met = Old < Mark && (Peers >> Format.laneOf(Old) & 1);
-  auto Of = Met ? Standing::WarpMet : Standing::WarpUnmet;
-  if (!(Differ >> Format.TickAt) &&
-      !(IsStuck && Format.tickOf(Mark) == Format.lastTick()))
-    Of = Standing::SameTime;
-  Of = static_cast<Standing>(static_cast<uint32_t>(Of) +
-                             (Format.laneOf(Differ) != 0));
+  const uint32_t OtherLane = Format.laneOf(Differ) != 0;
+  const auto Beside = [OtherLane](Standing Own) {
+    return static_cast<Standing>(static_cast<uint32_t>(Own) + OtherLane);
+  };
+  Standing Of = Old < Mark && (Lanes >> Format.laneOf(Old) & 1)
+                    ? Standing::WarpUnmet
+                    : Beside(Standing::WarpUnmet);
+  if (!(Differ >> Format.TickAt))
+    Of = Beside(Standing::SameTime);
+  if (IsStuck || Format.tickOf(Old) < WholeAt)
+    Of = Beside(Standing::WarpMet);
   if (Differ >> Format.WarpAt)
     Of = Standing::OtherWarp;
   if (Differ >> Format.EpochAt ||
@@ -60,6 +64,15 @@ constexpr Standing standingOf(const CellFormat &Format, uint64_t Old,
   if (Differ >> Format.BlockAt)
     Of = Standing::OtherBlock;
   return Differ >> Format.PhaseAt ? Standing::EarlierPhase : Of;
+}
+
+/// Whether barriers of some lanes may have ordered what the cell \p Old takes
+/// for a race. It is then certain only if a known visit still conflicts, with
+/// all the lanes that were heard from taken as met.
+constexpr bool mayHaveMet(const CellFormat &Format, uint64_t Old, uint64_t Mark,
+                          Meetings Met) {
+  return Met.Heard && !((Old ^ Mark) >> Format.WarpAt) &&
+         CellFormat::unpackFixed(Old).Spread <= Level::Warp;
 }
 
 /// What a visit adds to its thread's mark: its access, hash and kind.

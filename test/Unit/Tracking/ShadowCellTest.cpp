@@ -30,7 +30,6 @@ public:
     for (const Visit &Old : All)
       HasRace |= races(Old, New);
     All.push_back(New);
-    const uint32_t Peers = New.Tick ? ~0U : 0;
     if (Packed) {
       static const auto Table = std::make_unique<TransitionTable>();
       uint64_t Mark = Format.pack({{.Thread = Thread}});
@@ -42,12 +41,12 @@ public:
         return Transition::Covered;
       const uint32_t Site = packSite({Kind, Written});
       const PackedTransition Step =
-          Table->find(Word, Site, standingOf(Format, Word, Mark, Peers));
+          Table->find(Word, Site, standingOf(Format, Word, Mark, New.Tick, 0));
       if (Step.result() != Transition::Covered)
         Word = Step.next(Word, Mark & ~CellFormat::Stuck, Site);
       return Step.result();
     }
-    const Transition Step = transition(Format, Format.unpack(Word), New, Peers);
+    const Transition Step = transition(Format, Format.unpack(Word), New);
     if (Step.Result != Transition::Covered)
       Word = Format.pack(Step.Next);
     return Step.Result;
@@ -120,6 +119,95 @@ TEST(ShadowCell, AgreesOnLongSchedules) {
       ASSERT_EQ(Found, Run.HasRace) << "round " << Round << ", step " << Step;
     }
   }
+}
+
+/// Four lanes that meet in any groups, with vector clocks for comparison.
+class Warp {
+public:
+  static constexpr uint32_t Lanes = 4, All = (1 << Lanes) - 1;
+
+  void fence(uint32_t Lane) {
+    ++States[Lane].Tick;
+    States[Lane].Met.Latest = 0;
+  }
+
+  void meet(uint32_t Mask) {
+    Lane Merged;
+    for (uint32_t I = 0; I != Lanes; ++I) {
+      if (!(Mask >> I & 1))
+        continue;
+      Merged.Tick = std::max(Merged.Tick, States[I].Tick + 1);
+      Merged.Met = {States[I].Met.WholeAt, Mask,
+                    Merged.Met.Heard | States[I].Met.Heard | Mask};
+      Merged.Knows |= States[I].Knows;
+    }
+    if (Mask == All)
+      Merged.Met = {Merged.Tick};
+    for (uint32_t I = 0; I != Lanes; ++I)
+      if (Mask >> I & 1)
+        States[I] = Merged;
+  }
+
+  enum Verdict { Ordered, Unchecked, Race };
+  Verdict access(uint32_t Thread, Touch Kind) {
+    static const auto Table = std::make_unique<TransitionTable>();
+    Lane &Own = States[Thread];
+    HasRace = ((Kind == Touch::Write ? Made : Writes) & ~Own.Knows) != 0;
+    const uint64_t Bit = Made + 1;
+    Made |= Bit;
+    Own.Knows |= Bit;
+    Writes |= Kind == Touch::Write ? Bit : 0;
+
+    const uint64_t Mark = Format.pack({{.Thread = Thread, .Tick = Own.Tick}});
+    if (Format.covers(Word, Mark, Kind, 0))
+      return Ordered;
+    const auto After = [&](uint32_t Met) {
+      return standingOf(Format, Word, Mark, Own.Met.WholeAt, Met);
+    };
+    const uint32_t Site = packSite({Kind});
+    const PackedTransition Step = Table->find(Word, Site, After(Own.Met.Latest));
+    if (Step.result() == Transition::Race)
+      return !mayHaveMet(Format, Word, Mark, Own.Met) ||
+                     conflict(Format.unpack(Word).Last.Kind, Kind,
+                              relationOf(After(Own.Met.Heard)))
+                 ? Race
+                 : Unchecked;
+    if (Step.result() != Transition::Covered)
+      Word = Step.next(Word, Mark, Site);
+    return Ordered;
+  }
+
+  bool HasRace = false;
+
+private:
+  struct Lane {
+    uint32_t Tick = 0;
+    Meetings Met;
+    uint64_t Knows = 0; ///< A bit for each access that is ordered before it.
+  };
+  Lane States[Lanes];
+  uint64_t Word = 0, Made = 0, Writes = 0;
+};
+
+TEST(ShadowCell, BarriersOfSomeLanesHideNoRaceAndInventNone) {
+  std::mt19937 Random(11);
+  unsigned Verdicts[3] = {};
+  for (unsigned Round = 0; Round != 200'000; ++Round) {
+    Warp Run;
+    Warp::Verdict Found = Warp::Ordered;
+    for (unsigned Step = 0; Step != 30 && Found == Warp::Ordered; ++Step) {
+      while (Random() % 3 != 0)
+        Run.meet(1 + Random() % Warp::All);
+      if (Random() % 4 == 0)
+        Run.fence(Random() % Warp::Lanes);
+      const Touch Kind = Random() % 3 ? Touch::Read : Touch::Write;
+      Found = Run.access(Random() % Warp::Lanes, Kind);
+      ASSERT_NE(Found, Run.HasRace ? Warp::Ordered : Warp::Race)
+          << "round " << Round << ", step " << Step;
+      ++Verdicts[Found];
+    }
+  }
+  EXPECT_GT(Verdicts[Warp::Race], Verdicts[Warp::Unchecked]);
 }
 
 TEST(ShadowCell, StoresOfOneValueAreNoError) {
