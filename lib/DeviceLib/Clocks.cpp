@@ -72,8 +72,8 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
 }
 
 [[gnu::noinline]] static void fence(const TrackingState *State, uint64_t Format,
-                                    uint64_t Mark, bool HasMet,
-                                    uint32_t Scope, uint32_t Releases) {
+                                    uint64_t Mark, bool HasMet, uint32_t Scope,
+                                    uint32_t Releases) {
   const uint32_t Stamp = nextStamp(*State);
   settle(Releases);
   recordFence({State, Format, Mark, HasMet}, static_cast<Level>(Scope), Stamp);
@@ -91,55 +91,76 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 
 [[gnu::noinline]] static void signal(const TrackingState *State,
                                      uint64_t Format, uint64_t Mark,
-                                     bool HasMet) {
-  recordSignal({State, Format, Mark, HasMet});
+                                     bool HasMet, uint64_t Address,
+                                     uint32_t Bytes) {
+  recordSignal({State, Format, Mark, HasMet}, flagAt(Address, Bytes));
 }
 
-void __kernproof_track_signal(TrackedThread *T) {
+void __kernproof_track_signal(TrackedThread *T, uint64_t Address,
+                              uint32_t Bytes) {
   const uint32_t Clock =
       T->Format.clock(T->Format.epochOf(T->Mark), T->Format.tickOf(T->Mark));
-  if (!T->State || Clock == T->Signalled)
+  const uint32_t Told = Clock == T->Signalled ? T->Told : 0;
+  const uint32_t Channels = flagAt(Address, Bytes).Channels;
+  if (!T->State || !(Channels & ~Told))
     return;
-  signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any());
+  signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Address, Bytes);
   settle(T->Releases);
   T->Signalled = Clock;
+  T->Told = Told | Channels;
 }
+
+/// Beside a stamp: the thread has heard a further channel.
+static constexpr uint32_t HasNews = 1U << 31;
 
 [[gnu::noinline]] static uint32_t acquire(const TrackingState *State,
                                           uint64_t Format, uint64_t Mark,
-                                          uint32_t Before, uint32_t Releases) {
+                                          uint32_t Before, uint32_t Releases,
+                                          uint64_t Address, uint32_t Bytes) {
   settle(Releases);
-  const uint32_t Acquired = *shared(State->Stamp) + 1;
-  if (Acquired != Before) {
-    recordAcquire({State, Format, Mark, false}, Acquired);
+  const Visitor By(State, Format, Mark, false);
+  const uint32_t Acquired = *shared(&State->Board->Stamp) + 1;
+  const FlagSet News = listen(*State->Board, flagAt(Address, Bytes));
+  const FlagSet Known = loadFlags(State->Threads[By.Id].Heard);
+  const bool IsNews = News.Channels & ~Known.Channels;
+  if (Acquired != Before || IsNews || News.Latest != Known.Latest) {
+    recordAcquire(By, Acquired, News);
     settle(Releases);
   }
-  return Acquired;
+  return IsNews ? Acquired | HasNews : Acquired;
 }
 
-void __kernproof_track_acquire(TrackedThread *T) {
-  T->Acquired = T->Releases && T->State
-                    ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired,
-                              T->Releases)
-                    : 1;
+void __kernproof_track_acquire(TrackedThread *T, uint64_t Address,
+                               uint32_t Bytes) {
+  const uint32_t Acquired =
+      T->Releases && T->State
+          ? acquire(T->State, bitsOf(T->Format), T->Mark, T->Acquired,
+                    T->Releases, Address, Bytes)
+          : 1;
+  T->Acquired = Acquired & ~HasNews;
+  if (Acquired & HasNews)
+    T->Told = 0;
 }
 
 [[gnu::noinline]] static void meetGrid(const TrackingState *State,
                                        uint64_t Format, uint64_t Mark,
-                                       bool HasMet, uint32_t Count) {
+                                       bool HasMet, uint32_t Count,
+                                       uint64_t Address, uint32_t Bytes) {
   const Visitor By(State, Format, Mark, HasMet);
   recordFence(By, Level::Grid,
               Count < Release::MaxStamp ? Count : Release::MaxStamp);
-  recordAcquire(By, Count + 1);
+  recordAcquire(By, Count + 1, flagAt(Address, Bytes));
   __nvvm_membar_gl();
 }
 
-void __kernproof_track_grid(TrackedThread *T) {
+void __kernproof_track_grid(TrackedThread *T, uint64_t Address,
+                            uint32_t Bytes) {
   if (!T->State)
     return;
   tick(*T);
   const uint32_t Count = T->Acquired ? T->Acquired : 1;
-  meetGrid(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Count);
+  meetGrid(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Count, Address,
+           Bytes);
   T->Acquired = Count + 1;
 }
 

@@ -7,9 +7,8 @@
 // accesses are released. A stamp that grows with each fence tells whether the
 // release came before the acquire.
 //
-// The ledger does not know which flag carried the news. So it takes too many
-// pairs as ordered, never too few. Where a kernel's only fences are those of
-// grid barriers, the stamp is their count, and the answer is exact.
+// Channels.h tells whether a flag leads from the signal to the acquire. Where a
+// kernel's only fences are those of grid barriers, the stamp is their count.
 //
 // Whoever records something must fence before the program goes on.
 //
@@ -18,7 +17,7 @@
 #ifndef KERNPROOF_LIB_DEVICELIB_LEDGER_H
 #define KERNPROOF_LIB_DEVICELIB_LEDGER_H
 
-#include "Faults.h"
+#include "Channels.h"
 #include "Visitor.h"
 
 namespace kernproof {
@@ -62,9 +61,9 @@ inline void release(uint64_t *Entry, uint64_t Clock, uint32_t Stamp) {
 }
 
 inline uint32_t nextStamp(const TrackingState &S) {
-  uint32_t Stamp = *shared(S.Stamp);
+  uint32_t Stamp = *shared(&S.Board->Stamp);
   Stamp += Stamp < Release::MaxStamp;
-  raise(S.Stamp, Stamp);
+  raise(&S.Board->Stamp, Stamp);
   return Stamp;
 }
 
@@ -82,38 +81,65 @@ inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
   }
 }
 
-inline void recordSignal(const Visitor &T) {
-  const TrackingState &S = *T.State;
-  const uint32_t Clock = T.Format.clock(T.Epoch, T.Tick);
-  *shared(&S.Threads[T.Id].Signal) = Clock;
-  if (T.HasMet)
-    raise(&S.Warps[T.Id / 32].Signal, Clock);
-  if (T.Epoch)
-    raise(&S.Blocks[T.Id >> T.Format.BlockShift].Signal,
-          T.Format.clock(T.Epoch, 0));
-}
-
-inline bool isSignalled(const Visitor &T, const Visit &Old) {
-  const TrackingState &S = *T.State;
-  const uint32_t Clock = T.Format.clock(Old.Epoch, Old.Tick);
-  return Clock < *shared(&S.Blocks[Old.Thread >> T.Format.BlockShift].Signal) ||
-         Clock < *shared(&S.Threads[Old.Thread].Signal) ||
-         Clock < *shared(&S.Warps[Old.Thread / 32].Signal);
-}
-
-inline void recordAcquire(const Visitor &T, uint32_t Acquired) {
+/// The widest group from which barriers may have brought the thread news.
+inline const GroupLedger &informant(const Visitor &T) {
   BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
-  raise(&Block.Acquired, Acquired);
-  raise(&T.State->Warps[T.Id / 32].Acquired, Acquired);
+  if (~*shared(&Block.FirstAcquire) < T.Epoch)
+    return Block;
+  return T.HasMet ? T.State->Warps[T.Id / 32] : T.State->Threads[T.Id];
+}
+
+inline void recordSignal(const Visitor &T, FlagSet Flag) {
+  const TrackingState &S = *T.State;
+  const auto Record = [&](GroupLedger &Group, uint32_t Tick) {
+    raise(&Group.Signal, T.Format.clock(T.Epoch, Tick));
+    addFlags(Group.Told, Flag);
+  };
+  Record(S.Threads[T.Id], T.Tick);
+  if (T.HasMet)
+    Record(S.Warps[T.Id / 32], T.Tick);
+  if (T.Epoch)
+    Record(S.Blocks[T.Id >> T.Format.BlockShift], 0);
+  tell(*S.Board, Flag, *shared(&informant(T).Heard.Channels));
+}
+
+inline void recordAcquire(const Visitor &T, uint32_t Acquired, FlagSet News) {
+  const auto Record = [&](GroupLedger &Group) {
+    raise(&Group.Acquired, Acquired);
+    addFlags(Group.Heard, News);
+  };
+  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
+  Record(T.State->Threads[T.Id]);
+  Record(T.State->Warps[T.Id / 32]);
+  Record(Block);
   raise(&Block.FirstAcquire, ~T.Epoch);
 }
 
 /// What the thread has acquired, itself or by way of a barrier.
 inline uint32_t acquired(const Visitor &T) {
-  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
-  if (~*shared(&Block.FirstAcquire) < T.Epoch)
-    return *shared(&Block.Acquired);
-  return T.HasMet ? *shared(&T.State->Warps[T.Id / 32].Acquired) : T.Acquired;
+  const GroupLedger &From = informant(T);
+  return &From == &T.State->Threads[T.Id] ? T.Acquired
+                                          : *shared(&From.Acquired);
+}
+
+/// Whether a signal that followed \p Old leads to the calling thread.
+inline Link linkFrom(const Visitor &T, const Visit &Old) {
+  const TrackingState &S = *T.State;
+  const FlagSet Own = loadFlags(S.Threads[T.Id].Heard);
+  const FlagSet Passed = loadFlags(informant(T).Heard);
+  Link Best = Link::None;
+  const auto Try = [&](const GroupLedger &Sender) {
+    if (T.Format.clock(Old.Epoch, Old.Tick) >= *shared(&Sender.Signal))
+      return;
+    const FlagSet Told = loadFlags(Sender.Told);
+    const Link Found = linkBetween(
+        *S.Board, Told, Own.Latest && Own.Latest == Told.Latest ? Own : Passed);
+    Best = Found > Best ? Found : Best;
+  };
+  Try(S.Threads[Old.Thread]);
+  Try(S.Warps[Old.Thread / 32]);
+  Try(S.Blocks[Old.Thread >> T.Format.BlockShift]);
+  return Best;
 }
 
 // A thread's Lock is 0, or has the low bits of the lock's address and these.

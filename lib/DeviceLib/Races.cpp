@@ -160,10 +160,12 @@ static void findWitness(Attempt &A, uint32_t Tries) {
   if ((isAtomic(Old.Last.Kind) && !isAtomic(A.kind())) ||
       A.Format.isStuck(Old.Last.Epoch, Old.Last.Tick) || !A.racesWith(A.Word))
     return Order::Assumed;
-  if (!isSignalled(T, Old.Last) || !isReleased(T, Old.Last, Acquired) ||
+  const Link Way = linkFrom(T, Old.Last);
+  if (Way == Link::None || !isReleased(T, Old.Last, Acquired) ||
       (T.Lock && isLockTooWeak(T, Old.Last)))
     return Order::None;
-  return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
+  return Way == Link::Sure && Old.Spread == Level::Thread ? Order::Released
+                                                          : Order::Assumed;
 }
 
 /// Without fences: the thread that draws the last ticket resets the counter.
@@ -186,9 +188,10 @@ findTransition(uint64_t Old, uint32_t Site, Standing Between, bool IsShared) {
 /// cell is another block's: they take turns at a slot, and the higher one has
 /// it.
 [[gnu::noinline]] static bool decide(Attempt &A, bool Forget) {
-  A.Step = findTransition(Forget ? 0 : A.Word, A.Site,
+  A.Step = findTransition(
+      Forget ? 0 : A.Word, A.Site,
       standingOf(A.Format, A.Word, A.Mark, A.Met.WholeAt, A.Met.Latest),
-                          A.Run.IsShared);
+      A.Run.IsShared);
   return !A.Run.IsShared ||
          A.Format.blockOf(A.Word) <= A.Format.blockOf(A.Mark);
 }
@@ -224,7 +227,8 @@ template <bool Releases> static void visitCell(Attempt &A) {
     if (How != Order::None)
       decide(A, true);
     if (How >= Order::Assumed)
-      Note(How == Order::Assumed ? TrackingEvent::AssumedOrdered : TrackingEvent::AssumedMet);
+      Note(How == Order::Assumed ? TrackingEvent::AssumedOrdered
+                                 : TrackingEvent::AssumedMet);
   } while (!takeStep(A));
   if (A.Step.result() >= Transition::SameValue) {
     // The thread that dropped it may not have stored it yet.
@@ -257,8 +261,9 @@ template <bool Releases> static void visitAll(Attempt &A) {
 template <bool Releases>
 [[gnu::noinline]] static void
 visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
-           uint64_t *Place, uint64_t Address, uint32_t Site, uint32_t WholeAt, uint32_t Latest, uint32_t Heard,
-           uint32_t Acquired, uint32_t Lock, uint32_t LaunchId, uint32_t Run) {
+           uint64_t *Place, uint64_t Address, uint32_t Site, uint32_t WholeAt,
+           uint32_t Latest, uint32_t Heard, uint32_t Acquired, uint32_t Lock,
+           uint32_t LaunchId, uint32_t Run) {
   Attempt A = {State,
                __builtin_bit_cast(CellFormat, Format),
                Mark,
@@ -281,8 +286,8 @@ visitFully(const TrackingState *State, uint64_t Format, uint64_t Mark,
 template <bool IsShared>
 [[gnu::noinline]] static bool
 visitQuickly(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
-             uint64_t *Place, uint32_t Site, uint32_t WholeAt, uint32_t Lanes, uint32_t Count,
-             uint64_t Word) {
+             uint64_t *Place, uint32_t Site, uint32_t WholeAt, uint32_t Lanes,
+             uint32_t Count, uint64_t Word) {
   const auto Format = __builtin_bit_cast(CellFormat, FormatBits);
   if (Mark & CellFormat::Stuck)
     return false;
@@ -331,16 +336,16 @@ visit(const TrackedThread &T, Visit New, uint64_t Address, uint64_t Bytes,
                            ? exchange(Place, Word, T.Mark | Site)
                            : T.Format.covers(Word, T.Mark, New.Kind, New.Hash)))
       return;
-    if (__builtin_expect(visitQuickly<IsShared>(T.State, bitsOf(T.Format),
-                                                T.Mark, Place, Site, T.Met.WholeAt, T.Met.Latest,
-                                                Count, Word),
+    if (__builtin_expect(visitQuickly<IsShared>(
+                             T.State, bitsOf(T.Format), T.Mark, Place, Site,
+                             T.Met.WholeAt, T.Met.Latest, Count, Word),
                          true))
       return;
   }
   (T.Releases ? visitFully<true>
               : visitFully<false>)(T.State, bitsOf(T.Format), T.Mark, Place,
-                                   Address, Site, T.Met.WholeAt, T.Met.Latest, T.Met.Heard, T.Acquired, T.Lock,
-                                   T.LaunchId,
+                                   Address, Site, T.Met.WholeAt, T.Met.Latest,
+                                   T.Met.Heard, T.Acquired, T.Lock, T.LaunchId,
                                    __builtin_bit_cast(uint32_t, Run));
 }
 

@@ -39,7 +39,8 @@ void kernproof::expandSharedInitializers(Module &Device) {
         continue;
       IRBuilder<> B(&*Reader->getFunction()->getEntryBlock().begin());
       AllocaInst *Copy = B.CreateAlloca(Table.getValueType());
-      Copy->setAlignment(std::max(Copy->getAlign(), Table.getAlign().valueOrOne()));
+      Copy->setAlignment(
+          std::max(Copy->getAlign(), Table.getAlign().valueOrOne()));
       storeParts(B, Table.getInitializer(), Copy);
       U.set(B.CreateAddrSpaceCast(Copy, Table.getType()));
     }

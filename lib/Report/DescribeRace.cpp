@@ -23,7 +23,8 @@ static std::string explain(const Summary &S, const MadeAccess &Own,
   if (A.Role != Sharing::Plain && B.Role != Sharing::Plain)
     return "an atomic of block scope is not atomic for other blocks";
   if (S.Releases)
-    return "no barrier lies between them, and no fence reaches both threads";
+    return "no barrier lies between them, and no fence reaches both threads "
+           "through a flag or a lock";
   if (Own.By.Block != Other.By.Block)
     return "nothing orders the blocks of a launch";
   if (warpOf(Own.By.Thread, Shape) == warpOf(Other.By.Thread, Shape))

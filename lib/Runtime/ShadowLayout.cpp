@@ -208,9 +208,9 @@ ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
   if (!S.Releases)
     return;
   const uint64_t Threads = L.Grid.volume() << Format.BlockShift;
-  StampAt = reserve(1, sizeof(uint32_t));
+  BoardAt = reserve(1, sizeof(Switchboard));
   ThreadsAt = reserve(Threads, sizeof(ThreadLedger));
-  WarpsAt = reserve(Threads / WarpLanes, sizeof(WarpLedger));
+  WarpsAt = reserve(Threads / WarpLanes, sizeof(GroupLedger));
   BlocksAt = reserve(L.Grid.volume(), sizeof(BlockLedger));
 }
 
@@ -230,7 +230,7 @@ std::vector<char> ShadowLayout::header(uint64_t Base,
   Placed.Departures = Idle.Departures;
   Point(Placed.Searched, SearchedAt);
   Point(Placed.Witnesses, WitnessesAt);
-  Point(Placed.Stamp, StampAt);
+  Point(Placed.Board, BoardAt);
   Point(Placed.Threads, ThreadsAt);
   Point(Placed.Warps, WarpsAt);
   Point(Placed.Blocks, BlocksAt);

@@ -64,7 +64,7 @@ private:
   uint64_t GlobalCells = 0, Bytes = 0, ExtraShared = 0;
   // Offsets in the memory, or 0, for the members of the same names.
   uint64_t SearchedAt = 0, CellsAt = 0, SlotsAt = 0, WitnessesAt = 0;
-  uint64_t StampAt = 0, ThreadsAt = 0, WarpsAt = 0, BlocksAt = 0;
+  uint64_t BoardAt = 0, ThreadsAt = 0, WarpsAt = 0, BlocksAt = 0;
 };
 
 } // namespace kernproof

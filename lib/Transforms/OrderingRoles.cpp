@@ -72,8 +72,13 @@ bool OrderingRoles::mayUnlock(AccessId Id) const {
 bool OrderingRoles::maySignal(AccessId Id) const {
   const Access &A = S.Accesses[Id];
   const MemoryOrder Order = getMemoryOrder(*Ties.Operands[Id].Inst);
-  if (!S.Releases || A.Buffer == NoId || A.Kind == Operation::Load ||
-      S.Buffers[A.Buffer].Memory == Space::Local)
+  if (!S.Releases || A.Kind == Operation::Load)
+    return false;
+  if (CountsGridBarriers)
+    return isGridBarrier(Ties.Operands[Id]);
+  if (A.Buffer == NoId)
+    return Order.Atomic || Order.Uncached;
+  if (S.Buffers[A.Buffer].Memory == Space::Local)
     return false;
   return Order.Atomic || Order.Uncached || any_of(Watched, [&](BufferId Other) {
            const Buffer &Own = S.Buffers[A.Buffer], &Read = S.Buffers[Other];

@@ -39,6 +39,7 @@ private:
   }
   void begin(bool HasSharedCells);
   void track(AccessId Id, bool IsUpdate);
+  std::array<Value *, 2> emitFlag(AccessId Id);
   void order(AccessId Id);
   void meetWarp(Value *Mask);
   void synchronize(const Sync &Op, Instruction &I);
@@ -142,17 +143,38 @@ void RaceInstrumenter::track(AccessId Id, bool IsUpdate) {
   call(IsShared ? "_shared" : "_global", Arguments);
 }
 
+/// The address and the size of a flag, or zeros if it may be any.
+std::array<Value *, 2> RaceInstrumenter::emitFlag(AccessId Id) {
+  const AccessOperand &Operand = Variant.Ties.Operands[Id];
+  const std::array<Value *, 2> Any = {B.getInt64(0), B.getInt32(0)};
+  if (!Operand.Pointer || Operand.Memory.Count ||
+      Operand.Memory.Bytes > WidestAccess)
+    return Any;
+  const Buffer &Of = S.Buffers[S.Accesses[Id].Buffer];
+  Value *Address = Operand.Pointer->get();
+  // All the tiles of a block meet at one word of the workspace.
+  if (Of.Memory == Space::Shared && Of.Name == WorkspaceName)
+    return Any;
+  if (Address->getType()->isPointerTy())
+    Address = B.CreateAddrSpaceCast(Address, B.getPtrTy());
+  else if (Of.Memory != Space::Global || !Address->getType()->isIntegerTy(64))
+    return Any;
+  return {B.CreateAdd(B.CreateBitOrPointerCast(Address, B.getInt64Ty()),
+                      B.getInt64(Operand.Memory.Displacement)),
+          B.getInt32(Operand.Memory.Bytes)};
+}
+
 /// What an atomic or a flag does to the order of other accesses.
 void RaceInstrumenter::order(AccessId Id) {
   Instruction &I = *Variant.Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
   B.SetInsertPoint(&I);
   if (Order.Releases && Roles.CountsGridBarriers)
-    call("_grid");
+    call("_grid", emitFlag(Id));
   else if (Order.Releases)
     call("_fence", B.getInt32(static_cast<uint32_t>(Order.Scope)));
   if (Roles.maySignal(Id))
-    call("_signal");
+    call("_signal", emitFlag(Id));
 
   B.SetInsertPoint(I.getNextNode());
   if (Roles.takesLock(Id)) {
@@ -164,7 +186,7 @@ void RaceInstrumenter::order(AccessId Id) {
     call("_unlock", getTrackedAddress(Variant, B, Id));
   }
   if (Roles.acquires(Id))
-    call("_acquire");
+    call("_acquire", emitFlag(Id));
   if (Variant.Ties.Operands[Id].Memory.Collective)
     meetWarp(B.getInt32(UINT32_MAX));
 }

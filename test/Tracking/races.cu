@@ -5,7 +5,7 @@
 // RUN: env KERNPROOF_OPTIONS=summary=1 %t all 2>&1 | FileCheck %s --check-prefix=SILENT --implicit-check-not='{{error:|warning:}}'
 // RUN: env KERNPROOF_OPTIONS=halt_on_error=0 not %t all racy 2>&1 | FileCheck %s
 // RUN: %t sameValue racy 2>&1 | FileCheck %s --check-prefix=SAME --implicit-check-not=error:
-// SILENT: kernproof: no errors
+// SILENT: kernproof: no errors; {{.*}} 0 unchecked{{$}}
 
 #include <cooperative_groups.h>
 #include <cstring>
@@ -50,6 +50,21 @@ KERNEL(betweenTiles) {
   tile.sync();
   a[blockIdx.x * 64 + threadIdx.x] = s[t ^ (racy ? 8 : 4)];
   // CHECK: in kernel betweenTiles
+}
+
+// The tiles have met before, and each element is read in its own tile first.
+KERNEL(acrossTiles) {
+  __shared__ int s[64];
+  auto tile = cg::tiled_partition<16>(cg::this_thread_block());
+  int t = same[threadIdx.x];
+  __syncwarp();
+  s[t] = t;
+  tile.sync();
+  int own = s[same[t]];
+  if (!racy)
+    __syncwarp();
+  a[blockIdx.x * 64 + t] = own + (t & 16 ? s[t ^ 16] : 0);
+  // CHECK: in kernel acrossTiles
 }
 
 // The writer has read the element too, and so have all the others.
@@ -118,6 +133,50 @@ KERNEL(flag) {
   }
   // CHECK: races.cu:[[#@LINE-2]]:{{.*}}error: read of a[0] races with a write
   // CHECK: no fence reaches both threads
+}
+
+// The first block has set its flag, but the second waits for another.
+KERNEL(wrongFlag) {
+  volatile int *ready = b;
+  const int sender = blockIdx.x == 0 && threadIdx.x % 32 == 0 ? threadIdx.x / 32 : -1;
+  if (sender >= 0) {
+    a[sender] = 42;
+    __threadfence();
+    ready[sender] = 1;
+  } else if (blockIdx.x == 1 && threadIdx.x == 0) {
+    while (ready[1] == 0) {
+    }
+    a[2] = a[racy ? 0 : 1];
+  }
+  // CHECK: in kernel wrongFlag
+}
+
+// The last thread reads a flag that the first never touched.
+KERNEL(relay) {
+  volatile int *ready = b;
+  const int step = (blockIdx.x * 64 + threadIdx.x) / 32;
+  if (threadIdx.x % 32 != 0)
+    return;
+  while (step > 0 && !(racy && step == 2) && ready[step - 1] == 0) {
+  }
+  if (step % 3 == 0)
+    a[0] += 1;
+  __threadfence();
+  ready[step] = 1;
+  // CHECK: in kernel relay
+}
+
+KERNEL(fenceIsNoBarrier) {
+  __shared__ int s[64];
+  int t = same[threadIdx.x];
+  __syncwarp();
+  s[t] = t;
+  __threadfence_block();
+  if (!racy)
+    __syncwarp();
+  if (t % 32 == 31)
+    a[blockIdx.x * 64 + t] = s[t - 31];
+  // CHECK: in kernel fenceIsNoBarrier
 }
 
 KERNEL(lock) {
@@ -285,6 +344,7 @@ int main(int argc, char **argv) {
   RUN(betweenWarps);
   RUN(withinWarp);
   RUN(betweenTiles);
+  RUN(acrossTiles);
   RUN(afterReads);
   RUN(betweenBlocks);
   run("aliasing", aliasing, a + racy);
@@ -292,6 +352,9 @@ int main(int argc, char **argv) {
   RUN(atomicAndRead);
   RUN(neighbouringBytes);
   RUN(flag);
+  RUN(wrongFlag);
+  RUN(relay);
+  RUN(fenceIsNoBarrier);
   RUN(lock);
   RUN(lastBlock);
   RUN(earlyTicket);

@@ -13,7 +13,8 @@
 // that the barriers allow. A block counts its barriers in an epoch. A warp
 // keeps a Lamport clock, the tick. A barrier that names only some lanes is no
 // level of the tree: it orders two visits as if one thread had made both. So no
-// race is missed, but one within a warp must then be confirmed; see mayHaveMet().
+// race is missed, but one within a warp must then be confirmed; see
+// mayHaveMet().
 //
 // A packed cell spells out the path through that tree, from the top:
 //

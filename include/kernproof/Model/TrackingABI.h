@@ -71,17 +71,29 @@ struct alignas(16) RaceParameters {
 
 // What fences have released and atomics have acquired; see DeviceLib/Ledger.h.
 inline constexpr unsigned LedgerClockBits = 21;
-struct ThreadLedger {
-  uint64_t Release, Lock;
-  uint32_t Signal;
+/// Some flags; see DeviceLib/Channels.h.
+struct FlagSet {
+  uint32_t Channels;
+  uint32_t Latest; ///< One of them, as its address in words, or 0.
 };
-struct WarpLedger {
+/// What a thread, a warp or a block has passed on and been passed.
+struct GroupLedger {
   uint64_t Release;
+  FlagSet Told, Heard;
   uint32_t Signal, Acquired;
 };
-struct BlockLedger {
-  uint64_t Release;
-  uint32_t Signal, Fenced, Acquired, FirstAcquire;
+struct ThreadLedger : GroupLedger {
+  uint64_t Lock;
+};
+struct BlockLedger : GroupLedger {
+  uint32_t Fenced, FirstAcquire;
+};
+struct Switchboard {
+  static constexpr uint32_t Count = 31; ///< A prime, for flags at any stride.
+  uint32_t Stamp, Told, IsCrowded;
+  struct {
+    uint32_t Owner, Carries;
+  } Channels[Count];
 };
 
 /// As many as threads can run at once, nearly.
@@ -100,9 +112,9 @@ struct TrackingState {
   uint64_t *Witnesses;
   const ShadowRegion *Searched; ///< By address, for pointers from memory.
   // Null unless the kernel releases.
-  uint32_t *Stamp;
+  Switchboard *Board;
   ThreadLedger *Threads;
-  WarpLedger *Warps;
+  GroupLedger *Warps;
   BlockLedger *Blocks;
 };
 
@@ -118,6 +130,7 @@ struct TrackedThread {
   Meetings Met;
   uint32_t Acquired;  ///< 0, or a stamp later than all that it can have seen.
   uint32_t Signalled; ///< Its clock when it last sent a signal.
+  uint32_t Told;      ///< The channels that have had all its news since.
   uint32_t Lock;      ///< See DeviceLib/Ledger.h.
 };
 
@@ -187,12 +200,16 @@ void __kernproof_track_warp(kernproof::TrackedThread *T);
 void __kernproof_track_lanes(kernproof::TrackedThread *T, uint32_t Mask);
 /// \p Scope is a Level.
 void __kernproof_track_fence(kernproof::TrackedThread *T, uint32_t Scope);
-/// Before a store that another thread may acquire.
-void __kernproof_track_signal(kernproof::TrackedThread *T);
-void __kernproof_track_acquire(kernproof::TrackedThread *T);
+/// Before a store that another thread may acquire. \p Bytes is 0 if the flag's
+/// generic \p Address is not known.
+void __kernproof_track_signal(kernproof::TrackedThread *T, uint64_t Address,
+                              uint32_t Bytes);
+void __kernproof_track_acquire(kernproof::TrackedThread *T, uint64_t Address,
+                               uint32_t Bytes);
 /// Instead of a fence and an acquire, for the thread that takes its block to a
 /// grid barrier.
-void __kernproof_track_grid(kernproof::TrackedThread *T);
+void __kernproof_track_grid(kernproof::TrackedThread *T, uint64_t Address,
+                            uint32_t Bytes);
 /// If the lock \p OnlyExcludes, it orders no more than the accesses under it.
 void __kernproof_track_lock(kernproof::TrackedThread *T, uint64_t Address,
                             uint32_t Taken, uint32_t OnlyExcludes);

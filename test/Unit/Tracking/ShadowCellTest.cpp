@@ -165,7 +165,8 @@ public:
       return standingOf(Format, Word, Mark, Own.Met.WholeAt, Met);
     };
     const uint32_t Site = packSite({Kind});
-    const PackedTransition Step = Table->find(Word, Site, After(Own.Met.Latest));
+    const PackedTransition Step =
+        Table->find(Word, Site, After(Own.Met.Latest));
     if (Step.result() == Transition::Race)
       return !mayHaveMet(Format, Word, Mark, Own.Met) ||
                      conflict(Format.unpack(Word).Last.Kind, Kind,

@@ -1,0 +1,97 @@
+//===- Channels.h - Which flag carried the news -----------------*- C++ -*-===//
+//
+// A flag's address picks one of a few channels. A thread notes those that it
+// has *told*, by storing to a flag, and those that it has *heard*, by reading
+// one. A channel carries on whatever its tellers had heard. So if news can have
+// gone from one thread to another, the first has told a channel that the second
+// has heard.
+//
+// The converse needs each channel to have one flag. Once they are crowded, only
+// a flag that both threads name themselves is sure to link them.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef KERNPROOF_LIB_DEVICELIB_CHANNELS_H
+#define KERNPROOF_LIB_DEVICELIB_CHANNELS_H
+
+#include "Faults.h"
+
+#include "kernproof/Model/TrackingABI.h"
+
+namespace kernproof {
+
+inline constexpr uint32_t AllChannels = CellFormat::ones(Switchboard::Count);
+
+/// Where a flag is. One of no \p Bytes may be anywhere.
+inline FlagSet flagAt(uint64_t Address, uint32_t Bytes) {
+  if (!Bytes)
+    return {AllChannels, 0};
+  const auto Word = static_cast<uint32_t>(Address / 4);
+  const uint64_t Run = uint64_t{CellFormat::ones((Bytes + 3) / 4)}
+                       << Word % Switchboard::Count;
+  return {static_cast<uint32_t>(Run | Run >> Switchboard::Count) & AllChannels,
+          Word};
+}
+
+inline FlagSet loadFlags(const FlagSet &From) {
+  return {*shared(&From.Channels), *shared(&From.Latest)};
+}
+
+inline void addBits(uint32_t *Word, uint32_t Bits) {
+  if (Bits & ~*shared(Word))
+    __atomic_fetch_or(global(Word), Bits, __ATOMIC_RELAXED);
+}
+
+inline void addFlags(FlagSet &To, FlagSet More) {
+  addBits(&To.Channels, More.Channels);
+  *shared(&To.Latest) = More.Latest;
+}
+
+/// Calls \p Visit with the Carries of each channel of \p Flag.
+template <typename Function>
+void useChannels(Switchboard &Board, FlagSet Flag, Function Visit) {
+#pragma nounroll
+  for (uint32_t Left = Flag.Channels; Left; Left &= Left - 1) {
+    auto &Channel = Board.Channels[__builtin_ctz(Left)];
+    uint32_t Owner = *shared(&Channel.Owner);
+    if (!Owner)
+      __atomic_compare_exchange_n(global(&Channel.Owner), &Owner, Flag.Latest,
+                                  false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    if (!Flag.Latest || (Owner && Owner != Flag.Latest))
+      addBits(&Board.IsCrowded, 1);
+    Visit(&Channel.Carries);
+  }
+}
+
+/// For a thread that stores to \p Flag, and has \p Heard those channels.
+inline void tell(Switchboard &Board, FlagSet Flag, uint32_t Heard) {
+  addBits(&Board.Told, Flag.Channels);
+  useChannels(Board, Flag,
+              [Heard](uint32_t *Carries) { addBits(Carries, Heard); });
+}
+
+/// All that a thread hears by reading \p Flag.
+inline FlagSet listen(Switchboard &Board, FlagSet Flag) {
+  FlagSet News = Flag;
+  useChannels(Board, Flag,
+              [&](uint32_t *Carries) { News.Channels |= *shared(Carries); });
+  return News;
+}
+
+enum class Link : uint8_t { None, Possible, Sure };
+
+inline Link linkBetween(const Switchboard &Board, FlagSet Told, FlagSet Heard) {
+  if (Told.Channels & Heard.Channels)
+    return !*shared(&Board.IsCrowded) ||
+                   (Told.Latest && Told.Latest == Heard.Latest)
+               ? Link::Sure
+               : Link::Possible;
+  // The host or another kernel may pass news on through a flag of its own.
+  return Told.Channels && Heard.Channels & ~*shared(&Board.Told)
+             ? Link::Possible
+             : Link::None;
+}
+
+} // namespace kernproof
+
+#endif // KERNPROOF_LIB_DEVICELIB_CHANNELS_H
