@@ -279,6 +279,8 @@ void SummaryBuilder::findEscapedVariables() {
          (isa<AllocaInst>(Root) && cast<AllocaInst>(Root)->isStaticAlloca())) &&
         S.Buffers[Values.Inputs.getBuffer(Root)].Kind != BufferKind::Loaded)
       Result.Escaped.push_back(Root);
+  for (Value *Root : Result.Escaped)
+    S.Buffers[Values.Inputs.getBuffer(Root)].Escapes = true;
 }
 
 void SummaryBuilder::linkLoadedValues() {

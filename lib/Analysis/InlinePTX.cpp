@@ -3,6 +3,7 @@
 #include "kernproof/Analysis/InlinePTX.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstrTypes.h"
 
@@ -118,6 +119,16 @@ Use *kernproof::getPTXInput(CallBase &Call, StringRef Operand) {
   return &Call.getArgOperandUse(
       count_if(ArrayRef(Constraints).take_front(Number),
                [](const auto &C) { return C.hasArg(); }));
+}
+
+Value *kernproof::getPTXValue(CallBase &Call, StringRef Operand) {
+  if (Use *Input = getPTXInput(Call, Operand))
+    return Input->get()->getType()->isIntegerTy() ? Input->get() : nullptr;
+  int64_t N = 0;
+  if (Operand.rtrim("uU").getAsInteger(0, N) || N < INT32_MIN || N > UINT32_MAX)
+    return nullptr;
+  return ConstantInt::get(Type::getInt32Ty(Call.getContext()),
+                          static_cast<uint32_t>(N));
 }
 
 std::optional<PTXAddress> kernproof::parsePTXAddress(StringRef Operand) {

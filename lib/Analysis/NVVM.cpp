@@ -177,17 +177,6 @@ kernproof::getSpecialRegister(const CallBase &Call) {
 // Synchronisation
 //===----------------------------------------------------------------------===//
 
-/// The value of a PTX operand that is a number or an input of \p Call.
-static Value *getPTXValue(CallBase &Call, StringRef Operand) {
-  if (Use *Input = getPTXInput(Call, Operand))
-    return Input->get()->getType()->isIntegerTy() ? Input->get() : nullptr;
-  int64_t N = 0;
-  if (Operand.rtrim("uU").getAsInteger(0, N) || N < INT32_MIN || N > UINT32_MAX)
-    return nullptr;
-  return ConstantInt::get(Type::getInt32Ty(Call.getContext()),
-                          static_cast<uint32_t>(N));
-}
-
 static std::optional<SyncCall> getAsmSync(CallBase &Call) {
   for (const PTXStatement &S : parseInlinePTX(Call)) {
     Value *Mask =

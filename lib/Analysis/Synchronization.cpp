@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/IR/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -165,6 +166,40 @@ bool kernproof::isSpunOn(const Summary &S, const Access &A,
   return !is_contained(Of.Loops, A.Loop) &&
          none_of(Of.Unknowns,
                  [&](uint32_t U) { return S.Unknowns[U].Loop == A.Loop; });
+}
+
+bool kernproof::mayOutlastBarrier(Instruction &I) {
+  const auto Copies = [](const PTXStatement &S) {
+    return S.Opcode == "cp" && S.has("async");
+  };
+  const auto Awaits = [](Instruction &Wait) {
+    return any_of(getPTX(Wait), [&](const PTXStatement &S) {
+      if (S.Opcode != "cp" ||
+          !(S.has("wait") || S.has("wait_group") || S.has("wait_all")))
+        return false;
+      if (S.has("all") || S.has("wait_all"))
+        return true;
+      auto &Call = cast<CallBase>(Wait);
+      const auto *Left = dyn_cast_or_null<ConstantInt>(
+          S.Operands.empty() ? Call.getArgOperand(0)
+                             : getPTXValue(Call, S.Operands.front()));
+      return Left && Left->isZero();
+    });
+  };
+  if (none_of(getPTX(I), Copies))
+    return false;
+  SmallSetVector<Instruction *, 8> Starts;
+  Starts.insert(&I);
+  for (size_t Index = 0; Index < Starts.size(); ++Index)
+    for (Instruction *Next = Starts[Index]; Next && !Awaits(*Next);
+         Next = Next->getNextNode()) {
+      if (getSync(*Next))
+        return true;
+      if (Next->isTerminator())
+        for (BasicBlock *Successor : successors(Next))
+          Starts.insert(&Successor->front());
+    }
+  return false;
 }
 
 /// Whether a call may reach a barrier, a fence, an atomic or a flag.

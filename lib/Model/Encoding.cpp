@@ -36,11 +36,11 @@ template <typename T, typename Visitor> void fields(T &V, Visitor &Visit) {
     Visit(V.Name, V.Loop, V.Init, V.Next, V.Step);
   else if constexpr (std::same_as<Plain, Buffer>)
     Visit(V.Kind, V.Memory, V.Name, V.Symbol, V.Param, V.Offset, V.Size,
-          V.Align, V.Extents, V.Loc);
+          V.Align, V.Extents, V.Loc, V.Escapes);
   else if constexpr (std::same_as<Plain, Access>)
     Visit(V.Kind, V.Covered, V.Buffer, V.Offset, V.Bytes, V.Guard, V.Align,
           V.ElementSize, V.ElementType, V.Volatile, V.Role, V.Value, V.Loop,
-          V.Order, V.Loc, V.Reason);
+          V.Order, V.Loc, V.Reason, V.Untracked);
   else if constexpr (std::same_as<Plain, Sync>)
     Visit(V.Kind, V.Guard, V.Mask, V.Loop, V.Order, V.Loc);
   else if constexpr (std::same_as<Plain, Assumption>)

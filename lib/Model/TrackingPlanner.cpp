@@ -38,8 +38,23 @@ static std::vector<uint32_t> scalarsOf(const Summary &S, Predicate Matters) {
   return Dependence(S, std::move(Roots)).Scalars;
 }
 
+static std::vector<BufferId> findMixedBuffers(const Summary &S) {
+  bool AnyEscapes = false, DynamicEscapes = false;
+  for (const Buffer &B : S.Buffers) {
+    AnyEscapes |= isEscapedShared(S, B);
+    DynamicEscapes |= B.Escapes && B.Kind == BufferKind::DynamicShared;
+  }
+  std::vector<BufferId> Found;
+  for (BufferId Id = 0; AnyEscapes && Id != S.Buffers.size(); ++Id)
+    if (const Buffer &B = S.Buffers[Id];
+        B.Kind == BufferKind::Loaded || isEscapedShared(S, B) ||
+        (DynamicEscapes && B.Kind == BufferKind::DynamicShared))
+      Found.push_back(Id);
+  return Found;
+}
+
 TrackingPlanner::TrackingPlanner(const Summary &S, uint8_t Checks)
-    : S(S), Checks(Checks), Eval(S),
+    : S(S), Checks(Checks), Eval(S), MixedBuffers(findMixedBuffers(S)),
       HasDivergentSyncs(!findDivergentSyncs(S).empty()) {
   std::map<BufferId, SharedArray> ByBuffer;
   std::set<BufferId> Used, Changed;
@@ -47,16 +62,20 @@ TrackingPlanner::TrackingPlanner(const Summary &S, uint8_t Checks)
     const Access &A = S.Accesses[Id];
     if (A.Kind == Operation::Store || A.Kind == Operation::Atomic)
       Changed.insert(A.Buffer);
-    if (isMemoryAccess(S, A, Space::Shared)) {
-      const BufferKind Kind = S.Buffers[A.Buffer].Kind;
-      if (Kind != BufferKind::Loaded &&
-          !isToolkitScratch(S, S.Buffers[A.Buffer]))
-        ByBuffer[Kind == BufferKind::Static ? A.Buffer : NoId]
-            .Accesses.push_back(Id);
-    } else if (isMemoryAccess(S, A, Space::Global)) {
+    const bool IsShared = isMemoryAccess(S, A, Space::Shared);
+    if (!IsShared && !isMemoryAccess(S, A, Space::Global))
+      continue;
+    const Buffer &B = S.Buffers[A.Buffer];
+    if (std::ranges::binary_search(MixedBuffers, A.Buffer))
+      Mixed.push_back(Id);
+    if (B.Kind == BufferKind::Loaded) {
       Global.push_back(Id);
-      if (S.Buffers[A.Buffer].Kind != BufferKind::Loaded)
-        Used.insert(A.Buffer);
+    } else if (!IsShared) {
+      Global.push_back(Id);
+      Used.insert(A.Buffer);
+    } else if (!isToolkitScratch(S, B)) {
+      ByBuffer[B.Kind == BufferKind::Static ? A.Buffer : NoId]
+          .Accesses.push_back(Id);
     }
   }
   Placed.assign(Used.begin(), Used.end());
@@ -171,8 +190,12 @@ bool TrackingPlanner::PairSearch::mayRace(const Access &A, const Access &B) {
   if (!kindsConflict(KindA, KindB, IsShared ? Level::Block : Level::Grid))
     return false;
   const bool IsKnown = !isLoaded(A) && !isLoaded(B);
-  if (!IsShared && IsKnown && A.Buffer != B.Buffer &&
-      !overlap(Places[A.Buffer], Places[B.Buffer]))
+  const auto IsStatic = [&](const Access &Of) {
+    return S.Buffers[Of.Buffer].Kind == BufferKind::Static;
+  };
+  if (IsKnown && A.Buffer != B.Buffer &&
+      (IsShared ? IsStatic(A) || IsStatic(B)
+                : !overlap(Places[A.Buffer], Places[B.Buffer])))
     return false;
   if (--Steps <= 0 || !IsKnown)
     return true;
@@ -248,6 +271,8 @@ TrackingPlan TrackingPlanner::makePlan(const Launch &L,
   LaunchRange Launches;
   Launches.assign(L);
   PairSearch Search(S, Eval, Launches, Places);
+  if (Checks & CheckInit)
+    Plan.MayBeUnwritten = MixedBuffers;
   for (SharedArray &Array : Arrays) {
     const SimulatedArray Simulation = simulate(Array, L);
     const size_t Before = Search.count();
@@ -261,6 +286,7 @@ TrackingPlan TrackingPlanner::makePlan(const Launch &L,
           Plan.MayBeUnwritten.push_back(S.Accesses[Id].Buffer);
   }
   if (Checks & CheckRace) {
+    Search.search(Mixed);
     if (!IsCleared)
       Search.search(Global);
     Plan.MayRace = Search.result();
@@ -282,7 +308,8 @@ remember(std::map<std::vector<int64_t>, std::shared_ptr<const T>> &Cache,
 
 std::shared_ptr<const TrackingPlan>
 TrackingPlanner::plan(const Launch &L, std::span<const BufferExtent> Places) {
-  if (Arrays.empty() && !(Checks & CheckRace))
+  const bool UsesShared = !Arrays.empty() || !Mixed.empty();
+  if (!UsesShared && !(Checks & CheckRace))
     return Nothing;
   Key Aliases;
   for (BufferId A : Placed)
@@ -291,7 +318,7 @@ TrackingPlanner::plan(const Launch &L, std::span<const BufferExtent> Places) {
         Aliases.insert(Aliases.end(),
                        {A, B, int64_t(Places[B].Address - Places[A].Address)});
   const bool IsCleared = Aliases.empty() && isCleared(L);
-  if (IsCleared && Arrays.empty() && !HasDivergentSyncs)
+  if (IsCleared && !UsesShared && !HasDivergentSyncs)
     return Nothing;
   Key K = keyOf(L, Aliases.empty() ? FewScalars : AllScalars);
   addGrid(K, L);

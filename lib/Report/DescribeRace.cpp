@@ -49,7 +49,7 @@ Finding kernproof::describeRace(const Summary &S, const MadeAccess &Own,
                       describeAccess(S, Other.Id, Other.Offset) + " by " +
                       describeThread(Other.By.Thread, Other.By.Block) + "; " +
                       explain(S, Own, Other, Shape)});
-  if (A.Buffer != B.Buffer)
+  if (quotedBufferName(S, A.Buffer) != quotedBufferName(S, B.Buffer))
     F.Notes.insert(F.Notes.begin() + 1,
                    {F.Loc, quotedBufferName(S, A.Buffer) + " and " +
                                quotedBufferName(S, B.Buffer) + " overlap"});

@@ -120,28 +120,38 @@ void ShadowLayout::placeGlobal(std::span<const BufferExtent> Places,
 /// All dynamic shared memory is one array.
 void ShadowLayout::placeShared(const Launch &L) {
   std::map<BufferId, ShadowRegion> Arrays;
-  const auto ArrayOf = [&](const AccessReach &A) -> ShadowRegion * {
-    const BufferId Of = S.Accesses[A.Id].Buffer;
-    const Buffer &B = S.Buffers[Of];
-    if (B.Memory != Space::Shared)
-      return nullptr;
-    const bool IsStatic = B.Kind == BufferKind::Static;
-    return &Arrays
-                .try_emplace(IsStatic ? Of : NoId, 0,
-                             IsStatic ? B.Size : L.DynamicShared, 0,
-                             WidestShift)
-                .first->second;
+  const auto KeyOf = [&](BufferId Id) {
+    return S.Buffers[Id].Kind == BufferKind::DynamicShared ? NoId : Id;
   };
-  for (const AccessReach &A : Tracked)
-    if (ShadowRegion *Array = ArrayOf(A))
-      Array->Shift = std::min(Array->Shift, cellShift(S, S.Accesses[A.Id]));
+  const auto Reach = [&](BufferId Id, const Access &By) {
+    ShadowRegion &Array =
+        Arrays
+            .try_emplace(KeyOf(Id), 0,
+                         KeyOf(Id) == NoId ? L.DynamicShared
+                                           : S.Buffers[Id].Size,
+                         0, WidestShift)
+            .first->second;
+    Array.Shift = std::min(Array.Shift, cellShift(S, By));
+  };
+  std::vector<BufferId> Escaped;
+  for (BufferId Id = 0; Id != S.Buffers.size(); ++Id)
+    if (isEscapedShared(S, S.Buffers[Id]))
+      Escaped.push_back(Id);
+  for (const AccessReach &Each : Tracked) {
+    const Access &A = S.Accesses[Each.Id];
+    if (S.Buffers[A.Buffer].Kind == BufferKind::Loaded)
+      for (BufferId Id : Escaped)
+        Reach(Id, A);
+    else if (S.Buffers[A.Buffer].Memory == Space::Shared)
+      Reach(A.Buffer, A);
+  }
   for (auto &[Id, Array] : Arrays) {
     Array.Cells = Parameters.BlockCells * sizeof(uint64_t);
     Parameters.BlockCells += cellsOf(Array);
   }
-  for (const AccessReach &A : Tracked)
-    if (const ShadowRegion *Array = ArrayOf(A))
-      OfBuffer[S.Accesses[A.Id].Buffer] = *Array;
+  for (BufferId Id = 0; Id != S.Buffers.size(); ++Id)
+    if (const auto Array = Arrays.find(KeyOf(Id)); Array != Arrays.end())
+      OfBuffer[Id] = Array->second;
 }
 
 uint64_t kernproof::sharedBytes(const Summary &S, const Launch &L) {

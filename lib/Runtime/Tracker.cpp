@@ -49,10 +49,22 @@ struct TrackedKernel {
       addNotice(
           "CUB's and Thrust's own kernels are trusted with their barriers "
           "and their shared memory, except for its bounds");
+    for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {
+      const Access &A = S.Accesses[Id];
+      if (A.Untracked & checksOf(S) & CheckRace)
+        Notes.Unchecked.emplace(
+            Id, A.Role == Sharing::Flag
+                    ? "races: a matrix tile is not tracked"
+                    : "races: this copy may still be under way at a barrier");
+      else if (A.Untracked & checksOf(S) & CheckInit)
+        Uncompared.push_back(Id);
+    }
   }
 
   TrackingPlanner Planner;
   TrackingNotes Notes;
+  /// The reads that are unchecked once their buffer may hold Poison.
+  std::vector<AccessId> Uncompared;
   bool ReadsUnmarked = false;
   std::shared_ptr<TrackedLaunch> Latest;
   /// For each buffer; set for global variables.
@@ -316,6 +328,10 @@ bool Tracker::prepare(ToolLaunch &L) {
     Asked = findSuspects(L, IsNeeded);
     for (BufferId Id : Plan->MayBeUnwritten)
       Asked |= suspectBit(Id);
+    for (AccessId Id : stateOf(L.S).Uncompared)
+      if (Asked & suspectBit(L.S.Accesses[Id].Buffer))
+        stateOf(L.S).Notes.Unchecked.emplace(
+            Id, "initialisation: what this reads is not compared");
   }
   if (!IsNeeded && !MayRace && !Asked)
     return false;

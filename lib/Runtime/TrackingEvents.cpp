@@ -149,7 +149,10 @@ EventExplainer::explainPoison(const WrittenMemory &Written,
                               const Coincidences &Stored) {
   const Access &A = S.Accesses[Id];
   const int64_t Bytes = S.Exprs[A.Bytes].Value;
-  const bool IsShared = S.Buffers[A.Buffer].Memory == Space::Shared;
+  // A pointer from memory posts an offset if it is into a shared array.
+  constexpr int64_t MaxSharedOffset = 1 << 20;
+  const bool IsShared = S.Buffers[A.Buffer].Memory == Space::Shared ||
+                        What.Offset < MaxSharedOffset;
   const bool MayBeOwn = Stored.Word || (Bytes < 4 && Stored.Part);
   constexpr const char *Ambiguous =
       "the value that marks unwritten memory may be the program's own";

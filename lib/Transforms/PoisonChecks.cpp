@@ -54,10 +54,15 @@ private:
 
 } // namespace
 
+/// Whether each thread that runs the instruction touches a fixed number of
+/// bytes.
+static bool isWhole(const MemoryOperand &Memory) {
+  return !Memory.Collective && !Memory.Count && !Memory.Predicate;
+}
+
 bool PoisonInstrumenter::canHoldPoison(AccessId Id) const {
   const AccessOperand &Operand = Variant.Ties.Operands[Id];
-  if (!Operand.Pointer || Operand.Memory.Collective || Operand.Memory.Count ||
-      Operand.Memory.Predicate)
+  if (!Operand.Pointer)
     return false;
   const Buffer &Of = S.Buffers[S.Accesses[Id].Buffer];
   return Of.Kind != BufferKind::Member && !isToolkitScratch(S, Of) &&
@@ -83,6 +88,8 @@ SmallVector<Value *, 4>
 PoisonInstrumenter::emitWordsRead(const AccessOperand &Operand) {
   Instruction &I = *Operand.Inst;
   const MemoryOperand &Memory = Operand.Memory;
+  if (!isWhole(Memory))
+    return {};
   const bool IsWide = Memory.Bytes % 4 == 0 && Memory.Align >= 4;
   if (IsWide && !I.getType()->isVoidTy()) {
     B.SetInsertPoint(I.getNextNode());
@@ -108,8 +115,10 @@ PoisonInstrumenter::emitWordsRead(const AccessOperand &Operand) {
 void PoisonInstrumenter::checkRead(AccessId Id) {
   const SmallVector<Value *, 4> Words =
       emitWordsRead(Variant.Ties.Operands[Id]);
-  if (Words.empty())
+  if (Words.empty()) {
+    Variant.summary().Accesses[Id].Untracked |= CheckInit;
     return;
+  }
   Value *IsFirst =
       B.CreateAnd(isAskedFor(Variant, B, suspectBit(S.Accesses[Id].Buffer)),
                   B.CreateIsNull(load(Hit)));
@@ -167,12 +176,10 @@ void PoisonInstrumenter::fillSharedArrays(ArrayRef<BufferId> Arrays) {
   for (BufferId Id : Arrays) {
     IfAsked(suspectBit(Id));
     All |= suspectBit(Id);
-    const Buffer &Array = S.Buffers[Id];
     callDeviceLibrary(
         B, "__kernproof_poison", B.getVoidTy(),
         {B.CreateAddrSpaceCast(getVariable(Variant, Id), B.getPtrTy()),
-         Array.Kind == BufferKind::Static ? B.getInt32(Array.Size)
-                                          : Variant.dynamicShared()});
+         getSharedSize(Variant, Id)});
   }
   IfAsked(All);
   B.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all,
@@ -197,7 +204,7 @@ void PoisonInstrumenter::run() {
   for (auto [Id, A] : enumerate(S.Accesses)) {
     if (!canHoldPoison(Id))
       continue;
-    if (A.Kind != Operation::Load)
+    if (A.Kind != Operation::Load && isWhole(Variant.Ties.Operands[Id].Memory))
       Writes.push_back(Id);
     const Instruction &I = *Variant.Ties.Operands[Id].Inst;
     const auto *Update = dyn_cast<AtomicRMWInst>(&I);
@@ -212,6 +219,10 @@ void PoisonInstrumenter::run() {
         getVariable(Variant, A.Buffer) && !is_contained(Arrays, A.Buffer))
       Arrays.push_back(A.Buffer);
   }
+  for (auto [Id, Array] : enumerate(S.Buffers))
+    if (isEscapedShared(S, Array) && getVariable(Variant, Id) &&
+        !is_contained(Arrays, Id))
+      Arrays.push_back(Id);
   for (AccessId Id : Reads)
     checkRead(Id);
   for (AccessId Id : Writes)

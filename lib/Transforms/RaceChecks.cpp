@@ -39,6 +39,8 @@ private:
   }
   void begin(bool HasSharedCells);
   void track(AccessId Id, bool IsUpdate);
+  std::array<Value *, 3> sharedRegion(BufferId Id);
+  void trackLoaded(AccessId Id, ArrayRef<Value *> Visit);
   std::array<Value *, 2> emitFlag(AccessId Id);
   void order(AccessId Id);
   void meetWarp(Value *Mask);
@@ -122,25 +124,54 @@ void RaceInstrumenter::track(AccessId Id, bool IsUpdate) {
     Arguments[2] =
         callDeviceLibrary(B, "__kernproof_hash", Narrow, emitValue(Operand));
 
-  const bool IsShared = S.Buffers[Of].Memory == Space::Shared;
-  if (!IsShared && S.Buffers[Of].Kind == BufferKind::Loaded) {
-    Value *&Guess = Guesses[Of];
-    if (!Guess) {
-      IRBuilder<> Top(&*Variant.function().getEntryBlock().begin());
-      Guess = Top.CreateAlloca(Narrow, nullptr, "region");
-      Top.CreateStore(Top.getInt32(0), Guess);
-    }
-    Arguments.push_back(Guess);
-    return call("_loaded", Arguments);
+  if (S.Buffers[Of].Kind == BufferKind::Loaded)
+    return trackLoaded(Id, Arguments);
+  if (S.Buffers[Of].Memory == Space::Shared) {
+    append_range(Arguments, sharedRegion(Of));
+    return call("_shared", Arguments);
   }
-  if (!IsShared)
-    Arguments.push_back(regionField(Of, offsetof(ShadowRegion, Begin), Wide));
   Arguments.append(
-      {regionField(Of, offsetof(ShadowRegion, Bytes), IsShared ? Narrow : Wide),
-       regionField(Of, offsetof(ShadowRegion, Cells),
-                   IsShared ? Narrow : B.getPtrTy()),
+      {regionField(Of, offsetof(ShadowRegion, Begin), Wide),
+       regionField(Of, offsetof(ShadowRegion, Bytes), Wide),
+       regionField(Of, offsetof(ShadowRegion, Cells), B.getPtrTy()),
        regionField(Of, offsetof(ShadowRegion, Shift), Narrow)});
-  call(IsShared ? "_shared" : "_global", Arguments);
+  call("_global", Arguments);
+}
+
+std::array<Value *, 3> RaceInstrumenter::sharedRegion(BufferId Id) {
+  return {regionField(Id, offsetof(ShadowRegion, Bytes), B.getInt32Ty()),
+          regionField(Id, offsetof(ShadowRegion, Cells), B.getInt32Ty()),
+          regionField(Id, offsetof(ShadowRegion, Shift), B.getInt32Ty())};
+}
+
+/// \p Visit has the arguments that all kinds of buffer share.
+void RaceInstrumenter::trackLoaded(AccessId Id, ArrayRef<Value *> Visit) {
+  if (const auto Arrays = findEscapedArrays(Variant, B, Id); !Arrays.empty()) {
+    Value *IsShared = B.getFalse();
+    std::array Region = sharedRegion(Arrays.front().Id);
+    for (const EscapedArray &Array : Arrays) {
+      IsShared = B.CreateOr(Array.IsInside, IsShared);
+      for (auto [Field, Own] : zip(Region, sharedRegion(Array.Id)))
+        Field = B.CreateSelect(Array.IsInside, Own, Field);
+    }
+    Instruction *InShared = nullptr, *Elsewhere = nullptr;
+    SplitBlockAndInsertIfThenElse(IsShared, B.GetInsertPoint(), &InShared,
+                                  &Elsewhere);
+    B.SetInsertPoint(InShared);
+    SmallVector<Value *> Arguments(Visit);
+    append_range(Arguments, Region);
+    call("_shared", Arguments);
+    B.SetInsertPoint(Elsewhere);
+  }
+  Value *&Guess = Guesses[S.Accesses[Id].Buffer];
+  if (!Guess) {
+    IRBuilder<> Top(&*Variant.function().getEntryBlock().begin());
+    Guess = Top.CreateAlloca(Top.getInt32Ty(), nullptr, "region");
+    Top.CreateStore(Top.getInt32(0), Guess);
+  }
+  SmallVector<Value *> Arguments(Visit);
+  Arguments.push_back(Guess);
+  call("_loaded", Arguments);
 }
 
 /// The address and the size of a flag, or zeros if it may be any.
@@ -305,8 +336,10 @@ static void alignBarriers(KernelVariant &Variant) {
 void RaceInstrumenter::run() {
   // A bit for each Touch that is made, in global and in shared memory.
   uint32_t Made[2] = {};
+  const bool AreMixed = any_of(
+      S.Buffers, [&](const Buffer &Of) { return isEscapedShared(S, Of); });
   const auto KindsBeside = [&](const Access &A) -> uint32_t & {
-    return Made[S.Buffers[A.Buffer].Memory == Space::Shared];
+    return Made[AreMixed || S.Buffers[A.Buffer].Memory == Space::Shared];
   };
   for (const Access &A : S.Accesses)
     if (const Touch Kind = touchOf(S, A); Kind != Touch::None)

@@ -3,6 +3,8 @@
 #include "kernproof/Transforms/Tracking.h"
 #include "OrderingRoles.h"
 
+#include "kernproof/Model/Barriers.h"
+
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -11,12 +13,26 @@
 using namespace llvm;
 using namespace kernproof;
 
+/// Which lane touches which bytes of a matrix tile is not known, and a copy is
+/// tracked as if it were over at once.
+static void markUntrackedRaces(KernelVariant &Variant) {
+  for (auto [A, Operand] :
+       zip(Variant.summary().Accesses, Variant.Ties.Operands))
+    if (Operand.Pointer &&
+        (A.Role == Sharing::Flag
+             ? Operand.Memory.Collective
+             : A.Kind == Operation::Store && mayOutlastBarrier(*Operand.Inst)))
+      A.Untracked |= CheckRace;
+}
+
 void kernproof::insertTracking(KernelVariant &Variant, bool WithRaces) {
   const OrderingRoles Roles(Variant.summary(), Variant.Ties);
   // The first reads the control flow, which the others change.
   const uint8_t Checks = Variant.summary().Checks;
-  if (Checks & CheckRace)
+  if (Checks & CheckRace) {
+    markUntrackedRaces(Variant);
     insertConvergenceChecks(Variant);
+  }
   if (Checks & CheckInit)
     insertPoisonChecks(Variant);
   if (WithRaces)
@@ -35,21 +51,58 @@ Value *kernproof::getVariable(const KernelVariant &Variant, BufferId Id) {
   return nullptr;
 }
 
+Value *kernproof::getSharedSize(const KernelVariant &Variant, BufferId Id) {
+  const Buffer &Array = Variant.summary().Buffers[Id];
+  return Array.Kind == BufferKind::Static
+             ? ConstantInt::get(
+                   Type::getInt32Ty(Variant.function().getContext()),
+                   Array.Size)
+             : Variant.dynamicShared();
+}
+
+/// The distance of \p Address from \p Base, or from 0 if that is null.
+static Value *emitDistance(IRBuilderBase &B, Value *Address, Value *Base) {
+  if (Address->getType()->isPointerTy()) {
+    Base = Base ? B.CreateAddrSpaceCast(Base, Address->getType()) : nullptr;
+    Address = B.CreatePtrToInt(Address, B.getInt64Ty());
+  }
+  return Base ? B.CreateSub(Address, B.CreatePtrToInt(Base, Address->getType()))
+              : Address;
+}
+
+SmallVector<EscapedArray> kernproof::findEscapedArrays(KernelVariant &Variant,
+                                                       IRBuilderBase &B,
+                                                       AccessId Id) {
+  const Summary &S = Variant.summary();
+  const AccessOperand &Operand = Variant.Ties.Operands[Id];
+  SmallVector<EscapedArray> Found;
+  Value *Address = Operand.Pointer->get();
+  if (S.Buffers[S.Accesses[Id].Buffer].Kind != BufferKind::Loaded)
+    return Found;
+  if (Address->getType()->isPointerTy())
+    Address = B.CreateAddrSpaceCast(Address, B.getPtrTy());
+  for (Value *Variable : Variant.Ties.Escaped) {
+    const BufferId Array = Variant.Ties.Roots.at(Variable);
+    if (!isEscapedShared(S, S.Buffers[Array]))
+      continue;
+    Value *Offset = B.CreateAdd(
+        B.CreateZExt(emitDistance(B, Address, Variable), B.getInt64Ty()),
+        B.getInt64(Operand.Memory.Displacement));
+    Value *Size = B.CreateZExt(getSharedSize(Variant, Array), B.getInt64Ty());
+    Found.push_back({Array, B.CreateICmpULT(Offset, Size), Offset});
+  }
+  return Found;
+}
+
 Value *kernproof::getTrackedAddress(KernelVariant &Variant, IRBuilderBase &B,
                                     AccessId Id) {
   const Summary &S = Variant.summary();
   const AccessOperand &Operand = Variant.Ties.Operands[Id];
   const BufferId Buffer = S.Accesses[Id].Buffer;
-  Value *Address = Operand.Pointer->get();
   Value *Base = S.Buffers[Buffer].Memory == Space::Shared
                     ? getVariable(Variant, Buffer)
                     : nullptr;
-  if (Address->getType()->isPointerTy()) {
-    Base = Base ? B.CreateAddrSpaceCast(Base, Address->getType()) : nullptr;
-    Address = B.CreatePtrToInt(Address, B.getInt64Ty());
-  }
-  if (Base)
-    Address = B.CreateSub(Address, B.CreatePtrToInt(Base, Address->getType()));
+  Value *Address = emitDistance(B, Operand.Pointer->get(), Base);
   // Only a pointer that may be into another buffer can be further away.
   const auto Shares = [&](AccessId Other) {
     return Other < S.Accesses.size() &&
@@ -58,8 +111,11 @@ Value *kernproof::getTrackedAddress(KernelVariant &Variant, IRBuilderBase &B,
   };
   if (Base && !Shares(Id - 1) && !Shares(Id + 1))
     Address = B.CreateTrunc(Address, B.getInt32Ty());
-  return B.CreateAdd(B.CreateZExt(Address, B.getInt64Ty()),
-                     B.getInt64(Operand.Memory.Displacement));
+  Address = B.CreateAdd(B.CreateZExt(Address, B.getInt64Ty()),
+                        B.getInt64(Operand.Memory.Displacement));
+  for (const EscapedArray &Array : findEscapedArrays(Variant, B, Id))
+    Address = B.CreateSelect(Array.IsInside, Array.Offset, Address);
+  return Address;
 }
 
 /// A value that the program never set must not make the checks undefined. A

@@ -11,6 +11,7 @@
 namespace llvm {
 class CallBase;
 class Use;
+class Value;
 } // namespace llvm
 
 namespace kernproof {
@@ -35,6 +36,9 @@ llvm::SmallVector<PTXStatement, 2> parseInlinePTX(const llvm::CallBase &Call);
 
 /// The argument of \p Call that an operand such as "$2" reads, if it is one.
 llvm::Use *getPTXInput(llvm::CallBase &Call, llvm::StringRef Operand);
+
+/// The value of a PTX operand that is a number or an input of \p Call.
+llvm::Value *getPTXValue(llvm::CallBase &Call, llvm::StringRef Operand);
 
 /// An operand of the form "[Base]" or "[Base+Displacement]".
 struct PTXAddress {

@@ -40,6 +40,10 @@ std::optional<CompareAndSwap> getCompareAndSwap(const llvm::Instruction &I);
 /// the result.
 bool isSpunOn(const Summary &S, const Access &A, const llvm::Instruction &I);
 
+/// Whether \p I starts an asynchronous copy, and its thread may come to a
+/// barrier before it has waited for all of those.
+bool mayOutlastBarrier(llvm::Instruction &I);
+
 /// Sets Access::Role and Summary::Releases, and adds a Sync of kind Other for
 /// each call that may synchronise out of sight.
 void classifySharing(KernelAccesses &Accesses);

@@ -53,6 +53,11 @@ bool isToolkitKernel(const Summary &S);
 /// read past the data in it, and send what they discard to one slot.
 bool isToolkitScratch(const Summary &S, const Buffer &Of);
 
+/// Whether pointers from memory are tracked where they point into \p Of.
+inline bool isEscapedShared(const Summary &S, const Buffer &Of) {
+  return Of.Escapes && Of.Memory == Space::Shared && !isToolkitScratch(S, Of);
+}
+
 /// How \p A counts for races. None if it cannot race, or is out of sight.
 Touch touchOf(const Summary &S, const Access &A);
 

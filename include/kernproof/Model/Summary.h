@@ -175,6 +175,7 @@ struct Buffer {
   uint32_t Align = 1;            ///< Known alignment, except of an Argument.
   std::vector<uint64_t> Extents; ///< Of an array variable, outermost first.
   LocationId Loc = NoId;
+  bool Escapes = false; ///< A Loaded pointer may point into this variable.
 };
 
 /// Names the memory that the driver sets aside for cooperative groups. Only the
@@ -229,6 +230,8 @@ struct Access {
   uint32_t Order = 0;
   LocationId Loc = NoId;
   std::string Reason; ///< Why it is Residual or Unchecked.
+  /// The Check bits whose tracking does not see all that it does.
+  uint8_t Untracked = 0;
 
   /// Whether reports list and count this entry as an access of the program.
   bool isCounted(const struct Summary &S) const;

@@ -80,7 +80,10 @@ private:
   const Summary &S;
   uint8_t Checks;
   Evaluator Eval;
-  std::vector<AccessId> Global;
+  std::vector<AccessId> Global; ///< With all that go through Loaded pointers.
+  /// Where those may reach shared arrays: the accesses and buffers of both.
+  std::vector<AccessId> Mixed;
+  std::vector<BufferId> MixedBuffers;
   std::vector<BufferId> Placed; ///< The buffers of Global that have addresses.
   std::vector<SharedArray> Arrays;
   bool HasDivergentSyncs;

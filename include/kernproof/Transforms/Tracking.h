@@ -47,6 +47,18 @@ llvm::Value *isAskedFor(KernelVariant &Variant, llvm::IRBuilderBase &B,
 llvm::Value *getTrackedAddress(KernelVariant &Variant, llvm::IRBuilderBase &B,
                                AccessId Id);
 
+/// A shared array that a pointer from memory may point into.
+struct EscapedArray {
+  BufferId Id;
+  llvm::Value *IsInside, *Offset;
+};
+/// None unless the access is through such a pointer.
+llvm::SmallVector<EscapedArray>
+findEscapedArrays(KernelVariant &Variant, llvm::IRBuilderBase &B, AccessId Id);
+
+/// The bytes of a shared array, as a 32-bit integer.
+llvm::Value *getSharedSize(const KernelVariant &Variant, BufferId Id);
+
 /// The pointer that is offset 0 of a variable.
 llvm::Value *getVariable(const KernelVariant &Variant, BufferId Id);
 
