@@ -2,9 +2,9 @@
 //
 // A flag's address picks one of a few channels. A thread notes those that it
 // has *told*, by storing to a flag, and those that it has *heard*, by reading
-// one. A channel carries on whatever its tellers had heard. So if news can have
-// gone from one thread to another, the first has told a channel that the second
-// has heard.
+// one. A channel carries on whatever its tellers had heard, and the stamp of
+// the latest fence before them. So if news can have gone from one thread to
+// another, the first has told a channel that the second has heard.
 //
 // The converse needs each channel to have one flag. Once they are crowded, only
 // a flag that both threads name themselves is sure to link them.
@@ -37,6 +37,10 @@ inline FlagSet loadFlags(const FlagSet &From) {
   return {*shared(&From.Channels), *shared(&From.Latest)};
 }
 
+inline void raise(uint32_t *Word, uint32_t Value) {
+  __atomic_fetch_max(global(Word), Value, __ATOMIC_RELAXED);
+}
+
 inline void addBits(uint32_t *Word, uint32_t Bits) {
   if (Bits & ~*shared(Word))
     __atomic_fetch_or(global(Word), Bits, __ATOMIC_RELAXED);
@@ -47,34 +51,42 @@ inline void addFlags(FlagSet &To, FlagSet More) {
   *shared(&To.Latest) = More.Latest;
 }
 
-/// Calls \p Visit with the Carries of each channel of \p Flag.
+/// Calls \p Visit with each channel of \p Flag.
 template <typename Function>
 void useChannels(Switchboard &Board, FlagSet Flag, Function Visit) {
 #pragma nounroll
   for (uint32_t Left = Flag.Channels; Left; Left &= Left - 1) {
-    auto &Channel = Board.Channels[__builtin_ctz(Left)];
-    uint32_t Owner = *shared(&Channel.Owner);
+    Channel &Used = Board.Channels[__builtin_ctz(Left)];
+    uint32_t Owner = *shared(&Used.Owner);
     if (!Owner)
-      __atomic_compare_exchange_n(global(&Channel.Owner), &Owner, Flag.Latest,
+      __atomic_compare_exchange_n(global(&Used.Owner), &Owner, Flag.Latest,
                                   false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     if (!Flag.Latest || (Owner && Owner != Flag.Latest))
       addBits(&Board.IsCrowded, 1);
-    Visit(&Channel.Carries);
+    Visit(Used);
   }
 }
 
 /// For a thread that stores to \p Flag, and has \p Heard those channels.
 inline void tell(Switchboard &Board, FlagSet Flag, uint32_t Heard) {
   addBits(&Board.Told, Flag.Channels);
-  useChannels(Board, Flag,
-              [Heard](uint32_t *Carries) { addBits(Carries, Heard); });
+  useChannels(Board, Flag, [&](Channel &Used) {
+    addBits(&Used.Carries, Heard);
+    if (const uint32_t Now = *shared(&Board.Stamp); Now > *shared(&Used.Stamp))
+      raise(&Used.Stamp, Now);
+  });
 }
 
-/// All that a thread hears by reading \p Flag.
-inline FlagSet listen(Switchboard &Board, FlagSet Flag) {
+/// All that a thread hears by reading \p Flag. Raises \p Acquired above the
+/// stamps of the fences that this can bring news of.
+inline FlagSet listen(Switchboard &Board, FlagSet Flag, uint32_t &Acquired) {
   FlagSet News = Flag;
-  useChannels(Board, Flag,
-              [&](uint32_t *Carries) { News.Channels |= *shared(Carries); });
+  const bool IsForeign = Flag.Channels & ~*shared(&Board.Told);
+  useChannels(Board, Flag, [&](Channel &Used) {
+    News.Channels |= *shared(&Used.Carries);
+    const uint32_t Stamp = *shared(IsForeign ? &Board.Stamp : &Used.Stamp);
+    Acquired = Stamp < Acquired ? Acquired : Stamp + 1;
+  });
   return News;
 }
 

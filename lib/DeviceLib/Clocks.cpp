@@ -16,11 +16,13 @@ static void settle(uint32_t Releases) {
 static void tick(TrackedThread &T) {
   T.Mark = T.Format.withTick(T.Mark, T.Format.tickOf(T.Mark) + 1);
   T.Met.Latest = 0;
+  T.Told = 0;
 }
 
 void __kernproof_track_barrier(TrackedThread *T) {
   T->Mark = T->Format.nextEpoch(T->Mark);
   T->Met = {};
+  T->Told = 0;
 }
 
 void __kernproof_track_phase(TrackedThread *T) {
@@ -65,6 +67,7 @@ void __kernproof_track_lanes(TrackedThread *T, uint32_t Mask) {
   const uint64_t Merged =
       InStep ? Tick : mergeClocks(Lanes, Tick, T->Met.Heard);
   T->Mark = T->Format.withTick(T->Mark, static_cast<uint32_t>(Merged) + 1);
+  T->Told = 0;
   if (Mask == AllLanes || Lanes == lanesOfWarp())
     T->Met = {T->Format.tickOf(T->Mark)};
   else
@@ -98,19 +101,15 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 
 void __kernproof_track_signal(TrackedThread *T, uint64_t Address,
                               uint32_t Bytes) {
-  const uint32_t Clock =
-      T->Format.clock(T->Format.epochOf(T->Mark), T->Format.tickOf(T->Mark));
-  const uint32_t Told = Clock == T->Signalled ? T->Told : 0;
   const uint32_t Channels = flagAt(Address, Bytes).Channels;
-  if (!T->State || !(Channels & ~Told))
+  if (!T->State || !(Channels & ~T->Told))
     return;
   signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Address, Bytes);
   settle(T->Releases);
-  T->Signalled = Clock;
-  T->Told = Told | Channels;
+  T->Told |= Channels;
 }
 
-/// Beside a stamp: the thread has heard a further channel.
+/// Beside a stamp: the thread has more to pass on than before.
 static constexpr uint32_t HasNews = 1U << 31;
 
 [[gnu::noinline]] static uint32_t acquire(const TrackingState *State,
@@ -119,11 +118,11 @@ static constexpr uint32_t HasNews = 1U << 31;
                                           uint64_t Address, uint32_t Bytes) {
   settle(Releases);
   const Visitor By(State, Format, Mark, false);
-  const uint32_t Acquired = *shared(&State->Board->Stamp) + 1;
-  const FlagSet News = listen(*State->Board, flagAt(Address, Bytes));
+  uint32_t Acquired = Before;
+  const FlagSet News = listen(*State->Board, flagAt(Address, Bytes), Acquired);
   const FlagSet Known = loadFlags(State->Threads[By.Id].Heard);
-  const bool IsNews = News.Channels & ~Known.Channels;
-  if (Acquired != Before || IsNews || News.Latest != Known.Latest) {
+  const bool IsNews = Acquired != Before || News.Channels & ~Known.Channels;
+  if (IsNews || News.Latest != Known.Latest) {
     recordAcquire(By, Acquired, News);
     settle(Releases);
   }

@@ -43,10 +43,6 @@ struct Release {
   }
 };
 
-inline uint32_t raise(uint32_t *Word, uint32_t Value) {
-  return __atomic_fetch_max(global(Word), Value, __ATOMIC_RELAXED);
-}
-
 inline void release(uint64_t *Entry, uint64_t Clock, uint32_t Stamp) {
   uint64_t Word = *shared(Entry);
   while (true) {

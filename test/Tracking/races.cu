@@ -151,6 +151,24 @@ KERNEL(wrongFlag) {
   // CHECK: in kernel wrongFlag
 }
 
+// Both stages may well be over by the time that the first flag is read.
+KERNEL(earlierStage) {
+  volatile int *ready = b;
+  if (threadIdx.x != 0)
+    return;
+  for (int stage = 0; blockIdx.x == 0 && stage < 2; ++stage) {
+    a[stage] = 42;
+    __threadfence();
+    ready[stage] = 1;
+  }
+  if (blockIdx.x == 1) {
+    while (ready[!racy] == 0) {
+    }
+    a[2] = a[1];
+  }
+  // CHECK: in kernel earlierStage
+}
+
 // The last thread reads a flag that the first never touched.
 KERNEL(relay) {
   volatile int *ready = b;
@@ -353,6 +371,7 @@ int main(int argc, char **argv) {
   RUN(neighbouringBytes);
   RUN(flag);
   RUN(wrongFlag);
+  RUN(earlierStage);
   RUN(relay);
   RUN(fenceIsNoBarrier);
   RUN(lock);

@@ -88,12 +88,14 @@ struct ThreadLedger : GroupLedger {
 struct BlockLedger : GroupLedger {
   uint32_t Fenced, FirstAcquire;
 };
+struct Channel {
+  uint32_t Owner; ///< Its first flag.
+  uint32_t Carries, Stamp;
+};
 struct Switchboard {
   static constexpr uint32_t Count = 31; ///< A prime, for flags at any stride.
   uint32_t Stamp, Told, IsCrowded;
-  struct {
-    uint32_t Owner, Carries;
-  } Channels[Count];
+  Channel Channels[Count];
 };
 
 /// As many as threads can run at once, nearly.
@@ -128,10 +130,9 @@ struct TrackedThread {
   /// The Level that the kernel's fences reach, or 0 if it has none.
   uint32_t Releases;
   Meetings Met;
-  uint32_t Acquired;  ///< 0, or a stamp later than all that it can have seen.
-  uint32_t Signalled; ///< Its clock when it last sent a signal.
-  uint32_t Told;      ///< The channels that have had all its news since.
-  uint32_t Lock;      ///< See DeviceLib/Ledger.h.
+  uint32_t Acquired; ///< 0, or a stamp later than all that it can have seen.
+  uint32_t Told;     ///< The channels that have had all its news.
+  uint32_t Lock;     ///< See DeviceLib/Ledger.h.
 };
 
 /// With ToolSite and the id of an access or the class of a Sync, the Site of a
