@@ -6,8 +6,8 @@
 // the latest fence before them. So if news can have gone from one thread to
 // another, the first has told a channel that the second has heard.
 //
-// The converse needs each channel to have one flag. Once they are crowded, only
-// a flag that both threads name themselves is sure to link them.
+// Once a channel has two flags, or carries what its teller may not have heard,
+// the board is *blurred*: a channel no longer stands for its first flag.
 //
 //===----------------------------------------------------------------------===//
 
@@ -46,11 +46,6 @@ inline void addBits(uint32_t *Word, uint32_t Bits) {
     __atomic_fetch_or(global(Word), Bits, __ATOMIC_RELAXED);
 }
 
-inline void addFlags(FlagSet &To, FlagSet More) {
-  addBits(&To.Channels, More.Channels);
-  *shared(&To.Latest) = More.Latest;
-}
-
 /// Calls \p Visit with each channel of \p Flag.
 template <typename Function>
 void useChannels(Switchboard &Board, FlagSet Flag, Function Visit) {
@@ -62,7 +57,7 @@ void useChannels(Switchboard &Board, FlagSet Flag, Function Visit) {
       __atomic_compare_exchange_n(global(&Used.Owner), &Owner, Flag.Latest,
                                   false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     if (!Flag.Latest || (Owner && Owner != Flag.Latest))
-      addBits(&Board.IsCrowded, 1);
+      addBits(&Board.IsBlurred, 1);
     Visit(Used);
   }
 }
@@ -90,18 +85,10 @@ inline FlagSet listen(Switchboard &Board, FlagSet Flag, uint32_t &Acquired) {
   return News;
 }
 
-enum class Link : uint8_t { None, Possible, Sure };
-
-inline Link linkBetween(const Switchboard &Board, FlagSet Told, FlagSet Heard) {
-  if (Told.Channels & Heard.Channels)
-    return !*shared(&Board.IsCrowded) ||
-                   (Told.Latest && Told.Latest == Heard.Latest)
-               ? Link::Sure
-               : Link::Possible;
+inline bool mayConnect(const Switchboard &Board, uint32_t Told,
+                       uint32_t Heard) {
   // The host or another kernel may pass news on through a flag of its own.
-  return Told.Channels && Heard.Channels & ~*shared(&Board.Told)
-             ? Link::Possible
-             : Link::None;
+  return (Told & Heard) || (Told && (Heard & ~*shared(&Board.Told)));
 }
 
 } // namespace kernproof

@@ -1,6 +1,6 @@
 //===- Clocks.cpp - What barriers, fences and locks do to a thread --------===//
 
-#include "Ledger.h"
+#include "Receipts.h"
 #include "Thread.h"
 
 using namespace kernproof;
@@ -94,9 +94,12 @@ void __kernproof_track_fence(TrackedThread *T, uint32_t Scope) {
 
 [[gnu::noinline]] static void signal(const TrackingState *State,
                                      uint64_t Format, uint64_t Mark,
-                                     bool HasMet, uint64_t Address,
-                                     uint32_t Bytes) {
-  recordSignal({State, Format, Mark, HasMet}, flagAt(Address, Bytes));
+                                     bool HasMet, uint32_t WholeAt,
+                                     uint64_t Address, uint32_t Bytes) {
+  const Visitor By(State, Format, Mark, HasMet, WholeAt);
+  const FlagSet Flag = flagAt(Address, Bytes);
+  recordSignal(By, Flag);
+  leaveReceipts(By, Flag.Latest);
 }
 
 void __kernproof_track_signal(TrackedThread *T, uint64_t Address,
@@ -104,7 +107,8 @@ void __kernproof_track_signal(TrackedThread *T, uint64_t Address,
   const uint32_t Channels = flagAt(Address, Bytes).Channels;
   if (!T->State || !(Channels & ~T->Told))
     return;
-  signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), Address, Bytes);
+  signal(T->State, bitsOf(T->Format), T->Mark, T->Met.any(), T->Met.WholeAt,
+         Address, Bytes);
   settle(T->Releases);
   T->Told |= Channels;
 }

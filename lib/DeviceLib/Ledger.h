@@ -7,8 +7,10 @@
 // accesses are released. A stamp that grows with each fence tells whether the
 // release came before the acquire.
 //
-// Channels.h tells whether a flag leads from the signal to the acquire. Where a
-// kernel's only fences are those of grid barriers, the stamp is their count.
+// Channels.h tells whether a flag may lead from the signal to the acquire. All
+// this takes too many pairs as ordered, never too few; Receipts.h confirms
+// them. Where a kernel's only fences are those of grid barriers, the stamp is
+// their count.
 //
 // Whoever records something must fence before the program goes on.
 //
@@ -78,64 +80,75 @@ inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
 }
 
 /// The widest group from which barriers may have brought the thread news.
-inline const GroupLedger &informant(const Visitor &T) {
-  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
-  if (~*shared(&Block.FirstAcquire) < T.Epoch)
-    return Block;
-  return T.HasMet ? T.State->Warps[T.Id / 32] : T.State->Threads[T.Id];
+inline Level informant(const Visitor &T) {
+  if (~*shared(&T.State->Blocks[T.Id >> T.Format.BlockShift].FirstAcquire) <
+      T.Epoch)
+    return Level::Block;
+  return T.HasMet ? Level::Warp : Level::Thread;
+}
+
+inline uint32_t mayHaveHeard(const Visitor &T) {
+  return *shared(&T.ledger(informant(T)).Heard.Channels);
+}
+
+/// What the thread's \p Group has heard, unless some of that came after they
+/// met.
+inline FlagSet surelyHeard(const Visitor &T, Level Group) {
+  const GroupLedger &Of = T.ledger(Group);
+  const FlagSet Heard = loadFlags(Of.Heard);
+  return Group == Level::Thread || *shared(&Of.Listened) < T.metAt(Group)
+             ? Heard
+             : FlagSet{};
 }
 
 inline void recordSignal(const Visitor &T, FlagSet Flag) {
-  const TrackingState &S = *T.State;
-  const auto Record = [&](GroupLedger &Group, uint32_t Tick) {
-    raise(&Group.Signal, T.Format.clock(T.Epoch, Tick));
-    addFlags(Group.Told, Flag);
+  uint32_t Sure = 0;
+  const auto Record = [&](Level Group, uint32_t Tick) {
+    raise(&T.ledger(Group).Signal, T.Format.clock(T.Epoch, Tick));
+    addBits(&T.ledger(Group).Told, Flag.Channels);
+    Sure |= surelyHeard(T, Group).Channels;
   };
-  Record(S.Threads[T.Id], T.Tick);
+  Record(Level::Thread, T.Tick);
   if (T.HasMet)
-    Record(S.Warps[T.Id / 32], T.Tick);
+    Record(Level::Warp, T.Tick);
   if (T.Epoch)
-    Record(S.Blocks[T.Id >> T.Format.BlockShift], 0);
-  tell(*S.Board, Flag, *shared(&informant(T).Heard.Channels));
+    Record(Level::Block, 0);
+  const uint32_t Heard = mayHaveHeard(T);
+  addBits(&T.State->Board->IsBlurred, (Heard & ~Sure & ~Flag.Channels) != 0);
+  tell(*T.State->Board, Flag, Heard);
 }
 
 inline void recordAcquire(const Visitor &T, uint32_t Acquired, FlagSet News) {
-  const auto Record = [&](GroupLedger &Group) {
-    raise(&Group.Acquired, Acquired);
-    addFlags(Group.Heard, News);
-  };
-  BlockLedger &Block = T.State->Blocks[T.Id >> T.Format.BlockShift];
-  Record(T.State->Threads[T.Id]);
-  Record(T.State->Warps[T.Id / 32]);
-  Record(Block);
-  raise(&Block.FirstAcquire, ~T.Epoch);
+#pragma nounroll
+  for (uint32_t Group = 0; Group != 3; ++Group) {
+    GroupLedger &Of = T.ledger(static_cast<Level>(Group));
+    raise(&Of.Listened, T.Format.clock(T.Epoch, T.Tick));
+    raise(&Of.Acquired, Acquired);
+    addBits(&Of.Heard.Channels, News.Channels);
+    *shared(&Of.Heard.Latest) = News.Latest;
+  }
+  raise(&T.State->Blocks[T.Id >> T.Format.BlockShift].FirstAcquire, ~T.Epoch);
 }
 
 /// What the thread has acquired, itself or by way of a barrier.
 inline uint32_t acquired(const Visitor &T) {
-  const GroupLedger &From = informant(T);
-  return &From == &T.State->Threads[T.Id] ? T.Acquired
-                                          : *shared(&From.Acquired);
+  const Level From = informant(T);
+  return From == Level::Thread ? T.Acquired : *shared(&T.ledger(From).Acquired);
 }
 
-/// Whether a signal that followed \p Old leads to the calling thread.
-inline Link linkFrom(const Visitor &T, const Visit &Old) {
+/// Whether a signal that followed \p Old may lead to the calling thread.
+inline bool isSignalled(const Visitor &T, const Visit &Old) {
   const TrackingState &S = *T.State;
-  const FlagSet Own = loadFlags(S.Threads[T.Id].Heard);
-  const FlagSet Passed = loadFlags(informant(T).Heard);
-  Link Best = Link::None;
-  const auto Try = [&](const GroupLedger &Sender) {
-    if (T.Format.clock(Old.Epoch, Old.Tick) >= *shared(&Sender.Signal))
-      return;
-    const FlagSet Told = loadFlags(Sender.Told);
-    const Link Found = linkBetween(
-        *S.Board, Told, Own.Latest && Own.Latest == Told.Latest ? Own : Passed);
-    Best = Found > Best ? Found : Best;
+  const auto ToldSince = [&](const GroupLedger &Of) {
+    return T.Format.clock(Old.Epoch, Old.Tick) < *shared(&Of.Signal)
+               ? *shared(&Of.Told)
+               : 0;
   };
-  Try(S.Threads[Old.Thread]);
-  Try(S.Warps[Old.Thread / 32]);
-  Try(S.Blocks[Old.Thread >> T.Format.BlockShift]);
-  return Best;
+  return mayConnect(*S.Board,
+                    ToldSince(S.Threads[Old.Thread]) |
+                        ToldSince(S.Warps[Old.Thread / 32]) |
+                        ToldSince(S.Blocks[Old.Thread >> T.Format.BlockShift]),
+                    mayHaveHeard(T));
 }
 
 // A thread's Lock is 0, or has the low bits of the lock's address and these.

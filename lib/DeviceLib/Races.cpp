@@ -11,7 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Ledger.h"
+#include "Receipts.h"
 #include "Thread.h"
 
 #include "kernproof/Model/TransitionTable.h"
@@ -84,7 +84,8 @@ struct Attempt {
                     relationOf(Between));
   }
   Visitor visitor() const {
-    return {State, bitsOf(Format), Mark, Met.any(), Acquired, Lock};
+    return {State,       bitsOf(Format), Mark, Met.any(),
+            Met.WholeAt, Acquired,       Lock};
   }
 };
 
@@ -160,12 +161,14 @@ static void findWitness(Attempt &A, uint32_t Tries) {
   if ((isAtomic(Old.Last.Kind) && !isAtomic(A.kind())) ||
       A.Format.isStuck(Old.Last.Epoch, Old.Last.Tick) || !A.racesWith(A.Word))
     return Order::Assumed;
-  const Link Way = linkFrom(T, Old.Last);
-  if (Way == Link::None || !isReleased(T, Old.Last, Acquired) ||
+  if (!isSignalled(T, Old.Last) || !isReleased(T, Old.Last, Acquired) ||
       (T.Lock && isLockTooWeak(T, Old.Last)))
     return Order::None;
-  return Way == Link::Sure && Old.Spread == Level::Thread ? Order::Released
-                                                          : Order::Assumed;
+  return Old.Spread == Level::Thread ? Order::Released : Order::Assumed;
+}
+
+[[gnu::noinline]] static bool isVouchedFor(const Attempt &A) {
+  return isVouchedFor(A.visitor(), A.Format.unpack(A.Word).Last);
 }
 
 /// Without fences: the thread that draws the last ticket resets the counter.
@@ -219,6 +222,8 @@ template <bool Releases> static void visitCell(Attempt &A) {
     if (A.Step.result() < Transition::SameValue)
       continue;
     Order How = Releases ? orderByLedger(A) : orderByTicket(A);
+    if (Releases && How == Order::Released && !isVouchedFor(A))
+      How = Order::Assumed;
     if (How == Order::None && mayHaveMet(A.Format, A.Word, A.Mark, A.Met)) {
       // The ledger was asked about the cell's own visit alone.
       findWitness(A, Releases ? 1 : 3);

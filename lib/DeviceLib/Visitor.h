@@ -14,17 +14,28 @@ struct Visitor {
   CellFormat Format;
   uint32_t Id, Epoch, Tick;
   bool HasMet; ///< It has passed a warp barrier in this epoch.
-  uint32_t Acquired, Lock;
+  uint32_t WholeAt, Acquired, Lock;
 
   /// It takes its members one by one, so that calls pass them in registers.
   Visitor(const TrackingState *State, uint64_t FormatBits, uint64_t Mark,
-          bool HasMet, uint32_t Acquired = 0, uint32_t Lock = 0)
+          bool HasMet, uint32_t WholeAt = 0, uint32_t Acquired = 0,
+          uint32_t Lock = 0)
       : State(State), Format(__builtin_bit_cast(CellFormat, FormatBits)),
-        HasMet(HasMet), Acquired(Acquired), Lock(Lock) {
+        HasMet(HasMet), WholeAt(WholeAt), Acquired(Acquired), Lock(Lock) {
     const Visit Now = Format.unpack(Mark).Last;
     Id = Now.Thread;
     Epoch = Now.Epoch == Format.lastEpoch() ? UINT32_MAX : Now.Epoch;
     Tick = Now.Tick == Format.lastTick() ? UINT32_MAX : Now.Tick;
+  }
+
+  /// The clock at which it last met all of its warp, or of its block.
+  uint64_t metAt(Level Group) const {
+    return Format.clock(Epoch, Group == Level::Warp ? WholeAt : 0);
+  }
+  GroupLedger &ledger(Level Group) const {
+    if (Group == Level::Block)
+      return State->Blocks[Id >> Format.BlockShift];
+    return Group == Level::Warp ? State->Warps[Id / 32] : State->Threads[Id];
   }
 };
 

@@ -13,6 +13,7 @@ using namespace kernproof;
 
 static constexpr uint32_t WidestShift = std::countr_zero(WidestAccess);
 static constexpr uint64_t MinWitnesses = 1 << 9, MaxWitnesses = 1 << 18;
+static constexpr uint64_t MinReceipts = 1 << 17, MaxReceipts = 1 << 21;
 
 std::optional<CellFormat> kernproof::chooseCellFormat(const Summary &S,
                                                       const Launch &L) {
@@ -222,6 +223,10 @@ ShadowLayout::ShadowLayout(const Summary &S, const Launch &L, CellFormat Format,
   ThreadsAt = reserve(Threads, sizeof(ThreadLedger));
   WarpsAt = reserve(Threads / WarpLanes, sizeof(GroupLedger));
   BlocksAt = reserve(L.Grid.volume(), sizeof(BlockLedger));
+  const uint64_t Receipts =
+      std::clamp(std::bit_floor(8 * Threads), MinReceipts, MaxReceipts);
+  State.ReceiptMask = Receipts - 1;
+  ReceiptsAt = reserve(Receipts, sizeof(uint64_t));
 }
 
 ShadowRegion ShadowLayout::at(uint64_t Base, ShadowRegion Global) const {
@@ -244,6 +249,7 @@ std::vector<char> ShadowLayout::header(uint64_t Base,
   Point(Placed.Threads, ThreadsAt);
   Point(Placed.Warps, WarpsAt);
   Point(Placed.Blocks, BlocksAt);
+  Point(Placed.Receipts, ReceiptsAt);
 
   std::vector<char> Header(CellsAt);
   put(Header.data(), 0, Placed);

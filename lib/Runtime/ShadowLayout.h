@@ -65,6 +65,7 @@ private:
   // Offsets in the memory, or 0, for the members of the same names.
   uint64_t SearchedAt = 0, CellsAt = 0, SlotsAt = 0, WitnessesAt = 0;
   uint64_t BoardAt = 0, ThreadsAt = 0, WarpsAt = 0, BlocksAt = 0;
+  uint64_t ReceiptsAt = 0;
 };
 
 } // namespace kernproof

@@ -96,7 +96,7 @@ SCENARIO(few_locks, "summary=1") { EXPECT(run(buckets, 40, 64, 8) == 80); }
 
 SCENARIO(many_locks, "summary=1") { EXPECT(run(buckets, 40, 64, 100) == 80); }
 // CHECK-LABEL: == many_locks
-// CHECK-NEXT: kernproof: no errors; {{.*}} 1 unchecked; 1 launch
+// CHECK-NEXT: kernproof: no errors; {{.*}} 0 unchecked; 1 launch
 
 template <int Size> __global__ void broadcast(int *out) {
   __shared__ int s[128];

@@ -79,8 +79,9 @@ struct FlagSet {
 /// What a thread, a warp or a block has passed on and been passed.
 struct GroupLedger {
   uint64_t Release;
-  FlagSet Told, Heard;
-  uint32_t Signal, Acquired;
+  FlagSet Heard;
+  uint32_t Told, Acquired;
+  uint32_t Signal, Listened; ///< The clocks of its latest of each.
 };
 struct ThreadLedger : GroupLedger {
   uint64_t Lock;
@@ -94,7 +95,7 @@ struct Channel {
 };
 struct Switchboard {
   static constexpr uint32_t Count = 31; ///< A prime, for flags at any stride.
-  uint32_t Stamp, Told, IsCrowded;
+  uint32_t Stamp, Told, IsBlurred;
   Channel Channels[Count];
 };
 
@@ -118,6 +119,8 @@ struct TrackingState {
   ThreadLedger *Threads;
   GroupLedger *Warps;
   BlockLedger *Blocks;
+  uint64_t *Receipts; ///< See DeviceLib/Receipts.h.
+  uint32_t ReceiptMask;
 };
 
 /// What a thread knows, in its registers.
