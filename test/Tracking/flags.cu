@@ -15,7 +15,7 @@
 #include <random>
 #include <vector>
 
-enum Kind { Write, Read, Fence, Set, Await, Barrier };
+enum Kind { Write, Read, Fence, Set, Await, Barrier, WarpBarrier, PairBarrier, Kinds };
 struct Step {
   Kind kind;
   int actor, place;
@@ -33,6 +33,10 @@ __global__ void perform(const Step *steps, int count, int *data, volatile int *f
       continue;
     if (step.kind == Barrier)
       __syncthreads();
+    if (step.kind == WarpBarrier)
+      __syncwarp();
+    if (step.kind == PairBarrier && threadIdx.x < 2)
+      __syncwarp(0b11);
     if (step.actor % 3 != role)
       continue;
     if (step.kind == Write)
@@ -60,7 +64,7 @@ static std::vector<Step> generate(std::mt19937 &random, int maxFlags, bool racy)
   bool hasRead = false;
   while (steps.size() < 150) {
     const int actor = random() % Actors;
-    const Kind kind = Kind(random() % 6);
+    const Kind kind = Kind(random() % Kinds);
     int place = 0;
     if (kind == Write) {
       place = written++;
@@ -84,8 +88,11 @@ static std::vector<Step> generate(std::mt19937 &random, int maxFlags, bool racy)
       knows[actor] |= carried[place];
       released[actor] |= carried[place];
     } else {
-      for (Writes *of : {knows + actor / 3 * 3, released + actor / 3 * 3})
-        of[0] = of[1] = of[2] = of[0] | of[1] | of[2];
+      for (Writes *of : {knows + actor / 3 * 3, released + actor / 3 * 3}) {
+        of[0] = of[1] = of[0] | of[1];
+        if (kind == Barrier)
+          of[0] = of[1] = of[2] = of[0] | of[2];
+      }
     }
     steps.push_back({kind, actor, place});
   }
