@@ -144,19 +144,6 @@ private:
 
 } // namespace
 
-/// Thrust passes its empty tags as references to a null pointer. Nothing reads
-/// through them, so there is no load that the optimiser could make early.
-static bool isTag(const Summary &S, const Access &A) {
-  const Buffer &B = S.Buffers[A.Buffer];
-  const Expr &Bytes = S.Exprs[A.Bytes];
-  return A.Kind == Operation::Reference && B.Kind == BufferKind::Static &&
-         B.Size == 0 && Bytes.Kind == Op::Constant && Bytes.Value == 1 &&
-         std::ranges::none_of(S.Accesses, [&](const Access &Other) {
-           return Other.Buffer == A.Buffer &&
-                  Other.Kind != Operation::Reference;
-         });
-}
-
 void kernproof::assignCoverage(Summary &S) {
   Prover Always(S);
   Always.start(LaunchRange::any(S));
@@ -168,7 +155,7 @@ void kernproof::assignCoverage(Summary &S) {
     BufferKind Kind = S.Buffers[A.Buffer].Kind;
     bool HasFixedSize =
         Kind == BufferKind::Static || Kind == BufferKind::Member;
-    if (isTag(S, A) || (HasFixedSize && Always.proveAccess(Id, Effort::Quick)))
+    if (HasFixedSize && Always.proveAccess(Id, Effort::Quick))
       A.Covered = Coverage::Static;
     else if (A.Reason = Data.explain(A); !A.Reason.empty())
       A.Covered = Coverage::Residual;

@@ -2,6 +2,7 @@
 
 #include "kernproof/Transforms/Normalize.h"
 #include "LiftPTX.h"
+#include "NullTags.h"
 #include "PunnedTypes.h"
 #include "SafePromotion.h"
 #include "SourceMarks.h"
@@ -146,6 +147,7 @@ private:
   void raiseAlignments(Function &Kernel);
 
   FunctionAnalysisManager &FAM;
+  NullTags Tags;
   MapVector<Function *, Function *> Prepared;
   SmallVector<GlobalVariable *> Tables;
   DenseMap<FunctionType *, SmallVector<Function *>> AddressTaken;
@@ -258,6 +260,7 @@ bool Normalizer::inlineCalls(Function &Kernel, size_t &Budget) {
     bool Recurses = Depth > 0 && !Folds;
     size_t Size = Body->getInstructionCount();
 
+    Tags.standIn(*Call);
     InlineFunctionInfo Info;
     Call->setCalledFunction(Body);
     if (Recurses || Size > Budget || !InlineFunction(*Call, Info).isSuccess()) {
@@ -340,6 +343,8 @@ Function *Normalizer::normalize(Function &Kernel) {
     promoteAggregates(*Clone, FAM);
     tidy(*Clone);
   } while (++Rounds < MaxRounds && unrollForPromotion(*Clone, FAM));
+  Tags.settle();
+  dropTrivialReferences(*Clone);
   liftInlinePTX(*Clone);
   raiseAlignments(*Clone);
   dropPunnedTypes(*Clone);

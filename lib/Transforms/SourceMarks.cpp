@@ -2,10 +2,13 @@
 
 #include "SourceMarks.h"
 
+#include "kernproof/Analysis/NVVM.h"
 #include "kernproof/Analysis/Provenance.h"
 #include "kernproof/Analysis/SourceInfo.h"
 
 #include "llvm/Analysis/AssumeBundleQueries.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -115,25 +118,46 @@ static bool isKnownDereferenceable(Value *Pointer, uint64_t Bytes,
   return Bytes <= Known && Offset.ule(Known - Bytes);
 }
 
+/// States what is promised of \p Pointer: that it leads to so many \p Bytes, or
+/// else that it is not null.
+static void markPromise(IRBuilderBase &B, Value *Pointer, uint64_t Bytes,
+                        bool NonNull) {
+  if (Bytes)
+    B.CreateDereferenceableAssumption(Pointer, B.getInt64(Bytes));
+  else if (NonNull && !isa<AllocaInst>(getUnderlyingObject(Pointer)))
+    B.CreateAssumption(B.CreateIsNotNull(Pointer));
+}
+
+/// No call marks what a launch passes.
+static void markParameters(Function &Kernel) {
+  IRBuilder<> B(&*Kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  if (DISubprogram *Scope = Kernel.getSubprogram())
+    B.SetCurrentDebugLocation(
+        DILocation::get(Kernel.getContext(), Scope->getLine(), 0, Scope));
+  for (Argument &Param : Kernel.args())
+    if (Param.getType()->isPointerTy() && !Param.hasByValAttr())
+      markPromise(B, &Param, Param.getDereferenceableBytes(),
+                  Param.hasAttribute(Attribute::NonNull));
+}
+
 void kernproof::markReferences(Function &F) {
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     auto *Call = dyn_cast<CallInst>(&I);
     if (!Call || isa<IntrinsicInst>(Call))
       continue;
     IRBuilder<> B(Call);
-    auto Mark = [&](Value *Pointer, uint64_t Bytes) {
-      B.CreateDereferenceableAssumption(Pointer, B.getInt64(Bytes));
-    };
     for (auto [Index, Argument] : enumerate(Call->args()))
       if (uint64_t Bytes = Call->getParamDereferenceableBytes(Index);
-          Bytes && !isKnownDereferenceable(Argument, Bytes, F.getDataLayout()))
-        Mark(Argument, Bytes);
-    if (uint64_t Bytes = Call->getRetDereferenceableBytes()) {
-      B.SetInsertPoint(Call->getParent(), std::next(Call->getIterator()));
-      B.SetCurrentDebugLocation(Call->getDebugLoc());
-      Mark(Call, Bytes);
-    }
+          !Bytes || !isKnownDereferenceable(Argument, Bytes, F.getDataLayout()))
+        markPromise(B, Argument, Bytes,
+                    Call->paramHasAttr(Index, Attribute::NonNull));
+    B.SetInsertPoint(Call->getParent(), std::next(Call->getIterator()));
+    B.SetCurrentDebugLocation(Call->getDebugLoc());
+    markPromise(B, Call, Call->getRetDereferenceableBytes(),
+                Call->hasRetAttr(Attribute::NonNull));
   }
+  if (isKernel(F))
+    markParameters(F);
 }
 
 void kernproof::dropTrivialReferences(Function &F) {

@@ -16,8 +16,10 @@ void nameLoadedPointers(llvm::Function &F);
 /// Puts MemberMetadata on the subscripts of arrays inside structs.
 void markMemberSubscripts(llvm::Function &F);
 
-/// Turns each C++ reference that \p F passes or gets back into an assume with a
-/// "dereferenceable" bundle, which the analysis reads as a Reference.
+/// Turns each C++ reference that \p F passes, gets back or is launched with
+/// into an assume with a "dereferenceable" bundle, which the analysis reads as
+/// a Reference. A pointer that is only declared not to be null gets a plain
+/// one.
 void markReferences(llvm::Function &F);
 
 /// Removes those marks that inlining has shown to hold. They would keep the

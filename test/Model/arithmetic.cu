@@ -178,7 +178,7 @@ struct Tag {};
 __device__ int pick(const Tag &, int i) { return i; }
 __device__ int pick(const bool &flag, int i) { return i < 0 ? flag : i; }
 
-// A null reference is harmless only if nothing can be read through it.
+// A null reference is harmless only if nothing reads or tests it.
 // original: nullTag grid=1 block=32 a=128
 __global__ void nullTag(int *a) {
   Tag *none = nullptr;
@@ -190,3 +190,24 @@ __global__ void nullFlag(int *a) {
   bool *none = nullptr;
   a[pick(*none, TID)] = 0;
 }
+
+__device__ bool isNull(const char *p) { return !p; }
+__device__ int pick(const char &c, int i) { return isNull(&c) ? 0 : i; }
+
+// checked: nullTested grid=1 block=64 a=128
+__global__ void nullTested(int *a) {
+  char *none = nullptr;
+  a[pick(*none, TID)] = 0;
+}
+
+__device__ __attribute__((nonnull)) int pick(const int *p, int i) {
+  return isNull((const char *)p) ? 0 : i;
+}
+
+// original: declaredNotNull grid=1 block=32 a=128 b=4
+// checked:  declaredNotNull grid=1 block=64 a=128 b=null
+__global__ void declaredNotNull(int *a, int *b) { a[pick(b, TID)] = *a + (b ? *b : 0); }
+
+// original: referenceParameter grid=1 block=1 n=0 x=4 a=4
+// checked:  referenceParameter grid=1 block=1 n=0 x=null a=4
+__global__ void referenceParameter(const int &x, int n, int *a) { *a = n ? x : 0; }
