@@ -58,6 +58,15 @@ Expected<uint8_t> kernproof::parseChecks(StringRef List) {
 
 namespace {
 
+/// How a variant is built.
+struct Recipe {
+  VariantKind Bounds; ///< The kind whose bounds checks it has.
+  enum class Tracking : uint8_t { None, WithoutRaces, WithRaces };
+  Tracking Tracks = Tracking::None;
+  /// It is to be quick to compile rather than to run.
+  bool IsCompact = false;
+};
+
 /// Adds to a module what one kernel needs.
 class KernelInstrumenter {
 public:
@@ -82,9 +91,7 @@ private:
   }
   void addMemoryVariants();
   void addToolVariants();
-  Function &build(VariantKind Kind, bool WithRaces = false);
-  Function &buildLight();
-  Function &buildCompact();
+  Function &build(Recipe How);
   void add(VariantKind Kind, StringRef Name, Function &F);
   void addTightCopy(VariantKind Kind, StringRef Name, Function &F);
   void addForLargestBlock(VariantKind Kind, StringRef Name, Function &F);
@@ -147,31 +154,19 @@ void KernelInstrumenter::linkLikeOriginal(GlobalObject &Sibling) const {
   Sibling.setDSOLocal(Original.isDSOLocal());
 }
 
-Function &KernelInstrumenter::build(VariantKind Kind, bool WithRaces) {
-  KernelVariant Variant(Normal, Accesses, S, Kind);
+Function &KernelInstrumenter::build(Recipe How) {
+  KernelVariant Variant(Normal, Accesses, S, How.Bounds);
+  bool Tracks = How.Tracks != Recipe::Tracking::None;
+  if (Tracks)
+    Variant.forgoWindows();
   Callees.prepareCalls(Variant);
-  insertBoundsChecks(Variant, FAM, /*MayMove=*/!Original.hasOptNone());
-  if (Kind == VariantKind::Tracked)
-    insertTracking(Variant, WithRaces);
-  return Variant.function();
-}
-
-/// A Tracked variant with the bounds checks of a residual one.
-Function &KernelInstrumenter::buildLight() {
-  KernelVariant Variant(Normal, Accesses, S, VariantKind::Residual);
-  Variant.forgoWindows();
-  Callees.prepareCalls(Variant);
-  insertBoundsChecks(Variant, FAM, /*MayMove=*/false);
-  insertTracking(Variant, /*WithRaces=*/false);
-  return Variant.function();
-}
-
-/// A checked variant that is quick to compile rather than to run.
-Function &KernelInstrumenter::buildCompact() {
-  KernelVariant Variant(Normal, Accesses, S, VariantKind::Checked);
-  Callees.prepareCalls(Variant);
-  insertBoundsChecks(Variant, FAM, /*MayMove=*/false);
-  keepLoopsRolled(Variant.function());
+  insertBoundsChecks(Variant, FAM,
+                     /*MayMove=*/!Tracks && !How.IsCompact &&
+                         !Original.hasOptNone());
+  if (Tracks)
+    insertTracking(Variant, How.Tracks == Recipe::Tracking::WithRaces);
+  if (How.IsCompact)
+    keepLoopsRolled(Variant.function());
   return Variant.function();
 }
 
@@ -226,7 +221,7 @@ void KernelInstrumenter::addMemoryVariants() {
   size_t WorthSaving = IsSmall || ProofsAreLikely ? 0 : ResidualChecks / 4;
   bool IsResidualApart = HasResidual && LaunchChecks > WorthSaving;
   if (IsResidualApart) {
-    Function &F = build(VariantKind::Residual);
+    Function &F = build({VariantKind::Residual});
     if (IsSmall)
       addForLargestBlock(VariantKind::Residual, "residual", F);
     else
@@ -237,9 +232,11 @@ void KernelInstrumenter::addMemoryVariants() {
     return;
 
   if (!IsSmall && ProofsAreLikely && (IsResidualApart || !HasResidual)) {
-    addForLargestBlock(VariantKind::Checked, "checked", buildCompact());
+    addForLargestBlock(
+        VariantKind::Checked, "checked",
+        build({.Bounds = VariantKind::Checked, .IsCompact = true}));
   } else {
-    Function &F = build(VariantKind::Checked);
+    Function &F = build({VariantKind::Checked});
     addForEveryBlockSize(VariantKind::Checked, "checked", F);
     if (!IsResidualApart)
       addTightCopy(VariantKind::Checked, "checked", F);
@@ -252,23 +249,25 @@ void KernelInstrumenter::addMemoryVariants() {
 }
 
 void KernelInstrumenter::addToolVariants() {
+  using enum Recipe::Tracking;
   bool TracksRaces = (S.Checks & CheckRace) && canTrackRaces(Normal, S);
   bool HasLight = (S.Checks & CheckInit) ||
                   ((S.Checks & CheckRace) &&
                    (!TracksRaces || !findDivergentSyncs(S).empty()));
   if (HasLight)
-    addForEveryBlockSize(VariantKind::Tracked, LightVariant, buildLight());
+    addForEveryBlockSize(VariantKind::Tracked, LightVariant,
+                         build({VariantKind::Residual, WithoutRaces}));
   if (TracksRaces) {
     addForEveryBlockSize(VariantKind::Tracked, "tracked",
-                         build(VariantKind::Tracked, /*WithRaces=*/true));
+                         build({VariantKind::Tracked, WithRaces}));
   } else if (HasLight) {
-    Function &F = build(VariantKind::Tracked);
-    keepLoopsRolled(F);
-    addForLargestBlock(VariantKind::Tracked, RacelessVariant, F);
+    addForLargestBlock(
+        VariantKind::Tracked, RacelessVariant,
+        build({VariantKind::Tracked, WithoutRaces, /*IsCompact=*/true}));
   }
   if (S.Checks & CheckProfile)
     addForEveryBlockSize(VariantKind::Profiled, "profiled",
-                         build(VariantKind::Profiled));
+                         build({VariantKind::Profiled}));
 }
 
 void KernelInstrumenter::run(SmallVectorImpl<GlobalValue *> &Added) {
