@@ -33,65 +33,77 @@ unsigned PTXStatement::typeBytes() const {
   return Lanes * Bits / 8;
 }
 
+/// Drops white space and comments.
+static void skipBlanks(StringRef &Text) {
+  for (Text = Text.ltrim(); Text.starts_with("//") || Text.starts_with("/*");)
+    Text = Text.split(Text[1] == '/' ? "\n" : "*/").second.ltrim();
+}
+
 static StringRef takeWord(StringRef &Text) {
   StringRef Word = Text.take_while(
       [](char C) { return isAlnum(C) || StringRef("._:!%").contains(C); });
-  Text = Text.drop_front(Word.size()).ltrim();
+  Text = Text.drop_front(Word.size());
+  skipBlanks(Text);
   return Word;
 }
 
-/// Drops what may stand between statements. LLVM writes a brace as "$(" or "$)"
-/// in asm with operands, and "%=" as "${:uid}".
-static void skipToStatement(StringRef &Text) {
-  for (;;) {
-    Text = Text.ltrim(" \t\r\n{};");
-    if (Text.consume_front("$(") || Text.consume_front("$)"))
-      continue;
-    if (Text.starts_with("//")) {
-      Text = Text.split('\n').second;
-      continue;
-    }
-    if (Text.starts_with("/*")) {
-      Text = Text.split("*/").second;
-      continue;
-    }
-    StringRef Word = Text.take_until(isSpace);
-    if (!Word.ends_with(":"))
-      return;
-    Text = Text.drop_front(Word.size());
-  }
+/// LLVM writes "%=" as "${:uid}".
+static bool skipLabel(StringRef &Text) {
+  StringRef Rest = Text;
+  auto IsInName = [](char C) { return isAlnum(C) || C == '_' || C == '$'; };
+  Rest = Rest.drop_while(IsInName);
+  if (Rest.consume_front("{:uid}"))
+    Rest = Rest.drop_while(IsInName);
+  skipBlanks(Rest);
+  if (!Rest.consume_front(":"))
+    return false;
+  Text = Rest;
+  return true;
 }
 
-static void splitOperands(StringRef Text, SmallVectorImpl<StringRef> &Out) {
-  int Depth = 0;
-  size_t Start = 0;
-  for (auto [I, C] : enumerate(Text)) {
-    Depth += StringRef("{[(").contains(C) - StringRef("}])").contains(C);
-    if (C == ',' && Depth == 0) {
-      Out.push_back(Text.slice(Start, I).trim());
-      Start = I + 1;
-    }
+/// Drops what may stand between statements. LLVM writes a brace as "$(" or "$)"
+/// in asm with operands.
+static void skipToStatement(StringRef &Text) {
+  auto Skip = [&](StringRef Token) { return Text.consume_front(Token); };
+  do
+    skipBlanks(Text);
+  while (any_of(ArrayRef<StringRef>{"{", "}", ";", "$(", "$)"}, Skip) ||
+         skipLabel(Text));
+}
+
+/// Takes the text up to the next comma between operands, or the semicolon.
+static StringRef takeOperand(StringRef &Text) {
+  skipBlanks(Text);
+  const char *Begin = Text.begin(), *End = Begin;
+  for (int Depth = 0;
+       !Text.empty() && Text[0] != ';' && (Text[0] != ',' || Depth != 0);
+       skipBlanks(Text)) {
+    Depth +=
+        StringRef("{[(").contains(Text[0]) - StringRef("}])").contains(Text[0]);
+    Text = Text.drop_front();
+    End = Text.begin();
   }
-  if (StringRef Last = Text.drop_front(Start).trim(); !Last.empty())
-    Out.push_back(Last);
+  return {Begin, size_t(End - Begin)};
 }
 
 SmallVector<PTXStatement, 2> kernproof::parseInlinePTX(StringRef Text) {
   SmallVector<PTXStatement, 2> Statements;
   for (skipToStatement(Text); !Text.empty(); skipToStatement(Text)) {
-    StringRef Rest;
-    std::tie(Rest, Text) = Text.split(';');
     PTXStatement &S = Statements.emplace_back();
-    if (Rest.consume_front("@")) {
-      S.Predicate = Rest.take_until(isSpace);
-      Rest = Rest.drop_front(S.Predicate.size()).ltrim();
+    if (Text.consume_front("@")) {
+      S.Predicate = Text.take_until(isSpace);
+      Text = Text.drop_front(S.Predicate.size());
+      skipBlanks(Text);
     }
-    StringRef Word = takeWord(Rest);
+    StringRef Word = takeWord(Text);
     S.Opcode = Word.take_front(Word.find('.', 1));
     Word.drop_front(S.Opcode.size()).split(S.Modifiers, '.', -1, false);
-    while (Rest.starts_with("."))
-      takeWord(Rest).split(S.Modifiers, '.', -1, false);
-    splitOperands(Rest, S.Operands);
+    while (Text.starts_with("."))
+      takeWord(Text).split(S.Modifiers, '.', -1, false);
+    do {
+      if (StringRef Operand = takeOperand(Text); !Operand.empty())
+        S.Operands.push_back(Operand);
+    } while (Text.consume_front(","));
   }
   return Statements;
 }

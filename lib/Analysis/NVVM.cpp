@@ -416,7 +416,7 @@ static bool describePTX(CallBase &Call, const PTXStatement &S,
                         SmallVectorImpl<MemoryOperand> &Out) {
   SmallVector<MemoryOperand, 2> Found;
   for (StringRef Operand : S.Operands) {
-    if (!Operand.starts_with("["))
+    if (!Operand.contains('['))
       continue;
     auto Address = parsePTXAddress(Operand);
     Use *Input = Address ? getPTXInput(Call, Address->Base) : nullptr;
@@ -506,6 +506,9 @@ static Value *getPTXPredicate(CallBase &Call, const PTXStatement &S,
 static MemoryEffect getAsmEffect(CallBase &Call) {
   MemoryEffect Effect;
   auto Code = parseInlinePTX(Call);
+  if (any_of(cast<InlineAsm>(Call.getCalledOperand())->ParseConstraints(),
+             std::mem_fn(&InlineAsm::ConstraintInfo::isIndirect)))
+    Effect.Unchecked = "an \"m\" operand of inline PTX";
   bool Branches = false;
   for (auto [Index, S] : enumerate(Code)) {
     Branches |= S.Opcode == "bra" && Index + 1 != Code.size() &&
@@ -513,7 +516,7 @@ static MemoryEffect getAsmEffect(CallBase &Call) {
     if (S.Opcode == "call")
       Effect.Unchecked = "a call in inline PTX";
     if (S.Opcode.starts_with(".") || S.Opcode.starts_with("prefetch") ||
-        none_of(S.Operands, [](StringRef O) { return O.starts_with("["); }))
+        none_of(S.Operands, [](StringRef O) { return O.contains('['); }))
       continue;
 
     ArrayRef<PTXStatement> Earlier = ArrayRef(Code).take_front(Index);

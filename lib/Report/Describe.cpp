@@ -27,6 +27,7 @@ bool kernproof::isSystemHeader(std::string_view Path) {
                                "/include/sycl/",
                                "/include/thrust/",
                                "/include/kernproof/",
+                               "/lib/kernproof/",
                                "/share/kernproof/"};
   // A toolkit can be anywhere, so its headers with inline code go by name.
   constexpr std::array ToolkitHeaders{"/include/cuda_runtime.h",

@@ -63,17 +63,28 @@ __global__ void integer_argument(size_t a, int n) {
   asm volatile("st.global.u32 [%0], 1;" ::"l"(a + 4 * n));
 }
 
+// CHECK-LABEL: kernel labels_and_comments
+// CHECK:      launch store of 4 bytes of a + 4
+// CHECK-NEXT: launch load of 4 bytes of a + 8
+__global__ void labels_and_comments(int *a) {
+  int x;
+  asm volatile("first%=:st.u32 [%0+4], 1;" ::"l"(a));
+  asm volatile("ld.u32 %0, /* a; [b], */ [%1+8]; // [c]" : "=r"(x) : "l"(a));
+}
+
 __device__ void elsewhere(int *);
 
 // CHECK-LABEL: kernel out_of_reach
 // CHECK:      unchecked {{.*}} (the inline PTX instruction ld)
 // CHECK-NEXT: unchecked {{.*}} (an address in inline PTX that no pointer leads to)
 // CHECK-NEXT: unchecked {{.*}} (a copy through a tensor map)
+// CHECK-NEXT: unchecked {{.*}} (an "m" operand of inline PTX)
 // CHECK-NEXT: unchecked {{.*}} (a call to elsewhere(int*), which this file does not define)
 __global__ void out_of_reach(int *a, unsigned s) {
   int x;
   asm volatile("{ .reg .u64 t; brev.b64 t, %1; ld.u32 %0, [t]; }" : "=r"(x) : "l"(a));
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(s), "r"(x));
   asm volatile("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {%1}], [%1];" ::"l"(a), "r"(s));
+  asm volatile("st.u32 %0, 1;" : "=m"(*a));
   elsewhere(a);
 }

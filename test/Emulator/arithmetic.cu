@@ -143,13 +143,29 @@ __global__ void assembly(const float4 *in, float4 *out, __half2 *pair, __nv_bflo
   unsigned slot = __cvta_generic_to_shared(&staged[threadIdx.x]);
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16; cp.async.wait_all;"
                :: "r"(slot), "l"(in + threadIdx.x) : "memory");
-  asm volatile("ld.shared.u32 %0, [%1+12];" : "=r"(r) : "r"(slot) : "memory");
+  asm volatile("ld.shared.u32 %0, [%1+%2];" : "=r"(r) : "r"(slot), "n"(12) : "memory");
   EXPECT(__uint_as_float(r) == 4 && staged[threadIdx.x].y == __ldg(&in->y));
   __stcs(out + threadIdx.x, __ldcs(in + threadIdx.x));
   atomicAdd(pair, __floats2half2_rn(1, 2));
   atomicAdd(one, __float2bfloat16(0.5f));
   // Neither traps on a GPU.
   out[threadIdx.x].x = (1u << (32 + zero)) + (threadIdx.x / zero != 0);
+}
+
+__device__ __noinline__ double total(int count, ...) {
+  __builtin_va_list list;
+  __builtin_va_start(list, count);
+  double sum = 0;
+  while (count--)
+    sum += __builtin_va_arg(list, double);
+  __builtin_va_end(list);
+  return sum;
+}
+__global__ void variadic(double x) { EXPECT(total(3, x, 2.0, 4.0) == 7); }
+
+SCENARIO(variable_arguments) {
+  variadic<<<1, 2>>>(1);
+  OK(cudaDeviceSynchronize());
 }
 
 SCENARIO(assembly) {

@@ -15,6 +15,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/IPO/ExpandVariadics.h"
 
 using namespace llvm;
 using namespace kernproof;
@@ -76,6 +77,9 @@ static Error lower(Module &M) {
     Alias.eraseFromParent();
   }
   M.setModuleInlineAsm("");
+  // Variable arguments go into a buffer, as they do on a GPU.
+  ModuleAnalysisManager Unused;
+  ExpandVariadicsPass(ExpandVariadicsMode::Lowering).run(M, Unused);
   SmallVector<GlobalVariable *> Globals;
   for (GlobalVariable &GV : M.globals())
     if (!GV.isDeclaration() && GV.getAddressSpace() != SharedSpace)

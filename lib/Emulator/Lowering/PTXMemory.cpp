@@ -10,11 +10,13 @@ using namespace kernproof;
 using namespace kernproof::cpu;
 
 Value *PTXTranslator::address(unsigned Operand, bool Shared) {
-  std::optional<PTXAddress> Address = parsePTXAddress(operand(Operand));
-  Understood &= Address.has_value();
-  PTXAddress Parts = Address.value_or(PTXAddress{});
-  return B.CreatePtrAdd(read(Parts.Base, B.getPtrTy(Shared ? SharedSpace : 0)),
-                        B.getInt64(Parts.Displacement));
+  StringRef Text = operand(Operand);
+  Understood &= Text.consume_front("[") && Text.consume_back("]");
+  auto [Base, Displacement] = Text.split('+');
+  Value *Start = read(Base, B.getPtrTy(Shared ? SharedSpace : 0));
+  return Displacement.empty()
+             ? Start
+             : B.CreatePtrAdd(Start, read(Displacement, B.getInt64Ty()));
 }
 
 Value *PTXTranslator::isInSpace(Value *Address) {
