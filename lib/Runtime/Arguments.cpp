@@ -202,6 +202,17 @@ bool bindPointers(Kernel &K, void *const *Arguments, const HostCall &Call,
   return UsedTrust;
 }
 
+void widenToBlocks(LaunchRecord &Record) {
+  for (BufferId Id = 0; Id < Record.Buffers.size(); ++Id) {
+    Pointee &P = Record.Buffers[Id];
+    if (P.Is != State::Allocated || P.Memory.Kind != AllocationKind::Pooled)
+      continue;
+    P.Memory = allocations().findBlock(P.Memory.Start).value_or(P.Memory);
+    BufferExtent &Extent = Record.Values.Buffers[Id];
+    Extent = extentOf(Extent.Address, P);
+  }
+}
+
 } // namespace
 
 bool kernproof::isHostReadable(uint64_t Address) {
@@ -242,7 +253,7 @@ Pointee kernproof::resolvePointer(uint64_t Address, const Device &Where) {
 
 void kernproof::bindArguments(Kernel &K, void *const *Arguments,
                               const HostCall &Call, const Device &Where,
-                              LaunchRecord &Record) {
+                              LaunchRecord &Record, bool WholeBlocks) {
   const Summary &S = *K.summary();
   Launch &L = Record.Values;
   L.Scalars.resize(S.Scalars.size());
@@ -257,6 +268,8 @@ void kernproof::bindArguments(Kernel &K, void *const *Arguments,
     for (BufferId Id = 0; Id < L.Buffers.size(); ++Id)
       if (Record.Buffers[Id].isLive() && sharesBlock(Record, Id))
         K.MayUsePool = true;
+  if (WholeBlocks)
+    widenToBlocks(Record);
 
   Record.Verdict = K.decide(L);
   // A check against stale bounds could refuse a good access.

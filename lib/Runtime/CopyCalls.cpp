@@ -2,7 +2,8 @@
 //
 // Each side of a copy that lies in an allocation must end within it. CUDA tests
 // this too, but only against the padded size, and not for freed memory that is
-// in quarantine.
+// in quarantine. What CUDA refuses and that test had to let pass is explained
+// afterwards.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,6 +14,8 @@
 #include "kernproof/Runtime/Arguments.h"
 #include "kernproof/Runtime/Findings.h"
 #include "kernproof/Runtime/Streams.h"
+
+#include <deque>
 
 using namespace kernproof;
 
@@ -46,12 +49,78 @@ bool endsWithPart(const Allocation &Block, uint64_t Span) {
   return Ends;
 }
 
+/// The bytes of one side: Span of them, Offset after the program's Pointer.
+struct Stretch {
+  uint64_t Pointer = 0, Offset = 0, Span = 0;
+};
+
+/// Where a box starts in \p Memory, and how many rows it stretches over.
+std::pair<uint64_t, uint64_t> boxIn(const cudaPitchedPtr &Memory, cudaPos At,
+                                    cudaExtent Box) {
+  if (!Memory.ptr || Box.depth == 0 || Box.height == 0)
+    return {0, 0};
+  return {addressOf(Memory.ptr) + (At.z * Memory.ysize + At.y) * Memory.pitch +
+              At.x,
+          (Box.depth - 1) * Memory.ysize + Box.height};
+}
+
+/// Rows between the slices count as written. With an array on one side, the
+/// width is in elements, and taking it as bytes errs on the safe side.
+HostWrite box(const cudaMemcpy3DParms *Copy, cudaStream_t Stream = nullptr) {
+  if (!Copy)
+    return {};
+  auto [To, Rows] = boxIn(Copy->dstPtr, Copy->dstPos, Copy->extent);
+  auto [From, FromRows] = boxIn(Copy->srcPtr, Copy->srcPos, Copy->extent);
+  // One count of rows must serve both sides.
+  if (To && FromRows != Rows)
+    From = 0;
+  return {To,
+          From,
+          Copy->extent.width,
+          To ? Rows : FromRows,
+          Copy->dstPtr.pitch,
+          Copy->srcPtr.pitch,
+          Stream};
+}
+
+HostWrite box(const cudaPitchedPtr &Memory, cudaExtent Box,
+              cudaStream_t Stream = nullptr) {
+  auto [To, Rows] = boxIn(Memory, {}, Box);
+  return {To, 0, Box.width, Rows, Memory.pitch, 0, Stream};
+}
+
+Stretch stretchOf(const cudaPitchedPtr &Memory, cudaPos At, cudaExtent Box) {
+  auto [Start, Rows] = boxIn(Memory, At, Box);
+  return {addressOf(Memory.ptr), Start - addressOf(Memory.ptr),
+          spanOf(Box.width, Rows, Memory.pitch)};
+}
+
+cudaMemcpy3DParms withoutDevices(const cudaMemcpy3DPeerParms *Copy) {
+  if (!Copy)
+    return {};
+  return {Copy->srcArray, Copy->srcPos, Copy->srcPtr, Copy->dstArray,
+          Copy->dstPos,   Copy->dstPtr, Copy->extent, cudaMemcpyDeviceToDevice};
+}
+
 /// One copy or memset. A side that is not plain memory has the address 0.
 class Transfer {
 public:
   Transfer(HostSite *Site, const char *Name, HostWrite Shape)
-      : Call(Site), Name(Name), Shape(Shape) {
+      : Call(Site), Name(Name), Shape(Shape),
+        Written{Shape.To, 0, spanOf(Shape.Bytes, Shape.Rows, Shape.Pitch)},
+        Read{Shape.From, 0, spanOf(Shape.Bytes, Shape.Rows, Shape.FromPitch)} {
     this->Shape.Stream = Call.stream(Shape.Stream);
+  }
+
+  /// A copy of a box, which may be null.
+  Transfer(HostSite *Site, const char *Name, const cudaMemcpy3DParms *Copy,
+           cudaStream_t Stream = nullptr)
+      : Transfer(Site, Name, box(Copy, Stream)) {
+    if (!Copy)
+      return;
+    Written = stretchOf(Copy->dstPtr, Copy->dstPos, Copy->extent);
+    Read = stretchOf(Copy->srcPtr, Copy->srcPos, Copy->extent);
+    direction(Copy->kind);
   }
 
   /// Which sides the program says are on the device.
@@ -70,14 +139,10 @@ public:
     return useSymbol(Shape.From, "reads", Symbol, Offset);
   }
 
-  /// Reports each side that does not fit.
-  bool fits() {
-    bool MayWrite =
-        check(Sides[0], "writes", Shape.To,
-              spanOf(Shape.Bytes, Shape.Rows, Shape.Pitch), ToDevice);
-    bool MayRead =
-        check(Sides[1], "reads", Shape.From,
-              spanOf(Shape.Bytes, Shape.Rows, Shape.FromPitch), FromDevice);
+  /// Reports each side that does not fit, given whether CUDA has \p Refused it.
+  bool fits(bool Refused = false) {
+    bool MayWrite = check(Sides[0], "writes", Written, ToDevice, Refused);
+    bool MayRead = check(Sides[1], "reads", Read, FromDevice, Refused);
     return MayWrite && MayRead;
   }
 
@@ -85,14 +150,26 @@ public:
   template <typename... Ts> cudaError_t blocking(Ts... Arguments) {
     if (!prepare())
       return Call.refuseArguments();
-    return noteWait(Call, Shape.Stream,
-                    issued(Call.forward(Arguments...), true));
+    return noteWait(Call, Shape.Stream, issued(forward(Arguments...), true));
   }
 
   template <typename... Ts> cudaError_t async(Ts... Arguments) {
-    if (!prepare())
-      return Call.refuseArguments();
-    cudaError_t Status = Call.forward(Arguments...);
+    return prepare() ? queued(forward(Arguments...)) : Call.refuseArguments();
+  }
+
+  /// Returns whether the transfer may be issued.
+  bool prepare() {
+    Device *Where = Device::current(Call);
+    if (!fits())
+      return false;
+    if (Where && Shape.To)
+      for (Tool *T : tools())
+        T->writing(*Where, Shape);
+    return true;
+  }
+
+  /// The call that puts the transfer into its stream has returned \p Status.
+  cudaError_t queued(cudaError_t Status) {
     if (isCapturing(Shape.Stream))
       return Status;
     // A copy to pageable memory returns only when it is done.
@@ -103,6 +180,13 @@ public:
   }
 
 private:
+  template <typename... Ts> cudaError_t forward(Ts... Arguments) {
+    cudaError_t Status = Call.forward(Arguments...);
+    if (Status == cudaErrorInvalidValue)
+      fits(/*Refused=*/true);
+    return Status;
+  }
+
   cudaError_t issued(cudaError_t Status, bool IsDone) const {
     bool IsToHost = Sides[0].isLive()
                         ? Sides[0].Memory.Kind == AllocationKind::Pinned
@@ -166,27 +250,38 @@ private:
   }
 
   /// Returns whether the transfer may go ahead.
-  bool check(Pointee &Side, const char *Verb, uint64_t Address, uint64_t Span,
-             bool OnDevice) const {
-    std::optional<Allocation> A =
-        Address && Span ? allocations().find(Address) : std::nullopt;
+  bool check(Pointee &Side, const char *Verb, Stretch Bytes, bool OnDevice,
+             bool Refused) const {
+    const uint64_t Address = Bytes.Pointer, Span = Bytes.Span;
+    if (!Address || !Span)
+      return true;
+    std::optional<Allocation> A = allocations().find(Address);
+    if (!A && OnDevice && Refused) {
+      report({.Kind = FindingKind::OutOfBounds,
+              .Message = std::string(Name) + ' ' + Verb + ' ' +
+                         countOf(Span, "byte") + " at " + hex(Address) +
+                         ", which is in no CUDA allocation",
+              .Loc = *Call.place()});
+      return false;
+    }
     // Freed addresses may since have gone to the host.
     if (!A || (A->Freed && !OnDevice && A->Kind != AllocationKind::Pooled &&
                !AllocationMap::driverHas(*A) && isHostReadable(Address)))
       return true;
     // A pool may copy or clear many of its parts at once.
     if (A->Kind == AllocationKind::Pooled &&
-        (A->Freed || Span > A->end() - Address))
+        (A->Freed || Bytes.Offset + Span > A->end() - Address))
       if (std::optional<Allocation> Block = allocations().findBlock(Address);
-          Block && (A->Freed || (Block->Start == Address &&
-                                 maySpanParts(Verb, Span, *A, *Block))))
+          Block &&
+          (A->Freed || (Block->Start == Address &&
+                        maySpanParts(Verb, Bytes.Offset + Span, *A, *Block))))
         A = Block;
     Side = {Pointee::State::Allocated, *A};
-    uint64_t Offset = Address - A->Start;
+    uint64_t Offset = Address + Bytes.Offset - A->Start;
     if (!A->Freed && Offset <= A->Size && Span <= A->Size - Offset)
       return true;
     // The driver checks its own allocations, and may allow several in a row.
-    if (!A->Freed && A->Kind == AllocationKind::Foreign &&
+    if (!A->Freed && A->Kind == AllocationKind::Foreign && !Refused &&
         isHostReadable(Address))
       return true;
 
@@ -200,19 +295,10 @@ private:
     return false;
   }
 
-  bool prepare() {
-    Device *Where = Device::current(Call);
-    if (!fits())
-      return false;
-    if (Where && Shape.To)
-      for (Tool *T : tools())
-        T->writing(*Where, Shape);
-    return true;
-  }
-
   HostCall Call;
   const char *Name;
   HostWrite Shape;
+  Stretch Written, Read;
   bool ToDevice = true, FromDevice = true;
   std::array<Pointee, 2> Sides;
 };
@@ -231,46 +317,10 @@ HostWrite rows(void *To, size_t Pitch, const void *From, size_t FromPitch,
           Pitch,         FromPitch,       Stream};
 }
 
-/// Where a box starts in \p Memory, and how many rows it stretches over.
-std::pair<uint64_t, uint64_t> boxIn(const cudaPitchedPtr &Memory, cudaPos At,
-                                    cudaExtent Box) {
-  if (!Memory.ptr || Box.depth == 0 || Box.height == 0)
-    return {0, 0};
-  return {addressOf(Memory.ptr) + (At.z * Memory.ysize + At.y) * Memory.pitch +
-              At.x,
-          (Box.depth - 1) * Memory.ysize + Box.height};
-}
-
-/// Rows between the slices count as written. With an array on one side, the
-/// width is in elements, and taking it as bytes errs on the safe side.
-HostWrite box(const cudaMemcpy3DParms *Copy, cudaStream_t Stream = nullptr) {
-  if (!Copy)
-    return {};
-  auto [To, Rows] = boxIn(Copy->dstPtr, Copy->dstPos, Copy->extent);
-  auto [From, FromRows] = boxIn(Copy->srcPtr, Copy->srcPos, Copy->extent);
-  // One count of rows must serve both sides.
-  if (To && FromRows != Rows)
-    From = 0;
-  return {To,
-          From,
-          Copy->extent.width,
-          To ? Rows : FromRows,
-          Copy->dstPtr.pitch,
-          Copy->srcPtr.pitch,
-          Stream};
-}
-
-HostWrite box(const cudaPitchedPtr &Memory, cudaExtent Box,
-              cudaStream_t Stream = nullptr) {
-  auto [To, Rows] = boxIn(Memory, {}, Box);
-  return {To, 0, Box.width, Rows, Memory.pitch, 0, Stream};
-}
-
 } // namespace
 
 bool kernproof::checkNode(HostSite *Site, const cudaMemcpy3DParms *Copy) {
-  return !Copy ||
-         Transfer(Site, "a copy node", box(Copy)).direction(Copy->kind).fits();
+  return Transfer(Site, "a copy node", Copy).fits();
 }
 
 bool kernproof::checkNode(HostSite *Site, const cudaMemsetParams *Set) {
@@ -284,6 +334,24 @@ bool kernproof::checkNode(HostSite *Site, void *To, const void *From,
                           size_t Bytes, cudaMemcpyKind Kind) {
   return Transfer(Site, "a copy node", flat(To, From, Bytes))
       .direction(Kind)
+      .fits();
+}
+
+bool kernproof::checkNodeToSymbol(HostSite *Site, const void *Symbol,
+                                  const void *From, size_t Bytes, size_t Offset,
+                                  cudaMemcpyKind Kind) {
+  return Transfer(Site, "a copy node", flat(nullptr, From, Bytes))
+      .direction(Kind)
+      .toSymbol(Symbol, Offset)
+      .fits();
+}
+
+bool kernproof::checkNodeFromSymbol(HostSite *Site, void *To,
+                                    const void *Symbol, size_t Bytes,
+                                    size_t Offset, cudaMemcpyKind Kind) {
+  return Transfer(Site, "a copy node", flat(To, nullptr, Bytes))
+      .direction(Kind)
+      .fromSymbol(Symbol, Offset)
       .fits();
 }
 
@@ -368,16 +436,47 @@ KERNPROOF_ENTRY(cudaMemcpy2DFromArrayAsync, void *To, size_t Pitch,
 }
 
 KERNPROOF_ENTRY(cudaMemcpy3D, const cudaMemcpy3DParms *Copy) {
-  return Transfer(Site, "cudaMemcpy3D", box(Copy))
-      .direction(Copy ? Copy->kind : cudaMemcpyDefault)
-      .blocking(Copy);
+  return Transfer(Site, "cudaMemcpy3D", Copy).blocking(Copy);
 }
 
 KERNPROOF_ENTRY(cudaMemcpy3DAsync, const cudaMemcpy3DParms *Copy,
                 cudaStream_t Stream) {
-  return Transfer(Site, "cudaMemcpy3DAsync", box(Copy, Stream))
-      .direction(Copy ? Copy->kind : cudaMemcpyDefault)
+  return Transfer(Site, "cudaMemcpy3DAsync", Copy, Stream).async(Copy, Stream);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy3DPeer, const cudaMemcpy3DPeerParms *Copy) {
+  cudaMemcpy3DParms Box = withoutDevices(Copy);
+  return Transfer(Site, "cudaMemcpy3DPeer", &Box).blocking(Copy);
+}
+
+KERNPROOF_ENTRY(cudaMemcpy3DPeerAsync, const cudaMemcpy3DPeerParms *Copy,
+                cudaStream_t Stream) {
+  cudaMemcpy3DParms Box = withoutDevices(Copy);
+  return Transfer(Site, "cudaMemcpy3DPeerAsync", &Box, Stream)
       .async(Copy, Stream);
+}
+
+// Its parameters in the toolkit's header depend on the version.
+KERNPROOF_EXPORT cudaError_t __kernproof_cudaMemcpyBatchAsync(
+    void *const *To, const void *const *From, const size_t *Bytes, size_t Count,
+    cudaMemcpyAttributes *Attributes, size_t *Indices, size_t AttributeCount,
+    cudaStream_t Stream, HostSite *Site) {
+  HostCall Call(Site);
+  std::deque<Transfer> Batch;
+  bool AllFit = true;
+  for (size_t I = 0; To && From && Bytes && I < Count; ++I)
+    AllFit &= Batch
+                  .emplace_back(Site, "cudaMemcpyBatchAsync",
+                                flat(To[I], From[I], Bytes[I], Stream))
+                  .direction(cudaMemcpyDefault)
+                  .prepare();
+  if (!AllFit)
+    return Call.refuseArguments();
+  cudaError_t Status = Call.forward(To, From, Bytes, Count, Attributes, Indices,
+                                    AttributeCount, Stream);
+  for (Transfer &Copy : Batch)
+    Copy.queued(Status);
+  return Status;
 }
 
 KERNPROOF_ENTRY(cudaMemcpyToSymbol, const void *Symbol, const void *From,

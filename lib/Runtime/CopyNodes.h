@@ -13,6 +13,10 @@ bool checkNode(HostSite *Site, const cudaMemcpy3DParms *Copy);
 bool checkNode(HostSite *Site, const cudaMemsetParams *Set);
 bool checkNode(HostSite *Site, void *To, const void *From, size_t Bytes,
                cudaMemcpyKind Kind);
+bool checkNodeToSymbol(HostSite *Site, const void *Symbol, const void *From,
+                       size_t Bytes, size_t Offset, cudaMemcpyKind Kind);
+bool checkNodeFromSymbol(HostSite *Site, void *To, const void *Symbol,
+                         size_t Bytes, size_t Offset, cudaMemcpyKind Kind);
 
 } // namespace kernproof
 

@@ -167,6 +167,24 @@ KERNPROOF_ENTRY(cudaGraphAddMemcpyNode1D, cudaGraphNode_t *Made,
                    Dependencies, Count, To, From, Bytes, Kind);
 }
 
+KERNPROOF_ENTRY(cudaGraphAddMemcpyNodeToSymbol, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, const void *Symbol, const void *From,
+                size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
+  return forwardIf(checkNodeToSymbol(Site, Symbol, From, Bytes, Offset, Kind),
+                   Site, Made, Graph, Dependencies, Count, Symbol, From, Bytes,
+                   Offset, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphAddMemcpyNodeFromSymbol, cudaGraphNode_t *Made,
+                cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
+                size_t Count, void *To, const void *Symbol, size_t Bytes,
+                size_t Offset, cudaMemcpyKind Kind) {
+  return forwardIf(checkNodeFromSymbol(Site, To, Symbol, Bytes, Offset, Kind),
+                   Site, Made, Graph, Dependencies, Count, To, Symbol, Bytes,
+                   Offset, Kind);
+}
+
 KERNPROOF_ENTRY(cudaGraphAddMemsetNode, cudaGraphNode_t *Made,
                 cudaGraph_t Graph, const cudaGraphNode_t *Dependencies,
                 size_t Count, const cudaMemsetParams *Set) {
@@ -183,6 +201,20 @@ KERNPROOF_ENTRY(cudaGraphMemcpyNodeSetParams1D, cudaGraphNode_t Handle,
                 void *To, const void *From, size_t Bytes, cudaMemcpyKind Kind) {
   return forwardIf(checkNode(Site, To, From, Bytes, Kind), Site, Handle, To,
                    From, Bytes, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphMemcpyNodeSetParamsToSymbol, cudaGraphNode_t Handle,
+                const void *Symbol, const void *From, size_t Bytes,
+                size_t Offset, cudaMemcpyKind Kind) {
+  return forwardIf(checkNodeToSymbol(Site, Symbol, From, Bytes, Offset, Kind),
+                   Site, Handle, Symbol, From, Bytes, Offset, Kind);
+}
+
+KERNPROOF_ENTRY(cudaGraphMemcpyNodeSetParamsFromSymbol, cudaGraphNode_t Handle,
+                void *To, const void *Symbol, size_t Bytes, size_t Offset,
+                cudaMemcpyKind Kind) {
+  return forwardIf(checkNodeFromSymbol(Site, To, Symbol, Bytes, Offset, Kind),
+                   Site, Handle, To, Symbol, Bytes, Offset, Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphMemsetNodeSetParams, cudaGraphNode_t Handle,
@@ -307,16 +339,17 @@ KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParams1D, cudaGraphExec_t Graph,
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsToSymbol, cudaGraphExec_t Graph,
                 cudaGraphNode_t Handle, const void *Symbol, const void *From,
                 size_t Bytes, size_t Offset, cudaMemcpyKind Kind) {
-  return updateCopy(checkNode(Site, nullptr, From, Bytes, Kind), Site, {From},
-                    Graph, Handle, Symbol, From, Bytes, Offset, Kind);
+  return updateCopy(checkNodeToSymbol(Site, Symbol, From, Bytes, Offset, Kind),
+                    Site, {From}, Graph, Handle, Symbol, From, Bytes, Offset,
+                    Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemcpyNodeSetParamsFromSymbol,
                 cudaGraphExec_t Graph, cudaGraphNode_t Handle, void *To,
                 const void *Symbol, size_t Bytes, size_t Offset,
                 cudaMemcpyKind Kind) {
-  return updateCopy(checkNode(Site, To, nullptr, Bytes, Kind), Site, {To},
-                    Graph, Handle, To, Symbol, Bytes, Offset, Kind);
+  return updateCopy(checkNodeFromSymbol(Site, To, Symbol, Bytes, Offset, Kind),
+                    Site, {To}, Graph, Handle, To, Symbol, Bytes, Offset, Kind);
 }
 
 KERNPROOF_ENTRY(cudaGraphExecMemsetNodeSetParams, cudaGraphExec_t Graph,

@@ -40,12 +40,15 @@ uint64_t sideOf(CUmemorytype Type, const void *OnHost, CUdeviceptr OnDevice) {
 
 /// \p A as it is now, if it has been freed.
 std::optional<Allocation> freedSince(Allocation A) {
-  // Pools, graphs and kernels may hand out the same memory for each replay.
-  if (A.Kind == AllocationKind::Pooled || A.Kind == AllocationKind::Graph ||
-      A.Kind == AllocationKind::Heap)
+  // Graphs and kernels may hand out the same memory for each replay.
+  if (A.Kind == AllocationKind::Graph || A.Kind == AllocationKind::Heap)
     return std::nullopt;
+  // So may a pool, as long as it has its block, which is older than its parts.
+  bool IsPart = A.Kind == AllocationKind::Pooled;
   std::optional<Allocation> Now = allocations().findBlock(A.Start);
-  if (Now && (Now->Serial == A.Serial || A.Kind == AllocationKind::Mapped))
+  if (Now &&
+      (IsPart ? Now->Serial < A.Serial || Now->Kind == AllocationKind::Mapped
+              : Now->Serial == A.Serial || A.Kind == AllocationKind::Mapped))
     return Now->Freed ? Now : std::nullopt;
   A.Freed = true;
   return A;
@@ -86,7 +89,9 @@ void ExecutableGraph::read(const HostCall &Call,
       L.Record.Values = {{P.gridDimX, P.gridDimY, P.gridDimZ},
                          {P.blockDimX, P.blockDimY, P.blockDimZ},
                          P.sharedMemBytes};
-      bindArguments(*K, P.kernelParams, Call, *Where, L.Record);
+      // A pool may have taken its parts back since the capture.
+      bindArguments(*K, P.kernelParams, Call, *Where, L.Record,
+                    /*WholeBlocks=*/true);
     }
     if (!IsOriginal || L.Record.Verdict == VariantKind::Original)
       L.How = K->tallyOf(L.Record);

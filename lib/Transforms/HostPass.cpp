@@ -52,7 +52,8 @@ std::optional<CudaFunction> identify(Function &F) {
     if (F.arg_size() != 6)
       return std::nullopt;
   }
-  if (!is_contained(HostCalls, Name))
+  if (!is_contained(HostCalls, Name) ||
+      (Name == "cudaMemcpyBatchAsync" && F.arg_size() != 8))
     return std::nullopt;
   return CudaFunction{&F, Name, PerThread};
 }

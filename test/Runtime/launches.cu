@@ -15,7 +15,9 @@
 // SUPPRESSED: kernproof: no errors, 1 suppressed
 
 #include "Inputs/scenario.h"
+
 #include <dlfcn.h>
+#include <kernproof/pool.h>
 #include <thread>
 
 __global__ void fill(int *out, int n) {
@@ -261,9 +263,12 @@ SCENARIO(nodes_and_updates) {
   OK(cudaGraphLaunch(exec, 0));
 }
 
+__device__ int wide[101];
+
 // CHECK-LABEL: == nodes_that_overrun
 // CHECK-NEXT: error: a copy node writes 404 bytes, which reaches 4 bytes past the end
 // CHECK: error: a memset node writes 404 bytes
+// CHECK: error: a copy node reads 404 bytes
 // CHECK: status 1
 SCENARIO(nodes_that_overrun, "halt_on_error=0") {
   ZEROED(int, to, 100);
@@ -277,7 +282,48 @@ SCENARIO(nodes_that_overrun, "halt_on_error=0") {
     EXPECT(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, to, from, 4 * n,
                                     cudaMemcpyDefault) == expected);
     EXPECT(cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &set) == expected);
+    EXPECT(cudaGraphAddMemcpyNodeToSymbol(&node, graph, nullptr, 0, wide, to,
+                                          4 * n, 0, cudaMemcpyDefault) ==
+           expected);
   }
+}
+
+// CHECK-LABEL: == replay_sets_freed_memory
+// CHECK-NEXT: error: this graph copies or sets a buffer that has been freed
+// CHECK: status 1
+SCENARIO(replay_sets_freed_memory) {
+  ZEROED(int, p, 1);
+  cudaGraphExec_t exec;
+  OK(cudaGraphInstantiate(&exec, capture([&](cudaStream_t stream) {
+    OK(cudaMemsetAsync(p, 0, 4, stream));
+  })));
+  OK(cudaGraphLaunch(exec, 0));
+  OK(cudaFree(p));
+  cudaGraphLaunch(exec, 0);
+}
+
+// A graph may go on using a part that its pool has taken back, but not a block
+// that is gone. One launch is checked and one proved.
+// CHECK-LABEL: == replay_in_a_pool
+// CHECK-NEXT: replayed
+// CHECK-NEXT: error: 'bins' has been freed, but a graph that uses it here
+// CHECK: error: 'out' has been freed, but a graph that uses it here
+// CHECK: 2 launches: 1 proved, 1 checked, 0 unchecked
+SCENARIO(replay_in_a_pool) {
+  ZEROED(int, block, 1024);
+  int *part = block + 256;
+  kernproof_pool_alloc(part, 32 * sizeof(int));
+  cudaGraph_t graph = capture([&](cudaStream_t stream) {
+    count<<<1, 32, 0, stream>>>(part, block);
+    fill<<<1, 32, 0, stream>>>(part, 32);
+  });
+  kernproof_pool_free(part);
+  cudaGraphExec_t exec;
+  OK(cudaGraphInstantiate(&exec, graph));
+  OK(cudaGraphLaunch(exec, 0));
+  puts("replayed");
+  OK(cudaFree(block));
+  cudaGraphLaunch(exec, 0);
 }
 
 // CHECK-LABEL: == captured_nodes_show_the_original

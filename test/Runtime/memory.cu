@@ -293,6 +293,47 @@ SCENARIO(copies, "halt_on_error=0") {
   cudaMemset(p, 0, 4);
 }
 
+// CHECK-LABEL: == copies_of_boxes_and_batches
+// CHECK-NEXT: error: cudaMemcpy3D reads 220 bytes from byte 292, which reaches 1 byte past
+// CHECK: error: cudaMemcpy3DPeer writes 64 bytes from byte 64000, which reaches
+// CHECK: error: cudaMemset writes 64 bytes at 0x{{.*}}, which is in no CUDA allocation
+// CHECK: status 1
+SCENARIO(copies_of_boxes_and_batches, "halt_on_error=0") {
+  ZEROED(char, volume, 511);
+  ZEROED(char, corner, 64);
+  cudaMemcpy3DParms box = {};
+  box.srcPtr = {volume, 8, 8, 8};
+  box.dstPtr = {corner, 4, 4, 4};
+  box.extent = {4, 4, 4};
+  box.kind = cudaMemcpyDeviceToDevice;
+  box.srcPos = {3, 4, 4};
+  OK(cudaMemcpy3D(&box));
+  box.srcPos.x = 4;
+  cudaMemcpy3D(&box);
+
+  cudaMemcpy3DPeerParms peer = {};
+  peer.srcPtr = box.srcPtr;
+  peer.dstPtr = box.dstPtr;
+  peer.extent = box.extent;
+  OK(cudaMemcpy3DPeer(&peer));
+  peer.dstPos.z = 4000;
+  cudaMemcpy3DPeer(&peer);
+
+#if CUDART_VERSION >= 13000
+  void *to[] = {volume + 256, corner};
+  const void *from[] = {volume, volume + 64};
+  cudaMemcpyAttributes order = {cudaMemcpySrcAccessOrderStream};
+  for (size_t last : {64, 65}) {
+    size_t sizes[] = {64, last}, first = 0;
+    EXPECT(cudaMemcpyBatchAsync(to, from, sizes, 2, &order, &first, 1,
+                                newStream()) ==
+           (last == 64 ? cudaSuccess : cudaErrorInvalidValue));
+  }
+#endif
+
+  cudaMemset((void *)0x100000, 0, 64);
+}
+
 // CHECK-LABEL: == leaks
 // CHECK-NEXT: memory.cu:[[#@LINE+5]]:5: warning: 1200 bytes in 3 allocations made here were never freed [leak]
 // CHECK: kernproof: no errors, 1 warning

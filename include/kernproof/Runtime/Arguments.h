@@ -23,9 +23,11 @@ Pointee resolvePointer(uint64_t Address, const Device &Where);
 bool isHostReadable(uint64_t Address);
 
 /// Fills \p Record, whose geometry is set, from the \p Arguments of a kernel
-/// that has a summary, and decides what its bounds need.
+/// that has a summary, and decides what its bounds need. With \p WholeBlocks,
+/// the parts of pools are ignored.
 void bindArguments(Kernel &K, void *const *Arguments, const HostCall &Call,
-                   const Device &Where, LaunchRecord &Record);
+                   const Device &Where, LaunchRecord &Record,
+                   bool WholeBlocks = false);
 
 } // namespace kernproof
 

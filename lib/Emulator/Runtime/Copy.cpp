@@ -51,6 +51,8 @@ cudaError_t kernproof::cpu::prepareCopy(Operation &Op,
   if (!To.isValid(E, Within || Copy.kind == cudaMemcpyHostToDevice) ||
       !From.isValid(E, Within || Copy.kind == cudaMemcpyDeviceToHost))
     return record(cudaErrorInvalidValue);
+  Op.To = To.Start;
+  Op.From = From.Start;
   Op.Run = [=] {
     for (size_t Z = 0; Z != E.depth; ++Z)
       for (size_t Y = 0; Y != E.height; ++Y)
@@ -70,6 +72,7 @@ cudaError_t kernproof::cpu::prepareFill(Operation &Op,
   if (Fill.elementSize > sizeof Fill.value ||
       !To.isValid({Bytes, Fill.height, 1}, /*OnDevice=*/true))
     return record(cudaErrorInvalidValue);
+  Op.To = To.Start;
   Op.Run = [=] {
     for (size_t Y = 0; Y != Fill.height; ++Y) {
       if (Fill.elementSize == 1)
@@ -115,6 +118,34 @@ cudaError_t cudaMemcpyPeerAsync(void *To, int, const void *From, int,
   return cudaMemcpyAsync(To, From, Bytes, cudaMemcpyDeviceToDevice, Stream);
 }
 
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *Peer,
+                                  cudaStream_t Stream) {
+  if (!Peer)
+    return record(cudaErrorInvalidValue);
+  cudaMemcpy3DParms Copy = {.srcPos = Peer->srcPos,
+                            .srcPtr = Peer->srcPtr,
+                            .dstPos = Peer->dstPos,
+                            .dstPtr = Peer->dstPtr,
+                            .extent = Peer->extent,
+                            .kind = cudaMemcpyDeviceToDevice};
+  return cudaMemcpy3DAsync(&Copy, Stream);
+}
+
+#if CUDART_VERSION >= 13000
+cudaError_t cudaMemcpyBatchAsync(void *const *To, const void *const *From,
+                                 const size_t *Bytes, size_t Count,
+                                 cudaMemcpyAttributes *, size_t *, size_t,
+                                 cudaStream_t Stream) {
+  if (!To || !From || !Bytes)
+    return record(cudaErrorInvalidValue);
+  for (size_t I = 0; I != Count; ++I)
+    if (cudaError_t Error = cudaMemcpyAsync(To[I], From[I], Bytes[I],
+                                            cudaMemcpyDefault, Stream))
+      return Error;
+  return cudaSuccess;
+}
+#endif
+
 /// Finds \p Bytes at \p Offset in a variable.
 static cudaError_t locate(char *&Address, const void *Symbol, size_t Offset,
                           size_t Bytes) {
@@ -142,6 +173,31 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *To, const void *Symbol,
   char *From = nullptr;
   cudaError_t Error = locate(From, Symbol, Offset, Bytes);
   return Error ? Error : cudaMemcpyAsync(To, From, Bytes, Kind, Stream);
+}
+
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t *Node,
+                                           cudaGraph_t Graph,
+                                           const cudaGraphNode_t *After,
+                                           size_t Count, const void *Symbol,
+                                           const void *From, size_t Bytes,
+                                           size_t Offset, cudaMemcpyKind Kind) {
+  char *To = nullptr;
+  cudaError_t Error = locate(To, Symbol, Offset, Bytes);
+  return Error ? Error
+               : cudaGraphAddMemcpyNode1D(Node, Graph, After, Count, To, From,
+                                          Bytes, Kind);
+}
+
+cudaError_t
+cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t *Node, cudaGraph_t Graph,
+                                 const cudaGraphNode_t *After, size_t Count,
+                                 void *To, const void *Symbol, size_t Bytes,
+                                 size_t Offset, cudaMemcpyKind Kind) {
+  char *From = nullptr;
+  cudaError_t Error = locate(From, Symbol, Offset, Bytes);
+  return Error ? Error
+               : cudaGraphAddMemcpyNode1D(Node, Graph, After, Count, To, From,
+                                          Bytes, Kind);
 }
 
 cudaError_t cudaMemset2DAsync(void *To, size_t Pitch, int Value, size_t Width,
@@ -182,6 +238,10 @@ cudaError_t cudaMemcpy2D(void *To, size_t ToPitch, const void *From,
 
 cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *Copy) {
   return finish(cudaMemcpy3DAsync(Copy));
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *Copy) {
+  return finish(cudaMemcpy3DPeerAsync(Copy));
 }
 
 cudaError_t cudaMemcpyPeer(void *To, int, const void *From, int, size_t Bytes) {

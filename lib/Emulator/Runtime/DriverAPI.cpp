@@ -344,6 +344,21 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode Node,
   return CUDA_SUCCESS;
 }
 
+// These two tell only where the node's work starts.
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode Node, CUDA_MEMCPY3D *Out) {
+  *Out = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+          .srcDevice = std::bit_cast<CUdeviceptr>(Node->Op.From),
+          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+          .dstDevice = std::bit_cast<CUdeviceptr>(Node->Op.To)};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode Node,
+                                    CUDA_MEMSET_NODE_PARAMS *Out) {
+  *Out = {.dst = std::bit_cast<CUdeviceptr>(Node->Op.To)};
+  return CUDA_SUCCESS;
+}
+
 static void *findEntryPoint(std::string_view Name) {
 // The header's macros add each name's version, after it has been quoted.
 #define ENTRY(NAME)                                                            \
@@ -368,6 +383,8 @@ static void *findEntryPoint(std::string_view Name) {
       ENTRY(cuGraphChildGraphNodeGetGraph),
       ENTRY(cuGraphGetNodes),
       ENTRY(cuGraphKernelNodeGetParams),
+      ENTRY(cuGraphMemcpyNodeGetParams),
+      ENTRY(cuGraphMemsetNodeGetParams),
       ENTRY(cuGraphNodeGetType),
       ENTRY(cuKernelGetFunction),
       ENTRY(cuKernelGetLibrary),

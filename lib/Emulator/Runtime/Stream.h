@@ -24,6 +24,8 @@ struct Operation {
   std::function<cudaError_t()> Run;     ///< Empty if there is nothing to do.
   std::shared_ptr<KernelLaunch> Launch; ///< Of a kernel node.
   std::shared_ptr<CUgraph_st> Child;    ///< Of a graph node.
+  /// Where a copy or a fill starts.
+  const void *To = nullptr, *From = nullptr;
 };
 
 /// Runs \p Op, or captures it. What goes wrong while it runs is the device's
