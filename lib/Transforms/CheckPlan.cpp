@@ -22,9 +22,7 @@ static SmallVector<AccessId> selectAccesses(const KernelVariant &Variant) {
   };
   DenseSet<std::pair<uint32_t, size_t>> Wanted;
   for (auto [Id, A] : enumerate(S.Accesses))
-    if (A.Covered == Coverage::Residual ||
-        (A.Covered == Coverage::Launch &&
-         Variant.kind() != VariantKind::Residual))
+    if (Variant.checks(A))
       Wanted.insert(Key(Id));
 
   SmallVector<AccessId> Selected;

@@ -3,6 +3,7 @@
 #include "kernproof/Transforms/DevicePass.h"
 #include "CheckedCallees.h"
 #include "QuietVariants.h"
+#include "RepeatedAccesses.h"
 
 #include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/Coverage.h"
@@ -159,6 +160,8 @@ Function &KernelInstrumenter::build(Recipe How) {
   bool Tracks = How.Tracks != Recipe::Tracking::None;
   if (Tracks)
     Variant.forgoWindows();
+  else if (How.IsCompact)
+    mergeRepeatedAccesses(Variant, FAM);
   Callees.prepareCalls(Variant);
   insertBoundsChecks(Variant, FAM,
                      /*MayMove=*/!Tracks && !How.IsCompact &&

@@ -55,6 +55,12 @@ public:
   /// For a variant that a tool launches, which passes no windows.
   void forgoWindows() { ContextRoom = 0; }
 
+  /// Whether its kind asks for a check of \p A.
+  bool checks(const Access &A) const {
+    return A.Covered == Coverage::Residual ||
+           (A.Covered == Coverage::Launch && Kind != VariantKind::Residual);
+  }
+
   /// The ties of the summary to this copy. References have none.
   IRTies Ties;
   /// Code that needs only parameters and variables goes before this.
