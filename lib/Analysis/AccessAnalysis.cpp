@@ -11,11 +11,14 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/PostDominators.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 using namespace kernproof;
 
 AnalysisKey AccessAnalysis::Key;
@@ -26,7 +29,7 @@ class SummaryBuilder {
 public:
   SummaryBuilder(Function &F, FunctionAnalysisManager &FAM,
                  KernelAccesses &Result)
-      : F(F), Result(Result), S(Result.Kernel),
+      : F(F), FAM(FAM), Result(Result), S(Result.Kernel),
         Values(F, FAM.getResult<DominatorTreeAnalysis>(F),
                FAM.getResult<LoopAnalysis>(F), Result),
         Exprs(Values.Exprs), Paths(Values.Paths) {}
@@ -43,10 +46,12 @@ private:
   bool isVariableUse(const Access &A) const;
   void collectAssumptions(Instruction &I);
   void addAssumption(Instruction &I, ExprId Guard, ExprId Holds);
+  void assumeNoZeroArrives(Instruction &Division);
   void findEscapedVariables();
   void linkLoadedValues();
 
   Function &F;
+  FunctionAnalysisManager &FAM;
   KernelAccesses &Result;
   Summary &S;
   ValueTranslator Values;
@@ -232,6 +237,40 @@ void SummaryBuilder::addAssumption(Instruction &I, ExprId Guard, ExprId Holds) {
     S.Assumptions.push_back({Guard, Holds, Values.Locations.of(&I)});
 }
 
+/// The optimiser drops a path that brings zero to a division, and with it the
+/// test that led there, whatever the other paths bring.
+void SummaryBuilder::assumeNoZeroArrives(Instruction &Division) {
+  SmallSetVector<Value *, 8> Divisors;
+  Divisors.insert(Division.getOperand(1));
+  for (size_t Index = 0; Index < Divisors.size(); ++Index) {
+    if (isa<SExtInst, ZExtInst, TruncInst>(Divisors[Index]))
+      Divisors.insert(cast<User>(Divisors[Index])->getOperand(0));
+    auto *Merge = dyn_cast<PHINode>(Divisors[Index]);
+    // A test between the two may keep the zero away.
+    if (!Merge || !FAM.getResult<PostDominatorTreeAnalysis>(F).dominates(
+                      Division.getParent(), Merge->getParent()))
+      continue;
+    BasicBlock *To = Merge->getParent(), *Above = Paths.dominator(To);
+    for (auto [From, Arriving] : zip(Merge->blocks(), Merge->operand_values()))
+      if (!match(Arriving, m_CombineOr(m_Zero(), m_Undef())))
+        Divisors.insert(Arriving);
+      else if (Paths.isReachable(From) &&
+               !FAM.getResult<DominatorTreeAnalysis>(F).dominates(To, From))
+        addAssumption(Division, Paths.guard(Above),
+                      Exprs.negate(Paths.edge(Above, From, To)));
+  }
+}
+
+/// Whether \p I chooses a path by a variable that is never set.
+static bool branchesOnUnset(const Instruction &I) {
+  if (!isa<BranchInst, SwitchInst>(I) || I.getNumSuccessors() < 2)
+    return false;
+  const Value *Condition = I.getOperand(0);
+  return isa<UndefValue>(Condition) ||
+         (isa<CmpInst, TruncInst>(Condition) &&
+          any_of(cast<User>(Condition)->operand_values(), IsaPred<UndefValue>));
+}
+
 void SummaryBuilder::collectAssumptions(Instruction &I) {
   BasicBlock *BB = I.getParent();
   if (auto *Assume = dyn_cast<AssumeInst>(&I)) {
@@ -243,7 +282,9 @@ void SummaryBuilder::collectAssumptions(Instruction &I) {
     ExprId Holds =
         Exprs.binary(Op::Ne, Divisor, Exprs.constant(0, Exprs[Divisor].Width));
     addAssumption(I, Paths.guard(BB), Holds);
-  } else if (isa<UnreachableInst>(I) && none_of(*BB, stopsThread)) {
+    assumeNoZeroArrives(I);
+  } else if ((isa<UnreachableInst>(I) && none_of(*BB, stopsThread)) ||
+             branchesOnUnset(I)) {
     BasicBlock *Dominator = Paths.dominator(BB);
     ExprId Holds = Exprs.negate(Paths.local(BB));
     addAssumption(I, Paths.guard(Dominator ? Dominator : BB), Holds);

@@ -4,6 +4,7 @@
 #include "CheckedCallees.h"
 #include "QuietVariants.h"
 #include "RepeatedAccesses.h"
+#include "UnsetValues.h"
 
 #include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/Coverage.h"
@@ -317,6 +318,7 @@ PreservedAnalyses DevicePass::run(Module &M, ModuleAnalysisManager &MAM) {
   if (!M.getTargetTriple().isNVPTX() || M.getModuleFlag(DoneFlag))
     return PreservedAnalyses::all();
   M.addModuleFlag(Module::Max, DoneFlag, ABIVersion);
+  allowUnsetValues(M);
 
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   SmallVector<GlobalValue *> Added;

@@ -211,3 +211,27 @@ __global__ void declaredNotNull(int *a, int *b) { a[pick(b, TID)] = *a + (b ? *b
 // original: referenceParameter grid=1 block=1 n=0 x=4 a=4
 // checked:  referenceParameter grid=1 block=1 n=0 x=null a=4
 __global__ void referenceParameter(const int &x, int n, int *a) { *a = n ? x : 0; }
+
+// The optimiser drops the test, since one of its paths divides by zero.
+// original: zeroArrives grid=1 block=32 n=32 a=128 out=128
+// checked:  zeroArrives grid=1 block=32 n=20 a=80 out=128
+__global__ void zeroArrives(const int *a, int *out, int n) {
+  int count = 0;
+  if (TID < n) count = a[TID];
+  out[TID] = 100 / count;
+}
+
+// original: zeroIsKeptAway grid=1 block=32 n=20 a=80 out=128
+__global__ void zeroIsKeptAway(const int *a, int *out, int n) {
+  int count = 0;
+  if (TID < n) count = a[TID];
+  if (count) out[TID] = 100 / count;
+}
+
+// original: branchOnUnset grid=1 block=32 n=32 a=128
+// checked:  branchOnUnset grid=1 block=32 n=20 a=80
+__global__ void branchOnUnset(int *a, int n) {
+  int unset;
+  if (TID < n) a[TID] = 1;
+  else if (unset == 3) *a = 2;
+}
