@@ -133,10 +133,12 @@ public:
   }
 
   Transfer &toSymbol(const void *Symbol, size_t Offset) {
-    return useSymbol(Shape.To, "writes", Symbol, Offset);
+    Written.Pointer = Shape.To = locate("writes", Symbol, Offset);
+    return *this;
   }
   Transfer &fromSymbol(const void *Symbol, size_t Offset) {
-    return useSymbol(Shape.From, "reads", Symbol, Offset);
+    Read.Pointer = Shape.From = locate("reads", Symbol, Offset);
+    return *this;
   }
 
   /// Reports each side that does not fit, given whether CUDA has \p Refused it.
@@ -198,8 +200,8 @@ private:
     return Status;
   }
 
-  Transfer &useSymbol(uint64_t &Side, const char *Verb, const void *Symbol,
-                      size_t Offset) {
+  /// Checks a side that is a variable. Its address is 0 unless a tool needs it.
+  uint64_t locate(const char *Verb, const void *Symbol, size_t Offset) const {
     void *Address = nullptr;
     size_t Size = 0;
     const HostModule &M = Call.module();
@@ -207,15 +209,15 @@ private:
     if (!Call.quietly([&] {
           return KERNPROOF_CUDART(M, cudaGetSymbolSize)(&Size, Symbol);
         }))
-      return *this;
+      return 0;
     if (Offset > Size || Shape.Bytes > Size - Offset)
       report(overrun(Verb, Shape.Bytes, Offset, Size, "a variable"));
     else if (!tools().empty() && Call.quietly([&] {
                return KERNPROOF_CUDART(M, cudaGetSymbolAddress)(&Address,
                                                                 Symbol);
              }))
-      Side = addressOf(Address) + Offset;
-    return *this;
+      return addressOf(Address) + Offset;
+    return 0;
   }
 
   Finding overrun(const char *Verb, uint64_t Span, uint64_t Offset,
