@@ -251,13 +251,17 @@ void SummaryBuilder::assumeNoZeroArrives(Instruction &Division) {
                       Division.getParent(), Merge->getParent()))
       continue;
     BasicBlock *To = Merge->getParent(), *Above = Paths.dominator(To);
-    for (auto [From, Arriving] : zip(Merge->blocks(), Merge->operand_values()))
-      if (!match(Arriving, m_CombineOr(m_Zero(), m_Undef())))
+    for (Use &Arriving : Merge->incoming_values()) {
+      BasicBlock *From = Merge->getIncomingBlock(Arriving);
+      if (!match(Arriving.get(), m_CombineOr(m_Zero(), m_Undef()))) {
         Divisors.insert(Arriving);
-      else if (Paths.isReachable(From) &&
-               !FAM.getResult<DominatorTreeAnalysis>(F).dominates(To, From))
+      } else if (Paths.isReachable(From) &&
+                 !FAM.getResult<DominatorTreeAnalysis>(F).dominates(To, From)) {
         addAssumption(Division, Paths.guard(Above),
                       Exprs.negate(Paths.edge(Above, From, To)));
+        Result.Undefined.push_back(&Arriving);
+      }
+    }
   }
 }
 
@@ -288,6 +292,8 @@ void SummaryBuilder::collectAssumptions(Instruction &I) {
     BasicBlock *Dominator = Paths.dominator(BB);
     ExprId Holds = Exprs.negate(Paths.local(BB));
     addAssumption(I, Paths.guard(Dominator ? Dominator : BB), Holds);
+    if (!isa<UnreachableInst>(I))
+      Result.Undefined.push_back(&I.getOperandUse(0));
   }
 }
 

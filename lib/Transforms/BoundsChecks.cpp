@@ -146,26 +146,6 @@ static void gatherLoads(const PlannedCheck &Check) {
   }
 }
 
-/// A zero that the optimiser cannot see. If the program divides by a constant
-/// zero or follows it, the optimiser concludes that the check cannot fail. And
-/// a constant draws a product away from the sum that it is fused with.
-static Value *getRefusedValue(IRBuilderBase &B, Type *Ty) {
-  if (auto *Vector = dyn_cast<VectorType>(Ty))
-    return B.CreateVectorSplat(Vector->getElementCount(),
-                               getRefusedValue(B, Vector->getElementType()));
-  if (Ty->isAggregateType()) {
-    Value *All = Constant::getNullValue(Ty);
-    for (unsigned I = 0; Type *Part = ExtractValueInst::getIndexedType(Ty, I);
-         ++I)
-      All = B.CreateInsertValue(All, getRefusedValue(B, Part), I);
-    return All;
-  }
-  unsigned Bits = B.GetInsertBlock()->getDataLayout().getTypeSizeInBits(Ty);
-  Value *Zero = pin(B, B.getIntN(Bits > 32 ? 64 : 32, 0));
-  return B.CreateBitOrPointerCast(B.CreateZExtOrTrunc(Zero, B.getIntNTy(Bits)),
-                                  Ty);
-}
-
 /// Runs the instructions of \p Run only if \p Passed; else their results are
 /// zero. Nothing between them touches memory or uses their results.
 static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
@@ -184,7 +164,7 @@ static void branchAround(ArrayRef<Instruction *> Run, Value *Passed) {
     I->replaceAllUsesWith(Result);
     Result->addIncoming(I, Then->getParent());
     IRBuilder<> B(Head->getTerminator());
-    Result->addIncoming(getRefusedValue(B, I->getType()), Head);
+    Result->addIncoming(getHiddenZero(B, I->getType()), Head);
   }
 }
 

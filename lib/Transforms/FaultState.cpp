@@ -38,6 +38,23 @@ bool kernproof::isPin(const Instruction &I) {
          Call->onlyAccessesInaccessibleMemory();
 }
 
+Value *kernproof::getHiddenZero(IRBuilderBase &B, Type *Ty) {
+  if (auto *Vector = dyn_cast<VectorType>(Ty))
+    return B.CreateVectorSplat(Vector->getElementCount(),
+                               getHiddenZero(B, Vector->getElementType()));
+  if (Ty->isAggregateType()) {
+    Value *All = Constant::getNullValue(Ty);
+    for (unsigned I = 0; Type *Part = ExtractValueInst::getIndexedType(Ty, I);
+         ++I)
+      All = B.CreateInsertValue(All, getHiddenZero(B, Part), I);
+    return All;
+  }
+  unsigned Bits = B.GetInsertBlock()->getDataLayout().getTypeSizeInBits(Ty);
+  Value *Zero = pin(B, B.getIntN(Bits > 32 ? 64 : 32, 0));
+  return B.CreateBitOrPointerCast(B.CreateZExtOrTrunc(Zero, B.getIntNTy(Bits)),
+                                  Ty);
+}
+
 Instruction &kernproof::insertColdBlock(Value *When, Instruction &Before,
                                         bool Rejoins) {
   return *SplitBlockAndInsertIfThen(

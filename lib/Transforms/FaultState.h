@@ -23,6 +23,11 @@ namespace kernproof {
 llvm::Value *pin(llvm::IRBuilderBase &B, llvm::Value *V);
 bool isPin(const llvm::Instruction &I);
 
+/// A zero that the optimiser cannot see. If the program divides by a constant
+/// zero or follows it, the optimiser concludes that the check cannot fail. And
+/// a constant draws a product away from the sum that it is fused with.
+llvm::Value *getHiddenZero(llvm::IRBuilderBase &B, llvm::Type *Ty);
+
 llvm::Value *read(llvm::IRBuilderBase &B, llvm::AllocaInst *Variable);
 
 /// Returns the end of a new block, which runs in the unlikely case \p When.

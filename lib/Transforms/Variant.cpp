@@ -1,6 +1,7 @@
 //===- Variant.cpp - A sibling of a kernel, to be instrumented ------------===//
 
 #include "kernproof/Transforms/Variant.h"
+#include "FaultState.h"
 #include "Remap.h"
 
 #include "kernproof/Model/DeviceABI.h"
@@ -63,6 +64,8 @@ static IRTies mapTies(const IRTies &From, ValueToValueMapTy &Map) {
     I = getMapped(Map, I);
   for (Value *&V : concat<Value *>(To.Unknowns, To.Escaped))
     V = getMapped(Map, V);
+  for (Use *&U : To.Undefined)
+    U = &getMapped(Map, U->getUser())->getOperandUse(U->getOperandNo());
   To.Roots.clear();
   for (auto [Root, Id] : From.Roots)
     To.Roots[getMapped(Map, Root)] = Id;
@@ -91,6 +94,18 @@ static void dropAssumptions(Function &F) {
   }
 }
 
+static void hideOperands(ArrayRef<Use *> Operands, Instruction &Start) {
+  IRBuilder<> B(&Start);
+  // A phi must have one value for a block that it lists twice.
+  SmallDenseMap<Type *, Value *> Zeros;
+  for (Use *Operand : Operands) {
+    Value *&Zero = Zeros[Operand->get()->getType()];
+    if (!Zero)
+      Zero = getHiddenZero(B, Operand->get()->getType());
+    Operand->set(Zero);
+  }
+}
+
 KernelVariant::KernelVariant(Function &Normal, const IRTies &Ties, Summary &S,
                              VariantKind Kind)
     : S(S), Kind(Kind),
@@ -107,6 +122,7 @@ KernelVariant::KernelVariant(Function &Normal, const IRTies &Ties, Summary &S,
       I.moveBefore(Entry.begin());
   Entry.splitBasicBlock(Entry.getFirstNonPHIOrDbgOrAlloca());
   Start = Entry.getTerminator();
+  hideOperands(this->Ties.Undefined, *Start);
 }
 
 Value *kernproof::readLaunchContext(Function &F, size_t Offset, Type *Ty) {

@@ -26,7 +26,17 @@ __device__ float element(const float *a, int i, int n) {
 // CHECK:       br i1
 // CHECK:       load float
 // CHECK:       ret void
-// CHECK:       define {{.*}} @__kernproof_
 extern "C" __global__ void result(const float *a, float *out, int n) {
   out[threadIdx.x] = element(a, threadIdx.x, n);
+}
+
+// A variant also keeps one that leads to a division by zero.
+// CHECK-LABEL: define {{.*}} @divisor(
+// CHECK-LABEL: define {{.*}} @__kernproof_checked_wide_{{[0-9a-f]+}}_divisor(
+// CHECK:       icmp {{[su]}}lt i32 %{{.*}}, %n
+extern "C" __global__ void divisor(const int *a, int *out, int n) {
+  int count = 0;
+  if (threadIdx.x < n)
+    count = a[threadIdx.x];
+  *out = 100 / count;
 }

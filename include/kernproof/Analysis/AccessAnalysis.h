@@ -38,6 +38,8 @@ struct IRTies {
   std::vector<llvm::Value *> Unknowns;
   /// The roots of the variables that a Loaded pointer may point into.
   std::vector<llvm::Value *> Escaped;
+  /// The zero and unset operands for which the optimiser would drop a path.
+  std::vector<llvm::Use *> Undefined;
 };
 
 struct KernelAccesses : IRTies {
