@@ -38,12 +38,14 @@ public:
 
 private:
   void visit(Instruction &I);
+  void addPromises(AssumeInst &Assume);
   Access startAccess(Instruction &I, Operation Kind);
   void addUnchecked(Instruction &I, Operation Kind, std::string Reason);
   void addOperand(Instruction &I, const MemoryOperand &Operand);
   void addMembers(Instruction &I, const MemoryOperand &Operand,
                   const Access &Whole);
   bool isVariableUse(const Access &A) const;
+  bool mayBeReloaded(size_t Unknown) const;
   void collectAssumptions(Instruction &I);
   void addAssumption(Instruction &I, ExprId Guard, ExprId Holds);
   void assumeNoZeroArrives(Instruction &Division);
@@ -148,7 +150,7 @@ void SummaryBuilder::addOperand(Instruction &I, const MemoryOperand &Operand) {
     if (Buffers.size() > 1)
       Entry.Guard = Exprs.binary(Op::And, A.Guard, Values.isFrom(Address, Id));
     if ((Buffers.size() == 1 && isVariableUse(Entry)) ||
-        (A.Kind == Operation::Reference &&
+        (A.Kind == Operation::Reference && A.Align == 1 &&
          !References.insert({Id, A.Offset, A.Bytes, Entry.Guard}).second))
       continue;
     S.Accesses.push_back(std::move(Entry));
@@ -182,13 +184,34 @@ void SummaryBuilder::addMembers(Instruction &I, const MemoryOperand &Operand,
   }
 }
 
+/// That a pointer has memory behind it, or is aligned.
+void SummaryBuilder::addPromises(AssumeInst &Assume) {
+  for (const CallBase::BundleOpInfo &Bundle : Assume.bundle_op_infos()) {
+    const auto Number = [&](unsigned Index) {
+      return Bundle.Begin + Index < Bundle.End
+                 ? dyn_cast<ConstantInt>(
+                       Assume.getOperand(Bundle.Begin + Index))
+                 : nullptr;
+    };
+    if (!Number(1))
+      continue;
+    MemoryOperand Promised = {&Assume.getOperandUse(Bundle.Begin),
+                              Operation::Reference};
+    if (Bundle.Tag->getKey() == "dereferenceable") {
+      Promised.Bytes = Number(1)->getLimitedValue();
+    } else if (Bundle.Tag->getKey() == "align") {
+      // The optimiser gains nothing from more than the widest access.
+      Promised.Bytes = 1;
+      Promised.Align = MinAlign(Number(1)->getZExtValue(), WidestAccess);
+      Promised.Displacement = Number(2) ? -Number(2)->getSExtValue() : 0;
+    }
+    addOperand(Assume, Promised);
+  }
+}
+
 void SummaryBuilder::visit(Instruction &I) {
   if (auto *Assume = dyn_cast<AssumeInst>(&I)) {
-    for (const CallBase::BundleOpInfo &Bundle : Assume->bundle_op_infos())
-      if (Bundle.Tag->getKey() == "dereferenceable")
-        if (auto *Bytes = dyn_cast<ConstantInt>(I.getOperand(Bundle.Begin + 1)))
-          addOperand(I, {&I.getOperandUse(Bundle.Begin), Operation::Reference,
-                         Bytes->getLimitedValue()});
+    addPromises(*Assume);
     return;
   }
 
@@ -215,8 +238,16 @@ void SummaryBuilder::visit(Instruction &I) {
   }
 }
 
+bool SummaryBuilder::mayBeReloaded(size_t Unknown) const {
+  const auto IsLoaded = [](Value *V) { return isa_and_present<LoadInst>(V); };
+  const ArrayRef<Value *> All = Result.Unknowns;
+  return Unknown < All.size() && IsLoaded(All[Unknown]) &&
+         any_of(All.take_front(FirstUnrelatedUnknown), IsLoaded);
+}
+
 /// What is assumed about a value that no access depends on cannot have changed
-/// an access, and could not be proved either.
+/// an access, and could not be proved either. But what the program itself
+/// assumes may be about a second load of a value that an access depends on.
 void SummaryBuilder::addAssumption(Instruction &I, ExprId Guard, ExprId Holds) {
   if (Expr E = Exprs[Holds]; E.Kind == Op::And) {
     addAssumption(I, Guard, E.A);
@@ -227,7 +258,8 @@ void SummaryBuilder::addAssumption(Instruction &I, ExprId Guard, ExprId Holds) {
   Slice.insert(Holds);
   for (size_t Index = 0; Index < Slice.size(); ++Index) {
     Expr E = Exprs[Slice[Index]];
-    if (E.Kind == Op::Unknown && size_t(E.Value) >= FirstUnrelatedUnknown)
+    if (E.Kind == Op::Unknown && size_t(E.Value) >= FirstUnrelatedUnknown &&
+        !(isa<AssumeInst>(I) && mayBeReloaded(E.Value)))
       return;
     for (ExprId Operand : {E.A, E.B, E.C})
       if (Operand != NoId)

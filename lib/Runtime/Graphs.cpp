@@ -93,7 +93,8 @@ void ExecutableGraph::read(const HostCall &Call,
       bindArguments(*K, P.kernelParams, Call, *Where, L.Record,
                     /*WholeBlocks=*/true);
     }
-    if (!IsOriginal || L.Record.Verdict == VariantKind::Original)
+    if (!IsOriginal ||
+        (L.Record.Verdict == VariantKind::Original && !K->IsUpdatedOnDevice))
       L.How = K->tallyOf(L.Record);
   }
   Into.Launches.push_back(std::move(L));

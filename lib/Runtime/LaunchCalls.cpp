@@ -47,6 +47,13 @@ private:
            CUDA_SUCCESS;
   }
 
+  bool isUpdatedOnDevice() const override {
+    return std::ranges::any_of(Attributes, [](const cudaLaunchAttribute &A) {
+      return A.id == cudaLaunchAttributeDeviceUpdatableKernelNode &&
+             A.val.deviceUpdatableKernelNode.deviceUpdatable;
+    });
+  }
+
   cudaError_t submitOriginal() override {
     IsForwarding = true;
     cudaError_t Status = Forward();

@@ -2,9 +2,9 @@
 
 #include "kernproof/Transforms/DevicePass.h"
 #include "CheckedCallees.h"
+#include "Promises.h"
 #include "QuietVariants.h"
 #include "RepeatedAccesses.h"
-#include "UnsetValues.h"
 
 #include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/Coverage.h"
@@ -319,6 +319,7 @@ PreservedAnalyses DevicePass::run(Module &M, ModuleAnalysisManager &MAM) {
     return PreservedAnalyses::all();
   M.addModuleFlag(Module::Max, DoneFlag, ABIVersion);
   allowUnsetValues(M);
+  allowBackwardSubscripts(M);
 
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   SmallVector<GlobalValue *> Added;

@@ -235,3 +235,19 @@ __global__ void branchOnUnset(int *a, int n) {
   if (TID < n) a[TID] = 1;
   else if (unset == 3) *a = 2;
 }
+
+// The optimiser merges the two loads, and drops the test.
+// residual: assumedOfData grid=1 block=32 at=128 a=64
+__global__ void assumedOfData(const unsigned *at, int *a) {
+  at += TID;
+  __builtin_assume(*at < 16);
+  unsigned i = *at;
+  if (i < 16) a[i] = 0;
+}
+
+// original: assumedAligned grid=1 block=1 from=4 a=64
+// checked:  assumedAligned grid=1 block=1 from=1 a=64
+__global__ void assumedAligned(int *a, int from) {
+  int *row = static_cast<int *>(__builtin_assume_aligned(a + from, 16));
+  row[0] = row[1] = row[2] = row[3] = 0;
+}

@@ -76,6 +76,23 @@ SCENARIO(launch_with_attributes) {
   cudaLaunchKernelEx(&config, fill, out, 5);
 }
 
+// CHECK-LABEL: == node_that_a_kernel_may_update
+// CHECK-NEXT: no errors; {{.*}} 1 launch: 0 proved, 0 checked, 1 unchecked
+SCENARIO(node_that_a_kernel_may_update, "summary=1") {
+  ZEROED(int, out, 4);
+  cudaLaunchAttribute updatable = {cudaLaunchAttributeDeviceUpdatableKernelNode};
+  updatable.val.deviceUpdatableKernelNode.deviceUpdatable = 1;
+  cudaLaunchConfig_t config{dim3(1), dim3(32), 0, newStream(), &updatable, 1};
+  cudaGraph_t graph;
+  cudaGraphExec_t exec;
+  OK(cudaStreamBeginCapture(config.stream, cudaStreamCaptureModeGlobal));
+  OK(cudaLaunchKernelEx(&config, fill, out, 4));
+  OK(cudaStreamEndCapture(config.stream, &graph));
+  OK(cudaGraphInstantiate(&exec, graph));
+  OK(cudaGraphLaunch(exec, config.stream));
+  OK(cudaDeviceSynchronize());
+}
+
 // CHECK-LABEL: == attributes_reach_the_variant
 // CHECK-NEXT: no errors; {{.*}} 1 launch: 0 proved, 1 checked
 // CHECK-NEXT: status 0

@@ -95,6 +95,8 @@ public:
 
   /// Two of its arguments were seen in one allocation.
   std::atomic<bool> MayUsePool = false;
+  /// Some graph node of it may get its arguments from another kernel.
+  std::atomic<bool> IsUpdatedOnDevice = false;
   /// A launch took its bounds on trust; see AllocationMap.
   std::atomic<bool> UsedTrust = false;
   /// How many pointers in a row were not shifted out of another allocation.

@@ -30,6 +30,8 @@ protected:
   virtual bool submitDirectly(CUfunction /*Code*/, void ** /*Values*/) {
     return false;
   }
+  /// Whether a kernel may change the arguments of this graph node.
+  virtual bool isUpdatedOnDevice() const { return false; }
   /// As the program wrote it.
   virtual cudaError_t submitOriginal() = 0;
 

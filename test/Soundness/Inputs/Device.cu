@@ -95,6 +95,7 @@ watchAccess(const char *Pointer, uint64_t Bytes, uint64_t Align,
   } else {
     for (int I = 0; I != BufferCount; ++I)
       Inside |= Within(watch.Begin[I], watch.End[I] - watch.Begin[I]);
+    Inside |= Within((char *)&sink, sizeof sink);
     Inside |= Within((char *)variable, sizeof variable) || !__isGlobal(Pointer);
   }
   if (Bytes == 0 || (Inside && uint64_t(Pointer) % Align == 0))

@@ -1,9 +1,10 @@
-//===- UnsetValues.cpp - Passing a variable that was never set ------------===//
+//===- Promises.cpp - What clang promises too readily ---------------------===//
 
-#include "UnsetValues.h"
+#include "Promises.h"
 
 #include "kernproof/Analysis/NVVM.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -26,4 +27,16 @@ void kernproof::allowUnsetValues(Module &M) {
       I.setMetadata(LLVMContext::MD_noundef, nullptr);
     }
   }
+}
+
+void kernproof::allowBackwardSubscripts(Module &M) {
+  const auto IsForwards = [&](const Use &Index) {
+    return isKnownNonNegative(Index, M.getDataLayout());
+  };
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      if (auto *Step = dyn_cast<GetElementPtrInst>(&I);
+          Step && Step->hasNoUnsignedWrap() &&
+          !all_of(Step->indices(), IsForwards))
+        Step->setNoWrapFlags(Step->getNoWrapFlags().withoutNoUnsignedWrap());
 }
