@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 using namespace kernproof;
@@ -79,15 +80,15 @@ ExprId HostInterpreter::pitchFor(ExprId Width) {
 }
 
 /// Copies two dim3 and a size, which the ABI has spread over the arguments from
-/// \p First on, into the Configuration. Returns the argument after the dim3s.
+/// \p First on, into the Setup. Returns the argument after the dim3s.
 unsigned HostInterpreter::storeGeometry(CallBase &Call, unsigned First,
                                         HostState &S) {
   constexpr int64_t Dim3Size = 12;
   for (int64_t Start : {int64_t{0}, Dim3Size})
     for (int64_t At = 0; At < Dim3Size && First < Call.arg_size(); ++First) {
       Value *Part = Call.getArgOperand(First);
-      Memory.store(S, Values.displace(Configuration, Start + At), valueOf(Part),
-                   Part->getType());
+      Memory.store(S, Values.displace(Setup.Geometry, Start + At),
+                   valueOf(Part), Part->getType());
       At += DL.getTypeStoreSize(Part->getType());
     }
   return First;
@@ -113,14 +114,14 @@ void HostInterpreter::launch(CallBase &Call, const HostValue &Kernel,
       any_of(Dependence(Values.graph(), {S.Path.begin(), S.Path.end()}).Scalars,
              [&](uint32_t Input) { return Limits.contains(Input); });
   ++LaunchCount;
-  Configured = false;
+  Setup.Begun = false;
   const HostValue Pointer = Values.asPointer(Kernel);
   for (ObjectId Id : Values.objectsOf(Pointer)) {
     Described.Stub = dyn_cast_or_null<Function>(Memory[Id].Global);
     Missed |= !Described.Stub;
     S.Path.push_back(
         Values.binary(Op::Eq, Pointer.Object, Values.constant(Id, 64)));
-    OnLaunch(S, Described, Trials == 0);
+    NewLaunches += OnLaunch(S, Described, Trials == 0);
     S.Path.pop_back();
   }
 }
@@ -134,26 +135,29 @@ bool HostInterpreter::callLaunch(CallBase &Call, StringRef Name, HostState &S) {
     return Memory.load(S, Values.displace(Struct, Offset),
                        PointerType::getUnqual(M.getContext()));
   };
-  const HostValue SharedSize = Values.displace(Configuration, 24);
   const auto StoreSharedSize = [&](const HostValue &Size) {
+    const HostValue SharedSize = Values.displace(Setup.Geometry, 24);
     const ExprId Low = Values.resize(Op::ZExt, Values.integer(Size, 64), 32);
     Memory.store(S, SharedSize, {Low}, Type::getInt32Ty(M.getContext()));
     Memory.clear(S, Values.displace(SharedSize, 4), Values.constant(4, 64));
   };
 
-  if (Name == "__cudaPushCallConfiguration") {
+  if (Name == PushName) {
     StoreSharedSize(Argument(storeGeometry(Call, 0, S)));
-    Configured = true;
+    Setup.Begun = true;
   } else if (Name == "__cudaPopCallConfiguration") {
     for (unsigned Index = 0; Index != 3; ++Index)
       Memory.copy(S, Argument(Index),
-                  Values.displace(Configuration, 12 * Index),
+                  Values.displace(Setup.Geometry, 12 * Index),
                   Values.constant(Index == 2 ? 8 : 12, 64));
   } else if (Name == "cudaLaunchKernel" ||
              Name == "cudaLaunchCooperativeKernel") {
+    const SaveAndRestore Apart(Setup.Geometry,
+                               Values.pointer(Memory.allocate(S, {})));
     const unsigned Next = storeGeometry(Call, 1, S);
     StoreSharedSize(Argument(Next + 1));
-    launch(Call, Argument(0), Configuration, Argument(Next), S);
+    launch(Call, Argument(0), Setup.Geometry, Argument(Next), S);
+    S.Objects.erase(Values.objectsOf(Setup.Geometry).front());
   } else if (Name == "cudaLaunchKernelExC") {
     launch(Call, Argument(1), Argument(0), Argument(2), S);
   } else if (Name == "cudaGraphAddKernelNode") {
@@ -212,8 +216,10 @@ bool HostInterpreter::callAllocator(CallBase &Call, StringRef Name,
   } else {
     return false;
   }
-  Store(0, Values.pointer(
-               Memory.allocate(S, {Target::Device, Bytes, locationOf(Call)})));
+  Store(0, Values.pointer(Memory.allocate(S, {.Kind = Target::Device,
+                                              .Size = Bytes,
+                                              .Allocated = locationOf(Call),
+                                              .IsAligned = true})));
   return true;
 }
 
@@ -256,14 +262,6 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
     return Index < Call.arg_size() ? valueOf(Call.getArgOperand(Index))
                                    : HostValue();
   };
-  const auto Free = [&](ObjectId Id, bool IsCertain) {
-    if (Memory[Id].Kind != Target::Device)
-      return;
-    History &Past = Memory.edit(S, Id).Past;
-    Past.MayBeFreed = true;
-    if (IsCertain)
-      Past.Freed = locationOf(Call);
-  };
 
   // Which kernel's launch these change is not known.
   Missed |= isAnyOf(
@@ -280,11 +278,10 @@ HostValue HostInterpreter::callCuda(CallBase &Call, StringRef Name,
                            Values.asConstant(Pointer.Object) &&
                            Values.asConstant(Pointer.Bits) == 0;
     for (ObjectId Id : Values.objectsOf(Pointer))
-      Free(Id, IsCertain);
+      Memory.release(S, Id, IsCertain ? locationOf(Call) : nullptr);
   } else if (Name == "cudaDeviceReset") {
     for (ObjectId Id = 0; Id != Memory.size(); ++Id)
-      if (S.Objects.find(Id))
-        Free(Id, /*IsCertain=*/false);
+      Memory.release(S, Id);
   } else if (Name == "cudaHostRegister") {
     for (ObjectId Id : Values.objectsOf(Argument(0)))
       Memory[Id].Volatile = true;

@@ -89,6 +89,27 @@ HostValue HostInterpreter::rounded(const HostValue &Real, int Direction) {
           .Denominator = 1};
 }
 
+/// A test of the low bits of a pointer to device memory, or their removal.
+std::optional<HostValue> HostInterpreter::alignment(unsigned Opcode,
+                                                    const HostValue &Pointer,
+                                                    const HostValue &By) {
+  if (!Pointer.isPointer() || !By.isInteger() || !Values.asConstant(By.Bits) ||
+      any_of(Values.objectsOf(Pointer), [&](ObjectId Id) {
+        return Id != NullObject && !Memory[Id].IsAligned;
+      }))
+    return std::nullopt;
+  uint64_t Mask = *Values.asConstant(By.Bits);
+  if (Opcode == Instruction::URem && isPowerOf2_64(Mask))
+    --Mask;
+  else if (Opcode != Instruction::And)
+    return std::nullopt;
+  if (std::min(Mask, ~Mask) >= AllocationAlign)
+    return std::nullopt;
+  return HostValue{
+      Values.binary(Op::And, Pointer.Bits, Values.constant(Mask, 64)),
+      Mask < AllocationAlign ? NoId : Pointer.Object};
+}
+
 HostValue HostInterpreter::arithmetic(BinaryOperator &I) {
   const HostValue A = valueOf(I.getOperand(0)), B = valueOf(I.getOperand(1));
   if (I.getOpcode() == Instruction::FDiv && A.Denominator == 1 && B.Real) {
@@ -104,6 +125,10 @@ HostValue HostInterpreter::arithmetic(BinaryOperator &I) {
 
   if (I.getOpcode() == Instruction::Add && A.isPointer() && B.isInteger())
     return Values.displaceBy(A, B.Bits);
+  if (I.getOpcode() == Instruction::Sub && A.isPointer() && B.isInteger())
+    return {Values.binary(Op::Sub, A.Bits, B.Bits), A.Object};
+  if (std::optional<HostValue> Result = alignment(I.getOpcode(), A, B))
+    return *Result;
   if (I.getOpcode() == Instruction::Sub && A.isPointer() && B.isPointer() &&
       A.Object == B.Object && !is_contained(Values.objectsOf(A), Anywhere))
     return {Values.binary(Op::Sub, A.Bits, B.Bits)};
@@ -113,6 +138,14 @@ HostValue HostInterpreter::arithmetic(BinaryOperator &I) {
             .B = integerOf(I.getOperand(1))};
   E.NoSignedWrap = isa<OverflowingBinaryOperator>(I) && I.hasNoSignedWrap() &&
                    !(Values.asConstant(E.A) && Values.asConstant(E.B));
+  // A hash overflows by design, which other arithmetic is taken not to.
+  constexpr uint64_t MinHashFactor = 1 << 16;
+  if (E.Kind == Op::Mul && !I.hasNoSignedWrap() &&
+      Values.asConstant(E.A).has_value() != Values.asConstant(E.B).has_value())
+    if (const int64_t Factor =
+            *Values.asConstant(Values.asConstant(E.A) ? E.A : E.B);
+        Factor % 2 != 0 && AbsoluteValue(Factor) > MinHashFactor)
+      return Values.any(I.getType());
   return {Values.binary(E)};
 }
 
@@ -240,9 +273,27 @@ HostValue HostInterpreter::execute(Instruction &I, HostState &S) {
   }
   if (auto *Store = dyn_cast<StoreInst>(&I)) {
     Value *Address = Store->getPointerOperand(), *V = Store->getValueOperand();
-    Memory.store(S, valueOf(Address), NameAfter(Address, valueOf(V)),
-                 V->getType());
+    const HostValue To = Values.asPointer(valueOf(Address));
+    if (!Values.asConstant(To.Bits) && forgetField(Address, S))
+      Memory.escape(valueOf(V));
+    else
+      Memory.store(S, To, NameAfter(Address, valueOf(V)), V->getType());
     return {};
+  }
+  // The count of a std::shared_ptr, for one.
+  if (auto *Update = dyn_cast<AtomicRMWInst>(&I);
+      Update && isFollowed(I.getType()) &&
+      is_contained({AtomicRMWInst::Add, AtomicRMWInst::Sub},
+                   Update->getOperation())) {
+    const HostValue Address = valueOf(Update->getPointerOperand());
+    const ExprId Old = Values.integer(Memory.load(S, Address, I.getType()),
+                                      I.getType()->getIntegerBitWidth());
+    const Op Kind =
+        Update->getOperation() == AtomicRMWInst::Add ? Op::Add : Op::Sub;
+    Memory.store(S, Address,
+                 {Values.binary(Kind, Old, integerOf(Update->getValOperand()))},
+                 I.getType());
+    return {Old};
   }
   if (isa<AllocaInst>(I)) {
     Top->Locals.push_back(Memory.allocate(

@@ -18,6 +18,7 @@ using namespace kernproof;
 static constexpr uint64_t RootSteps = 2'000'000;
 static constexpr uint64_t HelperSteps = 8'000;
 static constexpr size_t MaxCallDepth = 400;
+static constexpr size_t MaxRecursion = 6;
 
 bool kernproof::isKernelStub(const Function &F) {
   return F.getName().contains(StubMark);
@@ -36,8 +37,7 @@ SetVector<Function *> kernproof::findLaunching(Module &M) {
   SetVector<Function *> Found;
   for (Function &F : M)
     if (F.getName().starts_with("cudaLaunch") ||
-        is_contained({"__cudaPushCallConfiguration", "cudaGraphAddKernelNode"},
-                     F.getName()))
+        isAnyOf(F.getName(), {PushName, "cudaGraphAddKernelNode"}))
       Found.insert(&F);
   addCallers(Found);
   return Found;
@@ -48,10 +48,48 @@ HostInterpreter::HostInterpreter(Module &M, HostValues &Values,
     : M(M), DL(M.getDataLayout()), LibraryTable(M.getTargetTriple()),
       Library(LibraryTable), Values(Values), Memory(Memory),
       OnLaunch(std::move(OnLaunch)), Launches(findLaunching(M)) {
-  for (Function &F : M)
-    if (F.getName().starts_with("cuda") || F.getName().starts_with("__cuda"))
+  for (Function &F : M) {
+    if (startsWithAny(F.getName(), {"cuda", "__cuda"}))
       UsesCuda.insert(&F);
+    // Constructors of globals have a section, and have run already.
+    if (F.hasAddressTaken() && !F.hasSection() && !isKernelStub(F))
+      Callbacks[F.getFunctionType()].push_back(&F);
+  }
+
+  MayLaunch = Launches;
+  SmallVector<CallBase *> Indirect;
+  for (Function &F : M)
+    for (Instruction &I : instructions(F))
+      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
+        Indirect.push_back(Call);
+  for (size_t Before = 0; Before != MayLaunch.size();) {
+    Before = MayLaunch.size();
+    for (CallBase *Call : Indirect)
+      if (!launchersCalledBy(*Call, nullptr).empty())
+        MayLaunch.insert(Call->getFunction());
+    addCallers(MayLaunch);
+  }
+  UsesCuda.insert_range(MayLaunch);
   addCallers(UsesCuda);
+}
+
+/// \p Callee is null if it is not known.
+SmallVector<Function *>
+HostInterpreter::launchersCalledBy(const CallBase &Call,
+                                   Function *Callee) const {
+  SmallVector<Function *> Found =
+      Callee ? SmallVector<Function *>{Callee}
+             : Callbacks.lookup(Call.getFunctionType());
+  erase_if(Found, [&](Function *F) { return !MayLaunch.contains(F); });
+  return Found;
+}
+
+bool HostInterpreter::mayLaunch(BasicBlock &Block) const {
+  return any_of(Block, [&](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return Call && !Call->isInlineAsm() &&
+           !launchersCalledBy(*Call, Call->getCalledFunction()).empty();
+  });
 }
 
 /// Unknown code may call a function with any arguments if it has its address,
@@ -63,7 +101,7 @@ void HostInterpreter::findEscapedLaunchers() {
       Known.insert(Memory[Id].Global);
   for (size_t I = 0; I != Known.size(); ++I) {
     auto *F = dyn_cast<Function>(Known[I]);
-    if (F && Launches.contains(F) && !F->isDeclaration() && !isKernelStub(*F))
+    if (F && MayLaunch.contains(F) && !F->isDeclaration() && !isKernelStub(*F))
       Skipped.insert(F);
     for (Value *Part : Known[I]->operands())
       if (!F && isa<Constant>(Part))
@@ -75,22 +113,25 @@ void HostInterpreter::run(function_ref<bool(const Function &)> IsEntry) {
   if (Function *Main = M.getFunction("main"); Main && !Main->isDeclaration())
     runRoot(*Main, InputKind::Free);
   for (Function &F : M) {
-    if (!Launches.contains(&F) || F.isDeclaration() || isKernelStub(F) ||
+    if (!MayLaunch.contains(&F) || F.isDeclaration() || isKernelStub(F) ||
         Entered.contains(&F))
       continue;
     const bool IsUnused = all_of(F.users(), [&](const User *U) {
       const auto *Call = dyn_cast<CallBase>(U);
       return Call && Call->getFunction() == &F;
     });
-    if (IsUnused ? IsEntry(F) : F.hasAddressTaken())
+    if (IsUnused ? IsEntry(F) : Launches.contains(&F) && F.hasAddressTaken())
       runRoot(F, IsUnused ? InputKind::Free : InputKind::Opaque);
   }
   for (size_t Done = 0;;) {
     findEscapedLaunchers();
     if (Done == Skipped.size())
       return;
-    while (Done != Skipped.size())
-      runRoot(*Skipped[Done++], InputKind::Opaque);
+    for (; Done != Skipped.size(); ++Done)
+      if (Skipped[Done]->isDeclaration())
+        Missed = true;
+      else
+        runRoot(*Skipped[Done], InputKind::Opaque);
   }
 }
 
@@ -100,11 +141,11 @@ void HostInterpreter::runRoot(Function &F, InputKind Parameters) {
     return;
   }
   const bool IsMain = F.getName() == "main";
-  Memory.restart(IsMain);
+  Memory.restart(M, IsMain);
   Root = &F;
   Deadline = Steps + RootSteps;
   HostState S;
-  Configuration = Values.pointer(Memory.allocate(S, {}));
+  Setup.Geometry = Values.pointer(Memory.allocate(S, {}));
 
   const GlobalVariable *List = M.getNamedGlobal("llvm.global_ctors");
   if (IsMain && List && List->hasInitializer())
@@ -147,12 +188,15 @@ const HostInterpreter::Layout &HostInterpreter::layoutOf(Function &F) {
     Shape.Position[Block] = Shape.Order.size();
     Shape.Order.push_back(Block);
     Shape.Runnable &= !isa<IndirectBrInst, CallBrInst>(Block->getTerminator());
+    Shape.Configures |=
+        callsAny(*Block, [](Function &F) { return F.getName() == PushName; });
     if (callsAny(*Block, [](Function &F) {
           return F.getName() == "__cxa_begin_catch";
         }))
       for (BasicBlock *Later : depth_first_ext(Block, AfterCatch)) {
         Shape.LaunchesAfterCatch |= callsAny(
             *Later, [&](Function &F) { return Launches.contains(&F); });
+        Shape.MayLaunchAfterCatch |= mayLaunch(*Later);
         Shape.ReturnsAfterCatch |= isa<ReturnInst>(Later->getTerminator());
       }
     for (const PHINode &Phi : Block->phis()) {
@@ -193,11 +237,24 @@ HostInterpreter::runFunction(Function &F, ArrayRef<HostValue> Arguments,
                 Given, Values.constant(Size, 64));
   }
 
-  Missed |= Own.Shape.LaunchesAfterCatch;
+  for (const HostValue &Variadic :
+       drop_begin(Arguments, std::min(F.arg_size(), Arguments.size())))
+    Memory.escape(Variadic);
+
+  // The arguments of one launch may make another.
+  std::optional<SaveAndRestore<LaunchSetup>> Outer;
+  if (Own.Shape.Configures) {
+    Own.Locals.push_back(Memory.allocate(S, {}));
+    Outer.emplace(Setup, LaunchSetup{Values.pointer(Own.Locals.back())});
+  }
+
+  const uint64_t Earlier = Throws;
   Entered.insert(&F);
-  Stack.push_back(&F);
+  Stack.emplace_back(&F, S.Path.size());
   runRegion(nullptr, F.getEntryBlock(), std::move(S));
   Stack.pop_back();
+  Missed |= Own.Shape.LaunchesAfterCatch ||
+            (Own.Shape.MayLaunchAfterCatch && Throws != Earlier);
   S = HostState();
   if (Own.Returns.empty() || outOfSteps())
     return std::nullopt;
@@ -245,8 +302,7 @@ HostInterpreter::Iteration HostInterpreter::runRegion(const llvm::Loop *Region,
 void HostInterpreter::follow(BasicBlock &From, BasicBlock &To, HostState S,
                              std::vector<Edge> &Edges) {
   // A block that only reports a failure and exits is no way out of a loop.
-  if (isa<UnreachableInst>(To.getTerminator()) &&
-      !callsAny(To, [&](Function &F) { return Launches.contains(&F); })) {
+  if (isa<UnreachableInst>(To.getTerminator()) && !mayLaunch(To)) {
     Throws +=
         callsAny(To, [](Function &F) { return F.getName() == ThrowName; });
     return;
@@ -295,7 +351,7 @@ std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
     if (Value *Result = Return->getReturnValue())
       Memory.store(S, Values.pointer(Top->Phis, Top->Shape.ResultOffset),
                    valueOf(Result), Result->getType());
-    if (Stack.back() != Root)
+    if (Stack.size() != 1 || Stack.back().first != Root)
       Top->Returns.push_back(std::move(S));
   } else if (auto *If = dyn_cast<BranchInst>(Last); If && If->isConditional()) {
     if (Branch(integerOf(If->getCondition()), *If->getSuccessor(0)))
@@ -346,14 +402,21 @@ std::optional<HostValue> HostInterpreter::call(CallBase &Call, HostState &S) {
   return Result;
 }
 
+/// Recursion that launches is followed while no open condition decides it.
+bool HostInterpreter::canEnter(Function &F, const HostState &S) const {
+  const size_t Running = count(make_first_range(Stack), &F);
+  return Stack.size() != MaxCallDepth &&
+         (Running == 0 || (Running < MaxRecursion && MayLaunch.contains(&F) &&
+                           is_contained(Stack, std::pair(&F, S.Path.size()))));
+}
+
 std::optional<HostValue>
 HostInterpreter::callDirectly(CallBase &Call, Function *Callee, HostState &S) {
   if (Callee)
     if (std::optional<HostValue> Result = callLibrary(Call, *Callee, S))
       return Result;
   if (!Callee || Callee->isDeclaration() || Costly.contains(Callee) ||
-      Stack.size() == MaxCallDepth || is_contained(Stack, Callee) ||
-      !layoutOf(*Callee).Runnable)
+      !canEnter(*Callee, S) || !layoutOf(*Callee).Runnable)
     return skip(Call, Callee, S);
 
   SmallVector<HostValue> Arguments;
@@ -392,72 +455,4 @@ HostInterpreter::runCatching(CallBase &Call, Function &Callee,
     After.push_back(std::move(S));
   S = Memory.merge(std::move(After));
   return Values.any(Call.getType());
-}
-
-/// The variables that a call of \p F may write. Unknown code may write those
-/// that it can name, and call each function whose address is taken.
-static std::vector<GlobalVariable *> variablesWrittenBy(Function *F,
-                                                        Module &M) {
-  SetVector<Constant *> Named;
-  if (F && !F->isDeclaration()) {
-    Named.insert(F);
-  } else {
-    for (GlobalVariable &Variable : M.globals())
-      if (!Variable.hasLocalLinkage())
-        Named.insert(&Variable);
-    // Constructors of globals have a section, and have run already.
-    for (Function &Callback : M)
-      if (Callback.hasAddressTaken() && !Callback.hasSection())
-        Named.insert(&Callback);
-  }
-
-  std::vector<GlobalVariable *> Written;
-  for (size_t I = 0; I != Named.size(); ++I) {
-    if (auto *Variable = dyn_cast<GlobalVariable>(Named[I])) {
-      if (!Variable->isConstant())
-        Written.push_back(Variable);
-    } else if (auto *Body = dyn_cast<Function>(Named[I])) {
-      for (Instruction &Inst : instructions(Body))
-        if (!isa<LoadInst>(Inst) || Inst.getType()->isPointerTy())
-          for (Value *Operand : Inst.operands())
-            if (isa<GlobalValue, ConstantExpr>(Operand))
-              Named.insert(cast<Constant>(Operand));
-    } else {
-      for (Value *Operand : Named[I]->operands())
-        Named.insert(cast<Constant>(Operand));
-    }
-  }
-  return Written;
-}
-
-void HostInterpreter::forgetEffects(CallBase &Call, Function *Callee,
-                                    HostState &S) {
-  if (Call.onlyReadsMemory())
-    return;
-  for (Value *Argument : Call.args())
-    Memory.escape(valueOf(Argument));
-  auto [It, New] =
-      Writes.try_emplace(Callee && !Callee->isDeclaration() ? Callee : nullptr);
-  if (New)
-    It->second = variablesWrittenBy(Callee, M);
-  for (GlobalVariable *Variable : It->second)
-    Memory.forget(S, Memory.valueOf(Variable));
-  Memory.forgetEscaped(S);
-  Steps += It->second.size();
-}
-
-HostValue HostInterpreter::skip(CallBase &Call, Function *Callee,
-                                HostState &S) {
-  const bool HasBody = Callee && !Callee->isDeclaration();
-  if (HasBody && Launches.contains(Callee))
-    Skipped.insert(Callee);
-  Missed |= !Callee && Configured;
-  if (!Callee)
-    for (Function *F : Launches)
-      if (F->getFunctionType() == Call.getFunctionType() &&
-          !F->isDeclaration() && !isKernelStub(*F) && F->hasAddressTaken())
-        Skipped.insert(F);
-  forgetEffects(Call, Callee, S);
-  return Values.any(Call.getType(),
-                    Callee && !HasBody ? InputKind::Free : InputKind::Opaque);
 }

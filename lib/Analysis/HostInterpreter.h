@@ -2,7 +2,8 @@
 //
 // LaunchSites.h has the method. Calls and branches are in HostInterpreter.cpp,
 // loops in HostLoops.cpp, other instructions in HostInstructions.cpp, CUDA's
-// calls in HostCuda.cpp, and those of other libraries in HostLibrary.cpp.
+// calls in HostCuda.cpp, those of other libraries in HostLibrary.cpp, and calls
+// that are not followed in HostEffects.cpp.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +12,7 @@
 
 #include "HostMemory.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -18,6 +20,7 @@
 namespace kernproof {
 
 inline constexpr llvm::StringLiteral StubMark = "__device_stub__";
+inline constexpr llvm::StringLiteral PushName = "__cudaPushCallConfiguration";
 inline constexpr llvm::StringLiteral ThrowName = "__cxa_throw";
 
 /// Whether \p F is the host function that launches a kernel.
@@ -47,10 +50,11 @@ struct HostLaunch {
 
 class HostInterpreter {
 public:
-  /// Sees each launch. One that is not \p Final belongs to a trial run of a
-  /// loop, and counts only for what it does to memory.
+  /// Sees each launch, and tells whether it is a new one. One that is not
+  /// \p Final belongs to a trial run of a loop, and counts only for what it
+  /// does to memory.
   using LaunchHandler =
-      std::function<void(HostState &, const HostLaunch &, bool Final)>;
+      std::function<bool(HostState &, const HostLaunch &, bool Final)>;
 
   HostInterpreter(llvm::Module &M, HostValues &Values, HostMemory &Memory,
                   LaunchHandler OnLaunch);
@@ -70,8 +74,9 @@ private:
     /// Phis live in memory, so that they merge and widen as variables do.
     llvm::DenseMap<const llvm::PHINode *, int64_t> PhiOffsets;
     int64_t ResultOffset = 0;
-    bool Runnable = true;
-    bool LaunchesAfterCatch = false, ReturnsAfterCatch = false;
+    bool Runnable = true, Configures = false;
+    bool LaunchesAfterCatch = false, MayLaunchAfterCatch = false;
+    bool ReturnsAfterCatch = false;
   };
   struct Frame {
     const Layout &Shape;
@@ -80,6 +85,11 @@ private:
     llvm::DenseMap<const llvm::Value *, HostValue> Registers{0};
     llvm::SmallVector<ObjectId> Locals;
     std::vector<HostState> Returns;
+  };
+  struct LaunchSetup {
+    /// Holds the grid, block and shared size, as cudaLaunchConfig_t does.
+    HostValue Geometry;
+    bool Begun = false; ///< It has not reached its stub yet.
   };
   struct Edge {
     llvm::BasicBlock *To;
@@ -90,11 +100,19 @@ private:
     std::optional<HostState> Back;
     std::vector<Edge> Exits;
   };
+  /// What a call may do besides changing the objects that have escaped.
+  struct Effects {
+    std::vector<llvm::GlobalVariable *> Written;
+    bool Frees = false;
+  };
   class Widening;
 
   // Calls and branches.
   void runRoot(llvm::Function &F, InputKind Parameters);
   void findEscapedLaunchers();
+  llvm::SmallVector<llvm::Function *>
+  launchersCalledBy(const llvm::CallBase &Call, llvm::Function *Callee) const;
+  bool mayLaunch(llvm::BasicBlock &Block) const;
   const Layout &layoutOf(llvm::Function &F);
   /// Nothing if the function does not return.
   std::optional<HostValue> runFunction(llvm::Function &F,
@@ -107,26 +125,36 @@ private:
   void follow(llvm::BasicBlock &From, llvm::BasicBlock &To, HostState S,
               std::vector<Edge> &Edges);
   std::optional<HostValue> call(llvm::CallBase &Call, HostState &S);
+  bool canEnter(llvm::Function &F, const HostState &S) const;
   std::optional<HostValue> callDirectly(llvm::CallBase &Call,
                                         llvm::Function *Callee, HostState &S);
   std::optional<HostValue> runCatching(llvm::CallBase &Call,
                                        llvm::Function &Callee,
                                        llvm::ArrayRef<HostValue> Arguments,
                                        HostState &S);
-  HostValue skip(llvm::CallBase &Call, llvm::Function *Callee, HostState &S);
-  void forgetEffects(llvm::CallBase &Call, llvm::Function *Callee,
-                     HostState &S);
   const llvm::DILocation *locationOf(const llvm::Instruction &I) const;
   bool outOfSteps() const { return Steps > Deadline; }
 
+  // Calls that are not followed.
+  bool isLibrary(const llvm::Function &F) const;
+  const Effects &effectsOf(llvm::Function *F);
+  HostValue skip(llvm::CallBase &Call, llvm::Function *Callee, HostState &S);
+  void forgetEffects(llvm::CallBase &Call, llvm::Function *Callee,
+                     HostState &S);
+  bool forgetField(llvm::Value *Address, HostState &S);
+  void forgetArguments(llvm::CallBase &Call, HostState &S);
+
   // Loops.
   std::vector<Edge> runLoop(const llvm::Loop &L, HostState S);
+  std::optional<int64_t> distanceToLimit(const llvm::Loop &L);
   std::vector<Edge> summarizeLoop(const llvm::Loop &L, const HostState &S);
 
   // Other instructions.
   HostValue valueOf(llvm::Value *V);
   ExprId integerOf(llvm::Value *V);
   HostValue execute(llvm::Instruction &I, HostState &S);
+  std::optional<HostValue> alignment(unsigned Opcode, const HostValue &Pointer,
+                                     const HostValue &By);
   HostValue arithmetic(llvm::BinaryOperator &I);
   HostValue compare(llvm::ICmpInst &I);
   HostValue convert(llvm::CastInst &I);
@@ -142,7 +170,6 @@ private:
                                       HostState &S);
   std::optional<HostValue> vectorSize(llvm::CallBase &Call, HostState &S);
   bool growVector(llvm::CallBase &Call, HostState &S);
-  void forgetArguments(llvm::CallBase &Call, HostState &S);
 
   // CUDA's functions.
   HostValue callCuda(llvm::CallBase &Call, llvm::StringRef Name, HostState &S);
@@ -164,11 +191,15 @@ private:
   HostMemory &Memory;
   LaunchHandler OnLaunch;
 
-  /// Those that call CUDA, directly or not, and those of them that launch.
-  llvm::SetVector<llvm::Function *> UsesCuda, Launches;
+  /// Those that call CUDA, directly or not, those of them that launch if calls
+  /// through pointers count, and those that launch if they do not.
+  llvm::SetVector<llvm::Function *> UsesCuda, MayLaunch, Launches;
+  /// The functions whose address is taken, other than kernels.
+  llvm::MapVector<llvm::FunctionType *, llvm::SmallVector<llvm::Function *>>
+      Callbacks;
   llvm::SetVector<llvm::Function *> Entered, Skipped, Costly;
   std::map<const llvm::Function *, Layout> Layouts;
-  std::map<const llvm::Function *, std::vector<llvm::GlobalVariable *>> Writes;
+  std::map<const llvm::Function *, Effects> KnownEffects;
 
   /// By the pointers that a std::vector holds, where they were not followed.
   std::map<std::array<ExprId, 4>, ExprId> VectorSizes;
@@ -176,16 +207,16 @@ private:
   /// The inputs that say which launches the GPU can make.
   llvm::DenseSet<uint32_t> Limits;
 
-  llvm::SmallVector<llvm::Function *> Stack;
+  /// The functions that are running, and the length of the path into each.
+  llvm::SmallVector<std::pair<llvm::Function *, size_t>> Stack;
   const llvm::Function *Root = nullptr;
   uint64_t Throws = 0;         ///< How many paths have come to a `throw`.
   ExprId ArgumentCount = NoId; ///< Of main. It is no size, so it has no name.
   Frame *Top = nullptr;
-  /// Holds a launch's grid, block and shared size, as cudaLaunchConfig_t does.
-  HostValue Configuration;
+  LaunchSetup Setup;
   uint64_t Steps = 0, Deadline = 0, CudaCalls = 0, LaunchCount = 0;
-  unsigned Trials = 0;     ///< How many of the loops around are on a trial run.
-  bool Configured = false; ///< A launch has begun, and not reached its stub.
+  uint64_t NewLaunches = 0;
+  unsigned Trials = 0; ///< How many of the loops around are on a trial run.
   bool Missed = false;
 };
 

@@ -10,40 +10,6 @@
 using namespace llvm;
 using namespace kernproof;
 
-/// How many bytes a library can mean by \p Pointer: a field, or all that
-/// follows.
-static int64_t extentOf(const Value *Pointer, const DataLayout &DL) {
-  const auto *Field = dyn_cast<GetElementPtrInst>(Pointer);
-  if (Field && Field->getSourceElementType()->isStructTy() &&
-      Field->getNumIndices() == 2 &&
-      !Field->getResultElementType()->isIntegerTy(8))
-    return DL.getTypeAllocSize(Field->getResultElementType());
-  return int64_t{1} << 48;
-}
-
-/// Libraries know none of the program's variables.
-void HostInterpreter::forgetArguments(CallBase &Call, HostState &S) {
-  for (auto [Index, Argument] : enumerate(Call.args())) {
-    if (Call.onlyReadsMemory(Index) || Call.isByValArgument(Index))
-      continue;
-    const HostValue Pointer = valueOf(Argument);
-    const int64_t Extent = extentOf(Argument, DL);
-    for (ObjectId Id : Values.objectsOf(Pointer)) {
-      const std::optional<int64_t> Offset = Values.asConstant(Pointer.Bits);
-      // A handle leads Anywhere too, but not to the program's own memory.
-      if (Id <= Anywhere)
-        continue;
-      if (isa_and_nonnull<Function>(Memory[Id].Global))
-        Memory.escape(Pointer);
-      else if (Offset && Memory[Id].Kind != Target::Device &&
-               (*Offset > 0 || isa<GetElementPtrInst>(Argument)))
-        Memory.forget(S, Id, *Offset, Extent);
-      else
-        Memory.forget(S, Id);
-    }
-  }
-}
-
 HostValue HostInterpreter::callIntrinsic(CallBase &Call, HostState &S) {
   const auto Argument = [&](unsigned Index) {
     return valueOf(Call.getArgOperand(Index));
@@ -110,7 +76,7 @@ HostInterpreter::callString(CallBase &Call, bool HasBody, HostState &S) {
       Call.arg_empty() || Name.starts_with("4copy"))
     return std::nullopt;
   if (Name.starts_with("7compare"))
-    return Values.any(Call.getType(), InputKind::Free);
+    return Values.answer(Call.getType());
   if (HasBody &&
       (IsConst || startsWithAny(Name, {"ix", "2at", "4data", "5begin", "3end",
                                        "5front", "4back"})))
@@ -250,6 +216,11 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
     return Values.any(Result);
   }
   Throws += Name == ThrowName;
+  if (Name == "strcmp" && Call.arg_size() == 2)
+    if (const auto A = Memory.literalAt(valueOf(Call.getArgOperand(0))),
+        B = Memory.literalAt(valueOf(Call.getArgOperand(1)));
+        A && B)
+      return HostValue{Values.constant(A->compare(*B), 32)};
   // Which options the user gives is as free as their values are.
   const auto IsOfUser = [&](Value *Text) {
     return any_of(Values.objectsOf(valueOf(Text)), [&](ObjectId Id) {
@@ -268,8 +239,18 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
     return Values.pointer(Memory.allocate(S, {}));
   if (isAnyOf(Name, {"ceil", "ceilf", "floor", "floorf"}) && Call.arg_size())
     return rounded(valueOf(Call.getArgOperand(0)), Name[0] == 'c' ? 1 : -1);
+  // A global's destructor runs after all else.
+  if (Name == "__cxa_atexit") {
+    Memory.escape(valueOf(Call.getArgOperand(0)));
+    return Values.any(Result);
+  }
   if (Name == "__cxa_guard_acquire")
     return HostValue{Values.constant(1, 32)};
+  if (Name == "__cxa_guard_release") {
+    Memory.store(S, valueOf(Call.getArgOperand(0)), {Values.constant(1, 8)},
+                 Type::getInt8Ty(M.getContext()));
+    return HostValue();
+  }
   if (Result->isPointerTy() &&
       (isAnyOf(Name, {"malloc", "calloc", "aligned_alloc"}) ||
        startsWithAny(Name, {"_Znwm", "_Znam"})))
@@ -283,19 +264,13 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
     return std::nullopt;
 
   if (isKernelStub(Callee))
-    Configured = false;
+    Setup.Begun = false;
   // These run the program's own code.
   if (startsWithAny(Name, {"__kmpc_fork", "_ZNSt6thread", "__once_proxy"}) ||
       Name == "qsort")
     return std::nullopt;
 
-  LibFunc Known = NotLibFunc;
-  if (!Library.getLibFunc(Name, Known) && !isKernelStub(Callee) &&
-      !startsWithAny(
-          Name, {"_ZNSt",  "_ZNKSt", "_ZSt",     "_ZNS",     "__",    "cublas",
-                 "cufft",  "curand", "cusparse", "cusolver", "cudnn", "nccl",
-                 "nvtx",   "omp_",   "MPI_",     "clock",    "time",  "srand",
-                 "getopt", "exit",   "abort"}))
+  if (!isLibrary(Callee))
     return std::nullopt;
   if (!Call.onlyReadsMemory())
     forgetArguments(Call, S);

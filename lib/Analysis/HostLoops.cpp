@@ -11,9 +11,12 @@ using namespace kernproof;
 
 /// Enough for a size that doubles from 1 up to the largest int.
 static constexpr unsigned MaxUnrolled = 34;
-/// The instructions that unrolling may take, without and with CUDA calls.
+static constexpr unsigned MaxUnrolledOnTrial = 9;
+/// The instructions that unrolling may take: without CUDA calls, with them, and
+/// while each iteration makes a new launch.
 static constexpr uint64_t PlainLoopSteps = 1'000;
 static constexpr uint64_t CudaLoopSteps = 20'000;
+static constexpr uint64_t NewLaunchSteps = 150'000;
 /// After this many trial runs, an object that still changes is forgotten whole.
 static constexpr unsigned MaxPreciseTrials = 6;
 static constexpr int64_t MaxIterations = 1 << 30;
@@ -322,8 +325,11 @@ HostState HostInterpreter::Widening::countedIteration(HostState Start,
     if (Changing.Input == NoId || Step == Steps.end())
       continue;
     const auto Exactly = [&](Op Kind, ExprId A, ExprId B) {
-      return Values.binary(
-          {.Kind = Kind, .NoSignedWrap = true, .A = A, .B = B});
+      // A counter narrower than an int may well wrap.
+      return Values.binary({.Kind = Kind,
+                            .NoSignedWrap = Changing.Like.Size >= 4,
+                            .A = A,
+                            .B = B});
     };
     const ExprId K = Values.resize(Op::SExt, Count, 8 * Changing.Like.Size);
     const ExprId Line = Exactly(Op::Add, Changing.Like.Value.Bits,
@@ -362,20 +368,58 @@ HostInterpreter::summarizeLoop(const llvm::Loop &L, const HostState &S) {
   return std::move(Trial.Exits);
 }
 
+/// How far apart the two values were that the header of \p L last compared.
+std::optional<int64_t> HostInterpreter::distanceToLimit(const llvm::Loop &L) {
+  const auto *If = dyn_cast<BranchInst>(L.getHeader()->getTerminator());
+  const auto *Test = If && If->isConditional()
+                         ? dyn_cast<ICmpInst>(If->getCondition())
+                         : nullptr;
+  if (!Test)
+    return std::nullopt;
+  const ExprId A = valueOf(Test->getOperand(0)).Bits;
+  const ExprId B = valueOf(Test->getOperand(1)).Bits;
+  if (A == NoId || B == NoId || Values[A].Width != Values[B].Width)
+    return std::nullopt;
+  return Values.asConstant(Values.binary(Op::Sub, A, B));
+}
+
+/// Whether a counter that has had these \p Distances from its limit takes even
+/// steps, and more than \p Iterations of them.
+static bool willOutlast(ArrayRef<int64_t> Distances, unsigned Iterations) {
+  if (Distances.size() < 3)
+    return false;
+  const ArrayRef Last = Distances.take_back(3);
+  const __int128 Step = __int128{Last[1]} - Last[2];
+  return Step != 0 && Last[0] - Step == Last[1] &&
+         Last[2] / Step + Distances.size() > Iterations;
+}
+
 std::vector<HostInterpreter::Edge> HostInterpreter::runLoop(const llvm::Loop &L,
                                                             HostState S) {
   const HostPath Entered = S.Path;
   const uint64_t StepsBefore = Steps, CallsBefore = CudaCalls;
   std::optional<HostState> Next = std::move(S);
   std::vector<Edge> Exits;
-  for (unsigned Count = 0; Next && Exits.empty() && Trials == 0; ++Count) {
-    if (Count == MaxUnrolled ||
-        Steps - StepsBefore >
-            (CudaCalls == CallsBefore ? PlainLoopSteps : CudaLoopSteps))
-      break;
+  // A trial must not lose the objects that a short loop launches kernels for.
+  const unsigned Limit =
+      Trials == 0 ? MaxUnrolled
+      : any_of(L.blocks(), [&](BasicBlock *B) { return mayLaunch(*B); })
+          ? MaxUnrolledOnTrial
+          : 0;
+  SmallVector<int64_t> Distances;
+  while (Next && Exits.empty() && Distances.size() != Limit) {
+    const uint64_t Seen = NewLaunches;
     Iteration Done = runRegion(&L, *L.getHeader(), std::move(*Next));
     Next = std::move(Done.Back);
     Exits = std::move(Done.Exits);
+    Distances.push_back(distanceToLimit(L).value_or(0));
+    const bool IsNew = NewLaunches != Seen;
+    const uint64_t Budget = IsNew                      ? NewLaunchSteps
+                            : CudaCalls == CallsBefore ? PlainLoopSteps
+                                                       : CudaLoopSteps;
+    if (Steps - StepsBefore > Budget ||
+        (!IsNew && willOutlast(Distances, Limit)))
+      break;
   }
   if (Next) {
     for (Edge &Exit : summarizeLoop(L, *Next))

@@ -3,9 +3,10 @@
 #include "HostMemory.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DataLayout.h"
-#include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace llvm;
@@ -14,6 +15,8 @@ using namespace kernproof;
 /// A longer copy is data rather than a description of a launch.
 static constexpr int64_t MaxCopy = 1 << 15;
 static constexpr size_t MaxCells = 1 << 10;
+/// The elements that a read at an open index chooses from.
+static constexpr int64_t MaxChoices = 8;
 
 HostMemory::HostMemory(HostValues &Values, const DataLayout &DL)
     : Values(Values), DL(DL) {
@@ -23,10 +26,22 @@ HostMemory::HostMemory(HostValues &Values, const DataLayout &DL)
   Objects.push_back({.Initial = addFill({})});
 }
 
-void HostMemory::restart(bool NowFromMain) {
+static bool isInInitializer(const Constant &C) {
+  return any_of(C.users(), [](const User *U) {
+    if (const auto *Holder = dyn_cast<GlobalValue>(U))
+      return !Holder->getName().starts_with("llvm.");
+    return isa<Constant>(U) && isInInitializer(*cast<Constant>(U));
+  });
+}
+
+void HostMemory::restart(Module &M, bool NowFromMain) {
   FromMain = NowFromMain;
   Globals.clear();
   Escaped.clear();
+  // An initialiser is no cell, so its pointers would not escape with it.
+  for (GlobalVariable &Variable : M.globals())
+    if (!Variable.isConstant() && isInInitializer(Variable))
+      escape(valueOf(&Variable));
 }
 
 FillId HostMemory::addFill(Fill New) {
@@ -42,8 +57,8 @@ ObjectId HostMemory::allocate(HostState &S, HostObject Object, bool Zeroed) {
 }
 
 void HostMemory::renew(HostState &S, ObjectId Id, bool Zeroed) {
-  S.Objects[Id] =
-      std::make_shared<Contents>(Contents{addFill({.Zero = Zeroed})});
+  S.Objects[Id] = std::make_shared<Contents>(
+      Contents{addFill({.Zero = Zeroed, .Uninitialized = !Zeroed})});
 }
 
 ObjectId HostMemory::external(InputKind Kind) {
@@ -94,6 +109,16 @@ HostValue HostMemory::valueOf(Constant *C) {
                         Offset.getSExtValue());
 }
 
+std::optional<StringRef> HostMemory::literalAt(const HostValue &Pointer) {
+  const SmallVector<ObjectId, 2> Targets = Values.objectsOf(Pointer);
+  StringRef Text;
+  if (Targets.size() == 1 && Values.asConstant(Pointer.Bits) == 0 &&
+      Objects[Targets[0]].Global &&
+      getConstantStringInfo(Objects[Targets[0]].Global, Text))
+    return Text;
+  return std::nullopt;
+}
+
 const Contents &HostMemory::contents(const HostState &S, ObjectId Id) {
   if (const Contents *Held = S.Objects.find(Id).get())
     return *Held;
@@ -129,12 +154,46 @@ HostValue HostMemory::readFill(FillId Id, int64_t Offset, int64_t Size,
   if (As == Shape::Other)
     return {};
   auto [It, New] = Filled.try_emplace({Id, Offset, Size, As});
-  if (New && As == Shape::Integer)
+  if (New && As == Shape::Integer) {
     It->second = {Values.input(8 * Size, From.Kind)};
-  else if (New)
+    Origins[It->second.Bits] = {Id, Offset};
+  } else if (New) {
     It->second = Values.pointer(
         From.Kind == InputKind::Free ? external(From.Kind) : Anywhere);
+  }
   return It->second;
+}
+
+/// A field of a struct that is held as one integer. It is never a truncation,
+/// which is taken to lose nothing.
+ExprId HostMemory::bytesOf(ExprId Whole, int64_t Skip, int64_t Size) {
+  if (auto It = Pieces.find({Whole, Skip, Size}); It != Pieces.end())
+    return It->second;
+  ExprId &Piece = Pieces[{Whole, Skip, Size}];
+  const Expr E = Values[Whole];
+  if (E.Kind == Op::Select) {
+    const ExprId Then = bytesOf(E.B, Skip, Size);
+    return Piece = Values.select(E.A, Then, bytesOf(E.C, Skip, Size));
+  }
+  int64_t At = Skip;
+  for (ExprId Part : Values.partsOf(Whole)) {
+    const int64_t Length = Values[Part].Width / 8;
+    if (At >= 0 && At + Size <= Length)
+      return Piece = bytesOf(Part, At, Size);
+    At -= Length;
+  }
+  Piece = Values.resize(
+      Op::ZExt,
+      Values.binary(Op::LShr, Whole, Values.constant(8 * Skip, E.Width)),
+      8 * Size);
+  if (Piece == Whole || Values[Piece].Kind != Op::Trunc)
+    return Piece;
+  if (!Origins.contains(Whole))
+    Origins[Whole] = {addFill({E.Kind == Op::Scalar ? Values.kindOf(E.Value)
+                                                    : InputKind::Opaque}),
+                      0};
+  const auto [From, Start] = Origins[Whole];
+  return Piece = readFill(From, Start + Skip, Size, Shape::Integer).Bits;
 }
 
 Cell HostMemory::cut(const Cell &Whole, int64_t Skip, int64_t Size) {
@@ -145,9 +204,7 @@ Cell HostMemory::cut(const Cell &Whole, int64_t Skip, int64_t Size) {
   escape(Whole.Value);
   if (!Whole.Value.isInteger())
     return {Size, {}, addFill({})};
-  const ExprId Shifted = Values.binary(
-      Op::LShr, Whole.Value.Bits, Values.constant(8 * Skip, 8 * Whole.Size));
-  return {Size, {Values.resize(Op::ZExt, Shifted, 8 * Size)}};
+  return {Size, {bytesOf(Whole.Value.Bits, Skip, Size)}};
 }
 
 std::map<int64_t, Cell> HostMemory::slice(const Contents &C, int64_t Offset,
@@ -190,6 +247,45 @@ HostValue HostMemory::read(const Contents &C, int64_t Offset, int64_t Size,
     Parts.push_back(Values.integer(V, 8 * Part.Size));
   }
   return Parts.empty() ? HostValue() : HostValue{Values.join(Parts)};
+}
+
+/// Each value of \p Id is \p Rest plus a multiple of the result.
+static uint64_t strideOf(const HostValues &Values, ExprId Id, int64_t &Rest) {
+  const Expr E = Values[Id];
+  if (E.Kind == Op::Add && Values.asConstant(E.B)) {
+    Rest += *Values.asConstant(E.B) % WholeObject;
+    return strideOf(Values, E.A, Rest);
+  }
+  return E.Kind == Op::Mul ? AbsoluteValue(Values.asConstant(E.B).value_or(1))
+                           : 1;
+}
+
+/// The element of a short array at an \p Offset that is not constant, if all
+/// that it can be are known. The host reads nothing that is uninitialised.
+HostValue HostMemory::readAny(const Contents &C, ObjectId Id, ExprId Offset,
+                              int64_t Size, Shape As) {
+  int64_t Rest = 0;
+  const int64_t Stride = strideOf(Values, Offset, Rest);
+  if (Stride < Size || Stride > MaxCopy)
+    return {};
+  int64_t End = 0;
+  if (Objects[Id].Global && Objects[Id].Size != NoId)
+    End = Values.asConstant(Objects[Id].Size).value_or(0);
+  else if (Fills[C.Fill].Uninitialized && !C.Cells.empty())
+    End = C.Cells.rbegin()->first + C.Cells.rbegin()->second.Size;
+  if (End > MaxChoices * Stride)
+    return {};
+
+  SmallVector<std::pair<int64_t, HostValue>> Choices;
+  for (int64_t At = mod(Rest, Stride); At + Size <= End; At += Stride)
+    Choices.emplace_back(At, read(C, At, Size, As));
+  if (Choices.empty())
+    return {};
+  HostValue Chosen = Choices.pop_back_val().second;
+  for (const auto &[At, Held] : reverse(Choices))
+    Chosen = Values.choose(
+        Values.binary(Op::Eq, Offset, Values.constant(At, 64)), Held, Chosen);
+  return Chosen;
 }
 
 HostValue HostMemory::readLike(const Contents &C, int64_t Offset,
@@ -248,13 +344,18 @@ HostValue HostMemory::load(HostState &S, const HostValue &Pointer, Type *Ty) {
   const HostValue From = Values.asPointer(Pointer);
   const std::optional<int64_t> Offset = Values.asConstant(From.Bits);
   const int64_t Size = DL.getTypeStoreSize(Ty).getKnownMinValue();
+  const Shape As = Ty->isPointerTy()   ? Shape::Pointer
+                   : Ty->isIntegerTy() ? Shape::Integer
+                                       : Shape::Other;
   HostValue V = Values.mapObjects(From.Object, [&](ObjectId Id) {
     const Contents &C = contents(S, Id);
-    if (Offset && Id > Anywhere && !Objects[Id].Volatile)
-      return read(C, *Offset, Size,
-                  Ty->isPointerTy()   ? Shape::Pointer
-                  : Ty->isIntegerTy() ? Shape::Integer
-                                      : Shape::Other);
+    const bool IsKept = Id > Anywhere && !Objects[Id].Volatile;
+    if (IsKept && Offset)
+      return read(C, *Offset, Size, As);
+    if (IsKept && As != Shape::Other)
+      if (HostValue Any = readAny(C, Id, From.Bits, Size, As);
+          Any != HostValue())
+        return Any;
     if (Size == DL.getPointerSize())
       for (const auto &[At, Held] : C.Cells)
         escape(Held.Value);
@@ -397,6 +498,28 @@ void HostMemory::escape(const HostValue &V) {
   if (V.Fields)
     for (const HostValue &Field : *V.Fields)
       escape(Field);
+}
+
+void HostMemory::escapeHeld(const HostState &S) {
+  // The list grows on the way.
+  for (size_t I = 0; I != Escaped.size(); ++I)
+    if (const Contents *C = S.Objects.find(Escaped[I]).get())
+      for (const auto &[At, Held] : C->Cells)
+        escape(Held.Value);
+}
+
+void HostMemory::release(HostState &S, ObjectId Id, const DILocation *At) {
+  if (Id == Anywhere) {
+    escapeHeld(S);
+    for (ObjectId Possible : Escaped)
+      release(S, Possible);
+  }
+  if (Objects[Id].Kind != Target::Device || !S.Objects.find(Id))
+    return;
+  History &Past = edit(S, Id).Past;
+  Past.MayBeFreed = true;
+  if (At)
+    Past.Freed = At;
 }
 
 static bool isConstant(const HostObject &Object) {

@@ -21,11 +21,15 @@ namespace llvm {
 class DataLayout;
 class DILocation;
 class GlobalValue;
+class Module;
 } // namespace llvm
 
 namespace kernproof {
 
 using FillId = uint32_t;
+
+/// More bytes than any object has.
+inline constexpr int64_t WholeObject = int64_t{1} << 48;
 
 struct HostObject {
   Target Kind = Target::Unknown;
@@ -34,6 +38,7 @@ struct HostObject {
   llvm::GlobalValue *Global = nullptr;
   /// Set for an object that exists before any code runs.
   std::optional<FillId> Initial;
+  bool IsAligned = false; ///< To AllocationAlign.
   bool Escaped = false;
   /// A kernel may write it at any time, so no value is kept for it.
   bool Volatile = false;
@@ -79,7 +84,7 @@ public:
   HostMemory(HostValues &Values, const llvm::DataLayout &DL);
 
   /// Starts a new run. Variables have their initial values only \p FromMain.
-  void restart(bool FromMain);
+  void restart(llvm::Module &M, bool FromMain);
 
   HostObject &operator[](ObjectId Id) { return Objects[Id]; }
   ObjectId size() const { return Objects.size(); }
@@ -90,6 +95,8 @@ public:
   /// What a pointer from the unseen caller points to.
   ObjectId external(InputKind Kind);
   HostValue valueOf(llvm::Constant *C);
+  /// The text at \p Pointer, if that is the start of a constant string.
+  std::optional<llvm::StringRef> literalAt(const HostValue &Pointer);
 
   HostValue load(HostState &S, const HostValue &Pointer, llvm::Type *Ty);
   void store(HostState &S, const HostValue &Pointer, const HostValue &V,
@@ -111,6 +118,10 @@ public:
   void forget(HostState &S, ObjectId Id, int64_t Offset, int64_t Size);
   void forgetEscaped(HostState &S);
   void escape(const HostValue &V);
+  /// Lets the pointers escape that are held in objects which have.
+  void escapeHeld(const HostState &S);
+  /// Device memory may be freed, and certainly is if \p At is given.
+  void release(HostState &S, ObjectId Id, const llvm::DILocation *At = nullptr);
 
   const Contents &contents(const HostState &S, ObjectId Id);
   Contents &edit(HostState &S, ObjectId Id);
@@ -126,6 +137,7 @@ private:
     InputKind Kind = InputKind::Opaque;
     bool Zero = false;
     llvm::Constant *Initializer = nullptr;
+    bool Uninitialized = false;
   };
   enum class Shape : uint8_t { Integer, Pointer, Other };
 
@@ -136,6 +148,9 @@ private:
   /// The cells that cover a range exactly, with offsets that count from it.
   std::map<int64_t, Cell> slice(const Contents &C, int64_t Offset,
                                 int64_t Size);
+  HostValue readAny(const Contents &C, ObjectId Id, ExprId Offset, int64_t Size,
+                    Shape As);
+  ExprId bytesOf(ExprId Whole, int64_t Skip, int64_t Size);
   Cell cut(const Cell &Whole, int64_t Skip, int64_t Size);
   void update(HostState &S, const HostValue &To,
               const std::map<int64_t, Cell> &Cells);
@@ -151,6 +166,9 @@ private:
   std::map<ObjectId, Contents> Untouched;
   llvm::DenseMap<const llvm::GlobalValue *, ObjectId> Globals;
   std::map<std::tuple<FillId, int64_t, int64_t, Shape>, HostValue> Filled;
+  /// Where in a fill an integer was read, or is taken to lie.
+  llvm::DenseMap<ExprId, std::pair<FillId, int64_t>> Origins;
+  std::map<std::tuple<ExprId, int64_t, int64_t>, ExprId> Pieces;
 };
 
 } // namespace kernproof

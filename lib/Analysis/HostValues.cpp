@@ -17,6 +17,26 @@ ExprId HostValues::input(unsigned Width, InputKind Kind, std::string Name) {
   return leaf(Op::Scalar, Width, std::ssize(Kinds) - 1);
 }
 
+HostValue HostValues::answer(Type *Ty) {
+  HostValue V = any(Ty, InputKind::Free);
+  if (V.isInteger())
+    Answers.insert(V.Bits);
+  return V;
+}
+
+bool HostValues::isUnfollowed(ExprId Id) {
+  for (ExprId Next = Unfollowed.size(); Next <= Id; ++Next) {
+    const Expr &E = Exprs[Next];
+    Unfollowed.push_back(
+        E.Kind == Op::Scalar
+            ? Kinds[E.Value] == InputKind::Opaque || Answers.contains(Next)
+            : any_of(std::array{E.A, E.B, E.C}, [&](ExprId Operand) {
+                return Operand != NoId && Unfollowed[Operand];
+              }));
+  }
+  return Unfollowed[Id];
+}
+
 ExprId HostValues::ofDevice(ExprId Id, int64_t TypicalValue) {
   Kinds[Exprs[Id].Value] = InputKind::Device;
   Typical[Exprs[Id].Value] = TypicalValue;

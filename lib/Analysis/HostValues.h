@@ -7,6 +7,7 @@
 #include "kernproof/Model/LaunchSite.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
@@ -57,6 +58,10 @@ public:
 
   ExprId input(unsigned Width, InputKind Kind, std::string Name = {});
   InputKind kindOf(uint32_t Input) const { return Kinds[Input]; }
+  /// A Free value that a call returned, though its arguments may decide it.
+  HostValue answer(llvm::Type *Ty);
+  /// Whether \p Id depends on an answer() or on an Opaque input.
+  bool isUnfollowed(ExprId Id);
   /// Makes the input \p Id one that the GPU decides, and returns it.
   ExprId ofDevice(ExprId Id, int64_t TypicalValue);
   int64_t typicalOf(uint32_t Input) const { return Typical.at(Input); }
@@ -95,6 +100,8 @@ public:
 
 private:
   std::vector<InputKind> Kinds;
+  llvm::DenseSet<ExprId> Answers;
+  std::vector<bool> Unfollowed; ///< Up to the last expression asked about.
   llvm::DenseMap<uint32_t, int64_t> Typical;
   llvm::DenseMap<ExprId, llvm::SmallVector<ExprId, 2>> Joined;
 };

@@ -7,6 +7,7 @@
 #include "kernproof/Model/Dependence.h"
 
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
 
 #include <set>
@@ -22,11 +23,15 @@ constexpr size_t MaxSites = 256;
 /// No allocation is larger.
 constexpr int64_t MaxBytes = int64_t{1} << 40;
 
-/// What a kernel's symbol and its stub's have in common.
-std::string signatureOf(StringRef Symbol) {
+StringRef withoutSuffix(StringRef Symbol) {
   for (StringRef UniqueSuffix : {".", "__intern__", "__static__"})
     Symbol = Symbol.split(UniqueSuffix).first;
-  std::string Signature = demangle(Symbol);
+  return Symbol;
+}
+
+/// What a kernel's symbol and its stub's have in common.
+std::string plainNameOf(StringRef Symbol) {
+  std::string Signature = demangle(withoutSuffix(Symbol));
   if (size_t At = Signature.find(StubMark); At != std::string::npos)
     Signature.erase(At, StubMark.size());
   return Signature;
@@ -46,7 +51,8 @@ private:
   std::vector<ExprId> conditionsFor(std::vector<ExprId> Roots,
                                     const HostPath &Path,
                                     DenseSet<uint32_t> &Doubtful) const;
-  void record(HostState &S, const HostLaunch &Launch, size_t Index);
+  bool record(HostState &S, const HostLaunch &Launch, size_t Index);
+  void addToStatement(const HostState &S, const DILocation &Loc, size_t Index);
   void applyEffects(HostState &S, const HostLaunch &Launch,
                     const Summary *Kernel);
 
@@ -59,9 +65,18 @@ private:
   HostMemory Memory;
   /// Several files may each have their copy of a template's instance.
   DenseMap<const GlobalValue *, SmallVector<size_t, 1>> ByStub;
-  std::set<std::pair<const DILocation *, std::vector<ExprId>>> Seen;
+  std::set<std::pair<const DILocation *, std::vector<int64_t>>> Seen;
   DenseSet<std::pair<const DILocation *, size_t>> Places;
   std::vector<KernelLaunches> Found;
+
+  /// A launch in the source, of one kernel.
+  struct Statement {
+    HostPath CommonTests; ///< The unfollowed ones on every way there.
+    /// Its sites, each with the number of such tests on its way.
+    SmallVector<std::pair<size_t, size_t>> Sites;
+  };
+  std::map<std::tuple<size_t, const DIScope *, unsigned, unsigned>, Statement>
+      Statements;
 };
 
 } // namespace
@@ -169,7 +184,22 @@ SiteCollector::conditionsFor(std::vector<ExprId> Roots, const HostPath &Path,
   return {Kept.begin(), Kept.end()};
 }
 
-void SiteCollector::record(HostState &S, const HostLaunch &Launch,
+void SiteCollector::addToStatement(const HostState &S, const DILocation &Loc,
+                                   size_t Index) {
+  HostPath Tests = S.Path;
+  erase_if(Tests,
+           [&](ExprId Condition) { return !Values.isUnfollowed(Condition); });
+  Statement &Same =
+      Statements[{Index, Loc.getScope(), Loc.getLine(), Loc.getColumn()}];
+  if (Same.Sites.empty())
+    Same.CommonTests = Tests;
+  Same.CommonTests.erase(llvm::mismatch(Same.CommonTests, Tests).first,
+                         Same.CommonTests.end());
+  Same.Sites.emplace_back(Found[Index].Sites.size(), Tests.size());
+}
+
+/// Returns whether the launch differs from those before it.
+bool SiteCollector::record(HostState &S, const HostLaunch &Launch,
                            size_t Index) {
   const Summary &Kernel = *Kernels[Index].Kernel;
   LaunchSite Site = {.Grid = Launch.Grid,
@@ -208,22 +238,11 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
       append_range(Fields, make_pointer_range(B.FilledTo));
     }
 
-  std::vector<ExprId> Key;
-  append_range(Key, make_pointee_range(Fields));
+  std::vector<ExprId> Roots;
+  append_range(Roots, make_pointee_range(Fields));
   DenseSet<uint32_t> Doubtful;
-  Site.Conditions = conditionsFor(Key, Path, Doubtful);
+  Site.Conditions = conditionsFor(std::move(Roots), Path, Doubtful);
   append_range(Fields, make_pointer_range(Site.Conditions));
-  append_range(Key, Site.Conditions);
-  for (const SiteBuffer &B : Site.Buffers)
-    Key.insert(Key.end(), {B.Freed, B.MayBeFreed});
-  Key.insert(Key.end(), {Site.TestsLimits, static_cast<ExprId>(Index)});
-  if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
-    return;
-  if (!Places.insert({Launch.Loc, Index}).second &&
-      Found[Index].Sites.size() >= MaxSites) {
-    Found[Index].Incomplete = true;
-    return;
-  }
 
   DenseMap<ExprId, ExprId> Copies;
   const auto Copy = [&](auto &Self, ExprId Id) -> ExprId {
@@ -246,8 +265,21 @@ void SiteCollector::record(HostState &S, const HostLaunch &Launch,
   };
   for (ExprId *Field : Fields)
     *Field = Copy(Copy, *Field);
+
+  std::vector<int64_t> Key = signatureOf(Site);
+  Key.push_back(Index);
+  if (!Seen.insert({Launch.Loc, std::move(Key)}).second)
+    return false;
+  if (!Places.insert({Launch.Loc, Index}).second &&
+      Found[Index].Sites.size() >= MaxSites) {
+    Found[Index].Incomplete = true;
+    return false;
+  }
   Site.addPointerInputs(Kernel);
-  Found[Index].Sites.push_back(std::move(Site));
+  if (Launch.Loc)
+    addToStatement(S, *Launch.Loc, Index);
+  Found[Index].Sites.push_back({std::move(Site)});
+  return true;
 }
 
 /// A kernel may write what it is given.
@@ -259,6 +291,8 @@ void SiteCollector::applyEffects(HostState &S, const HostLaunch &Launch,
     for (ObjectId Holder : Values.objectsOf(Address.Value))
       for (const auto &[At, Held] : std::map(Memory.contents(S, Holder).Cells))
         for (ObjectId Id : Values.objectsOf(Held.Value)) {
+          if (Id == Anywhere)
+            Memory.escapeHeld(S);
           if (Memory[Id].Kind != Target::Device) {
             Memory[Id].Volatile |= Memory[Id].Kind == Target::Unknown;
             continue;
@@ -284,14 +318,20 @@ SiteCollector::run(function_ref<bool(const Function &)> IsEntry) {
       Host, Values, Memory,
       [&](HostState &S, const HostLaunch &Launch, bool Final) {
         const ArrayRef<size_t> Copies = kernelsOf(Launch.Stub);
+        bool IsNew = false;
         if (Final)
           for (size_t Index : Copies)
-            record(S, Launch, Index);
+            IsNew |= record(S, Launch, Index);
         applyEffects(S, Launch,
                      Copies.empty() ? nullptr : Kernels[Copies[0]].Kernel);
+        return IsNew;
       });
   Interpreter.run(IsEntry);
 
+  for (const auto &[Place, Same] : Statements)
+    for (const auto [Site, Tests] : Same.Sites)
+      Found[std::get<0>(Place)].Sites[Site].MayBeAvoided =
+          Tests > Same.CommonTests.size();
   for (ObjectId Id = 0; Id != Memory.size(); ++Id)
     if (Memory[Id].Escaped)
       for (size_t Index : kernelsOf(Memory[Id].Global))
@@ -303,13 +343,21 @@ SiteCollector::run(function_ref<bool(const Function &)> IsEntry) {
 
 std::vector<StubbedKernel>
 kernproof::findStubs(Module &Host, ArrayRef<const Summary *> Kernels) {
-  StringMap<std::string> BySignature;
+  StringMap<SmallVector<StringRef, 1>> ByName;
   for (Function &F : Host)
     if (isKernelStub(F))
-      BySignature[signatureOf(F.getName())] = F.getName();
+      ByName[plainNameOf(F.getName())].push_back(F.getName());
   std::vector<StubbedKernel> Stubs;
-  for (const Summary *Kernel : Kernels)
-    Stubs.push_back({Kernel, BySignature.lookup(signatureOf(Kernel->Symbol))});
+  for (const Summary *Kernel : Kernels) {
+    auto Names = ByName.lookup(plainNameOf(Kernel->Symbol));
+    // Only the mangled names tell apart local classes of one name.
+    if (Names.size() > 1)
+      erase_if(Names, [&](StringRef Name) {
+        return !withoutSuffix(Kernel->Symbol)
+                    .ends_with(withoutSuffix(Name).split(StubMark).second);
+      });
+    Stubs.push_back({Kernel, Names.size() == 1 ? Names.front().str() : ""});
+  }
   return Stubs;
 }
 

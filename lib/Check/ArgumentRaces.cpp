@@ -134,7 +134,7 @@ void kernproof::checkArgumentRaces(Solver &Engine, const SampledLaunch &In,
       const std::optional<Example> Found =
           findMeeting(Engine, In, A, B, Varied);
       if (const std::optional<Instance> Racing =
-              Found ? makeInstance(S, In.Site, Found->Inputs) : std::nullopt)
+              Found ? Found->launch(S, In.Site) : std::nullopt)
         checkRaces({S, In.Facts, In.Reads, In.Site, *Racing},
                    Earlier == Later ? std::vector{*Later}
                                     : std::vector{*Earlier, *Later},

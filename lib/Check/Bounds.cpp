@@ -101,12 +101,13 @@ BoundsCheck::probe(std::optional<Instance> Of, AccessId Id) const {
 std::optional<BoundsCheck::Witness>
 BoundsCheck::confirm(const std::optional<Example> &Candidate,
                      AccessId Id) const {
-  std::optional<Instance> Of =
-      Candidate ? makeInstance(S, Site, Candidate->Inputs) : std::nullopt;
+  if (!Candidate)
+    return std::nullopt;
+  if (auto Earliest = probe(makeInstance(S, Site, Candidate->Inputs), Id))
+    return Earliest;
+  std::optional<Instance> Of = Candidate->launch(S, Site);
   if (!Of)
     return std::nullopt;
-  if (std::optional<Witness> Earliest = probe(Of, Id))
-    return Earliest;
 
   const ThreadExample &Where = Candidate->Threads.front();
   Replay &Thread = Probes.replay(Of->Values);
@@ -145,11 +146,12 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
     for (uint32_t Index : Reads.of(S.Accesses[Id]).Scalars)
       Need += (Need.empty() ? "; fails for " : ", ") + scalarName(S, Index) +
               " = " + std::to_string(W.Failing.Values.Scalars[Index]);
+  if (Need.empty())
+    Need = "; fails for some inputs";
   F.Level = Severity::Warning;
   F.Message += Need;
   R.add(std::move(F));
-  return {Verdict::Checked,
-          Need.empty() ? "it fails for some inputs" : "it" + Need.substr(1)};
+  return {Verdict::Checked, "it" + Need.substr(1)};
 }
 
 std::string BoundsCheck::whyOpen(AccessId Id,

@@ -234,8 +234,8 @@ void Eliminator::addFact(Sum Fact) {
     if (const Sum &Other = Known[I];
         Other.parts()[0].first == Fact.parts()[0].first &&
         (leadOf(Other) < 0) != (leadOf(Fact) < 0) && spend())
-      addFact(Fact * magnitude(leadOf(Other)) +
-              Other * magnitude(leadOf(Fact)));
+      addFact((Fact * magnitude(leadOf(Other)))
+                  .plus(Other, magnitude(leadOf(Fact))));
 }
 
 void Eliminator::assume(const Literal &Given) {
@@ -282,11 +282,11 @@ bool Eliminator::cancels(const Sum &P, const Sum &Fact) {
            isPlainlyAtLeast({1, *Rest}, 1, 1) &&
            cancels((P + 1) * Sum(1, *Rest) - 1, Fact);
   }
-  const Sum Factor = P.cofactor(Lead) * (Coefficient < 0 ? -1 : 1);
+  const Sum Factor = Sum().plus(P.cofactor(Lead), Coefficient < 0 ? -1 : 1);
   // P is an integer, so it need only be above -1.
   const Wide Scale = magnitude(Coefficient);
-  const Sum Rest = P * Scale + (Scale - 1) - Factor * Fact;
-  return isNonNegative(Factor) && isNonNegative(Rest);
+  return isNonNegative(Factor) &&
+         isNonNegative(Sum(Scale - 1).plus(P, Scale) - Factor * Fact);
 }
 
 /// Whether \p Sign * \p P only grows with its atoms, and is at least \p Goal

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 using namespace kernproof;
 
@@ -31,6 +32,8 @@ private:
   std::optional<Instance> findLaunch(const LaunchSite &Site, int64_t Size);
   void checkBounds(const LaunchSite &Site, const Instance &Usual);
   void checkWarps(const LaunchSite &Site, const Instance &Usual);
+  void checkSite(const LaunchSite &Given);
+  void checkAvoidableSite(const LaunchSite &Site);
   void remark(const std::string &Text);
 
   Solver &Engine;
@@ -42,6 +45,9 @@ private:
   Report R;
   /// Some site has launches, for all that is known, but none could be found.
   bool IsUnclear = false;
+  bool IsAvoidable = false; ///< Of the site in hand.
+  std::set<std::vector<SourceLocation>> Modelled;
+  std::set<std::pair<bool, std::vector<int64_t>>> Bounded;
   std::vector<std::optional<BoundsVerdict>> Verdicts;
   std::vector<std::optional<Traffic>> Patterns;
 };
@@ -58,29 +64,6 @@ LaunchSite keepConstants(const Summary &S, const LaunchSite &Site) {
   Keep(Any.Block, Site.Block);
   Keep(Any.Scalars, Site.Scalars);
   return Any;
-}
-
-/// Equal for sites whose bounds checks must come out the same.
-std::vector<int64_t> signatureOf(const LaunchSite &Site) {
-  std::vector<int64_t> Words = {Site.InSight, Site.TestsLimits,
-                                Site.DynamicShared};
-  const auto Add = [&](auto... Values) {
-    Words.insert(Words.end(), {static_cast<int64_t>(Values)...});
-  };
-  for (unsigned Axis = 0; Axis != 3; ++Axis)
-    Add(Site.Grid[Axis], Site.Block[Axis]);
-  for (ExprId Id : Site.Scalars)
-    Add(Id);
-  for (const SiteBuffer &B : Site.Buffers)
-    Add(B.Kind, B.Allocation, B.Offset, B.Size, B.Freed != NoId, B.MayBeFreed);
-  Add(Site.Conditions.size(), Site.Inputs.size());
-  for (ExprId Id : Site.Conditions)
-    Add(Id);
-  for (InputKind Kind : Site.Inputs)
-    Add(Kind);
-  for (const Expr &E : Site.Values.Exprs)
-    Add(E.Kind, E.Width, E.NoSignedWrap, E.A, E.B, E.C, E.Value);
-  return Words;
 }
 
 /// A valid launch of \p Site with as many of the usual inputs as it allows.
@@ -133,6 +116,8 @@ void KernelCheck::checkBounds(const LaunchSite &Site, const Instance &Usual) {
     // A proof for this site could no longer change the verdict.
     const bool IsLost = Verdicts[Id] && Verdicts[Id]->Bounds != Verdict::Proved;
     BoundsVerdict Here = Bounds.check(Id, /*UseSolver=*/!IsLost);
+    if (IsAvoidable && Here.Bounds == Verdict::Violated)
+      Here = {Verdict::Checked, "it fails in a launch that the host may avoid"};
     if (Here.NeedsRoom)
       Unsettled.insert(S.Accesses[Id].Buffer);
     if (!Verdicts[Id] || Here.Bounds > Verdicts[Id]->Bounds)
@@ -179,40 +164,57 @@ void KernelCheck::checkWarps(const LaunchSite &Site, const Instance &Usual) {
       Patterns[Id] = std::move(Predicted[Id]);
 }
 
+void KernelCheck::checkSite(const LaunchSite &Given) {
+  if (checkGeometry(Engine, S, Given, R))
+    return;
+  std::optional<Instance> Usual = findLaunch(Given, 1024);
+  std::optional<LaunchSite> Relaxed;
+  if (!Usual) {
+    // A site whose conditions cannot hold is dead code.
+    if (Query(Engine, S, Given, Arithmetic::Ideal)
+            .check(Engine.context().bool_val(true)) == Answer::Impossible)
+      return;
+    IsUnclear = true;
+    Usual = findLaunch(Relaxed.emplace(keepConstants(S, Given)), 1024);
+  }
+  if (!Usual) {
+    std::ranges::fill(
+        Verdicts, BoundsVerdict{Verdict::Checked, "no valid launch was found"});
+    return;
+  }
+  const LaunchSite &Site = Relaxed ? *Relaxed : Given;
+  if (Bounded.emplace(IsAvoidable, signatureOf(Site)).second)
+    checkBounds(Site, *Usual);
+
+  std::vector<SourceLocation> Place = callers(Site.Values, Site.Loc);
+  Place.push_back(sourceLocation(Site.Values, Site.Loc));
+  // A guess adds nothing to a launch that is known.
+  if (Modelled.size() < (Site.InSight ? MaxModelledSites : 1) &&
+      Modelled.insert(Place).second)
+    checkWarps(Site, *Usual);
+}
+
+/// What is certain of the launch is only a warning, as it may not happen.
+void KernelCheck::checkAvoidableSite(const LaunchSite &Site) {
+  std::vector<Finding> Earlier = std::exchange(R.Findings, {});
+  checkSite(Site);
+  for (Finding &F : std::exchange(R.Findings, std::move(Earlier))) {
+    if (std::exchange(F.Level, Severity::Warning) == Severity::Error)
+      F.Message += ", unless a test in the host code keeps this launch out";
+    R.add(std::move(F));
+  }
+}
+
 Report KernelCheck::run() {
   Engine.refill(S);
   R.Checks = Checks;
   R.Kernels.push_back(makeKernelRecord(S));
-  std::set<std::vector<SourceLocation>> Modelled;
-  std::set<std::vector<int64_t>> Bounded;
-  for (const LaunchSite &Given : K.Sites) {
-    if (checkGeometry(Engine, S, Given, R))
-      continue;
-    std::optional<Instance> Usual = findLaunch(Given, 1024);
-    std::optional<LaunchSite> Relaxed;
-    if (!Usual) {
-      // A site whose conditions cannot hold is dead code.
-      if (Query(Engine, S, Given, Arithmetic::Ideal)
-              .check(Engine.context().bool_val(true)) == Answer::Impossible)
-        continue;
-      IsUnclear = true;
-      Usual = findLaunch(Relaxed.emplace(keepConstants(S, Given)), 1024);
-    }
-    if (!Usual) {
-      std::ranges::fill(Verdicts, BoundsVerdict{Verdict::Checked,
-                                                "no valid launch was found"});
-      continue;
-    }
-    const LaunchSite &Site = Relaxed ? *Relaxed : Given;
-    if (Bounded.insert(signatureOf(Site)).second)
-      checkBounds(Site, *Usual);
-
-    std::vector<SourceLocation> Place = callers(Site.Values, Site.Loc);
-    Place.push_back(sourceLocation(Site.Values, Site.Loc));
-    // A guess adds nothing to a launch that is known.
-    if (Modelled.size() < (Site.InSight ? MaxModelledSites : 1) &&
-        Modelled.insert(Place).second)
-      checkWarps(Site, *Usual);
+  for (const FoundSite &Site : K.Sites) {
+    IsAvoidable = Site.MayBeAvoided;
+    if (IsAvoidable)
+      checkAvoidableSite(Site);
+    else
+      checkSite(Site);
   }
 
   for (AccessId Id = 0; Id != S.Accesses.size(); ++Id) {

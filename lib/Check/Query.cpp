@@ -22,7 +22,7 @@ static constexpr int64_t SiteAccesses = 4;
 static constexpr int64_t TermSteps = 8;
 /// Once so many questions of a kernel and of its file have run into the limit,
 /// those with products are not asked any more.
-static constexpr int MaxGivenUp = 1, MaxGivenUpInFile = 16;
+static constexpr int MaxGivenUp = 1, MaxGivenUpInFile = 6;
 static constexpr int KernelQuickTries = 8;
 /// Steps that prove nothing count this many times.
 static constexpr int64_t VainCost = 3;
@@ -89,6 +89,17 @@ Answer Solver::check(const z3::expr &Formula, std::optional<z3::model> *Model) {
   return Given;
 }
 
+std::optional<Instance> Example::launch(const Summary &S,
+                                        const LaunchSite &Site) const {
+  std::optional<Instance> Of = makeInstance(S, Site, Inputs);
+  for (const ThreadExample &Where : Threads)
+    for (unsigned Axis = 0; Of && Axis != 3; ++Axis)
+      if (Where.Id.Thread[Axis] >= Of->Values.Block[Axis] ||
+          Where.Id.Block[Axis] >= Of->Values.Grid[Axis])
+        Of.reset();
+  return Of;
+}
+
 Query::Query(Solver &Engine, const Summary &Kernel, const LaunchSite &Site,
              Arithmetic Mode, std::span<const int64_t> Fixed)
     : Engine(Engine), Kernel(Kernel), Site(Site),
@@ -121,11 +132,18 @@ Query::Query(Solver &Engine, const Summary &Kernel, const LaunchSite &Site,
         1, Kernel.MaxThreads);
 }
 
+/// What is narrower than an int wraps at sizes that programs do reach.
+static Arithmetic hostArithmetic(unsigned Width) {
+  return Width < 32 ? Arithmetic::Machine : Arithmetic::Ideal;
+}
+
 const Term &Query::hostTerm(ExprId Id) {
   if (auto It = HostTerms.find(Id); It != HostTerms.end())
     return It->second;
-  const Arithmetic Mode = std::exchange(Terms.Mode, Arithmetic::Ideal);
   const Expr &E = Site.Values.Exprs[Id];
+  const Arithmetic Mode = std::exchange(
+      Terms.Mode,
+      hostArithmetic(Site.Values.Exprs[E.isLeaf() ? Id : E.A].Width));
   const Term Result = [&] {
     if (E.isLeaf()) {
       Term Leaf =
@@ -148,9 +166,10 @@ Term Query::hostValue(ExprId Id) {
   const unsigned Width = Site.Values.Exprs[Id].Width;
   const Term::Wide Half = Term::Wide{1} << (Width - 1);
   const Term &Bits = hostTerm(Id);
-  if (Width == 1 || Bits.isConstant())
-    return Terms.confine(Terms.asSigned(Bits, Width), -Half, Half - 1);
-  return Terms.confine(Bits, -Half, Half - 1);
+  const Arithmetic Mode = std::exchange(Terms.Mode, hostArithmetic(Width));
+  const Term Signed = Terms.asSigned(Bits, Width);
+  Terms.Mode = Mode;
+  return Terms.confine(Signed, -Half, Half - 1);
 }
 
 Term Query::address(BufferId Id) {

@@ -31,12 +31,18 @@ std::optional<Monomial> kernproof::divide(const Monomial &Whole,
   return Rest;
 }
 
-static std::optional<Monomial> multiply(const Monomial &A, const Monomial &B) {
-  std::array<uint32_t, 2 * std::tuple_size_v<Monomial>> Both;
-  std::ranges::merge(A, B, Both.begin(), std::greater());
-  Monomial Product;
-  std::copy_n(Both.begin(), Product.size(), Product.begin());
-  return Both[Product.size()] == 0 ? std::optional(Product) : std::nullopt;
+/// Multiplies \p A by \p B, and returns whether the product fits.
+static bool multiply(Monomial &A, const Monomial &B) {
+  for (uint32_t Atom : B) {
+    if (Atom == 0)
+      break;
+    for (uint32_t &Place : A)
+      if (Place < Atom)
+        std::swap(Place, Atom);
+    if (Atom != 0)
+      return false;
+  }
+  return true;
 }
 
 Sum::Sum(Wide Coefficient, const Monomial &Factors) {
@@ -86,47 +92,42 @@ Wide Sum::content() const {
   return Divisor < 0 ? -Divisor : Divisor;
 }
 
-Sum Sum::operator+(const Sum &Other) const {
+Sum Sum::plus(const Sum &Other, Wide Scale, const Monomial &Times) const {
   Sum Result;
-  auto A = Parts.begin(), B = Other.Parts.begin();
-  while (A != Parts.end() && B != Other.Parts.end()) {
-    if (A->first != B->first) {
-      Result.Parts.push_back(A->first > B->first ? *A++ : *B++);
-      continue;
+  Result.Lost = Lost || Other.Lost;
+  auto Ours = Parts.begin();
+  // Multiplying by a monomial keeps the order.
+  for (auto [Factors, Coefficient] : Other.Parts) {
+    if (Result.Lost || (Times[0] != 0 && !multiply(Factors, Times)) ||
+        __builtin_mul_overflow(Coefficient, Scale, &Coefficient) ||
+        isTooLarge(Coefficient)) {
+      Result.Lost = true;
+      break;
     }
-    const Wide Total = A->second + B->second;
-    if (isTooLarge(Total))
-      return lost();
-    if (Total != 0)
-      Result.Parts.emplace_back(A->first, Total);
-    ++A;
-    ++B;
+    for (; Ours != Parts.end() && Ours->first > Factors; ++Ours)
+      Result.Parts.push_back(*Ours);
+    if (Ours != Parts.end() && Ours->first == Factors)
+      Coefficient += Ours++->second;
+    Result.Lost = isTooLarge(Coefficient);
+    if (Coefficient != 0)
+      Result.Parts.emplace_back(Factors, Coefficient);
   }
-  Result.Parts.insert(Result.Parts.end(), A, Parts.end());
-  Result.Parts.insert(Result.Parts.end(), B, Other.Parts.end());
-  if (Lost || Other.Lost || Result.Parts.size() > MaxParts)
-    return lost();
+  Result.Parts.append(Ours, Parts.end());
+  Result.Lost |= Result.Parts.size() > MaxParts;
+  if (Result.Lost)
+    Result.Parts.clear();
   return Result;
 }
 
 Sum Sum::operator*(const Sum &Other) const {
-  if (Lost || Other.Lost)
-    return lost();
+  if (Other.Parts.size() == 1)
+    return Sum().plus(*this, Other.Parts[0].second, Other.Parts[0].first);
+  if (Parts.size() == 1)
+    return Other * *this;
   Sum Result;
-  for (const auto &[Times, Scale] : Other.Parts) {
-    // Multiplying by a monomial keeps the order.
-    Sum Row = *this;
-    for (auto &[Factors, Coefficient] : Row.Parts) {
-      const std::optional<Monomial> Product =
-          Times[0] == 0 ? Factors : multiply(Factors, Times);
-      if (!Product ||
-          __builtin_mul_overflow(Coefficient, Scale, &Coefficient) ||
-          isTooLarge(Coefficient))
-        return lost();
-      Factors = *Product;
-    }
-    Result = Other.Parts.size() == 1 ? std::move(Row) : Result + Row;
-  }
+  Result.Lost = Lost || Other.Lost;
+  for (const auto &[Times, Scale] : Other.Parts)
+    Result = Result.plus(*this, Scale, Times);
   return Result;
 }
 

@@ -47,8 +47,10 @@ public:
   /// The greatest common divisor of all coefficients but the constant.
   Wide content() const;
 
-  Sum operator+(const Sum &Other) const;
-  Sum operator-(const Sum &Other) const { return *this + Other * -1; }
+  /// Adds the product of all three arguments.
+  Sum plus(const Sum &Other, Wide Scale, const Monomial &Times = {}) const;
+  Sum operator+(const Sum &Other) const { return plus(Other, 1); }
+  Sum operator-(const Sum &Other) const { return plus(Other, -1); }
   Sum operator*(const Sum &Other) const;
   /// The parts that \p Factors divide, without them.
   Sum cofactor(const Monomial &Factors) const;
@@ -59,7 +61,7 @@ public:
   }
 
 private:
-  llvm::SmallVector<Part, 4> Parts;
+  llvm::SmallVector<Part, 8> Parts;
   bool Lost = false;
 };
 

@@ -218,7 +218,7 @@ Error KernelFile::Impl::describeKernels() {
     if (!Site)
       return Site.takeError();
     Checked.push_back(
-        {&Result.Kernel, {std::move(*Site)}, findFacts(*Clone, Result)});
+        {&Result.Kernel, {{std::move(*Site)}}, findFacts(*Clone, Result)});
   }
   return Error::success();
 }

@@ -45,9 +45,38 @@ struct StubbedKernel {
 std::vector<StubbedKernel> findStubs(llvm::Module &Host,
                                      llvm::ArrayRef<const Summary *> Kernels);
 
+/// Equal for sites whose bounds checks must come out the same.
+inline std::vector<int64_t> signatureOf(const LaunchSite &Site) {
+  std::vector<int64_t> Words = {Site.InSight, Site.TestsLimits,
+                                Site.DynamicShared};
+  const auto Add = [&](auto... Values) {
+    Words.insert(Words.end(), {static_cast<int64_t>(Values)...});
+  };
+  for (unsigned Axis = 0; Axis != 3; ++Axis)
+    Add(Site.Grid[Axis], Site.Block[Axis]);
+  for (ExprId Id : Site.Scalars)
+    Add(Id);
+  for (const SiteBuffer &B : Site.Buffers)
+    Add(B.Kind, B.Allocation, B.Offset, B.Size, B.Freed != NoId, B.MayBeFreed);
+  Add(Site.Conditions.size(), Site.Inputs.size());
+  for (ExprId Id : Site.Conditions)
+    Add(Id);
+  for (InputKind Kind : Site.Inputs)
+    Add(Kind);
+  for (const Expr &E : Site.Values.Exprs)
+    Add(E.Kind, E.Width, E.NoSignedWrap, E.A, E.B, E.C, E.Value);
+  return Words;
+}
+
+struct FoundSite : LaunchSite {
+  /// A test that was not followed lies on the way here, but not on every way to
+  /// the same statement. It may be there to keep out what would fault.
+  bool MayBeAvoided = false;
+};
+
 struct KernelLaunches {
-  std::vector<LaunchSite> Sites; ///< The distinct ones, in program order.
-  bool Incomplete = false;       ///< There may be others.
+  std::vector<FoundSite> Sites; ///< The distinct ones, in program order.
+  bool Incomplete = false;      ///< There may be others.
 };
 
 /// For each of \p Kernels, its launches in \p Host. \p IsEntry tells whether a

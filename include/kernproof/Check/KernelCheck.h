@@ -3,15 +3,15 @@
 #ifndef KERNPROOF_CHECK_KERNELCHECK_H
 #define KERNPROOF_CHECK_KERNELCHECK_H
 
+#include "kernproof/Analysis/LaunchSites.h"
 #include "kernproof/Model/KernelFacts.h"
-#include "kernproof/Model/LaunchSite.h"
 #include "kernproof/Report/Report.h"
 
 namespace kernproof {
 
 struct CheckedKernel {
   const Summary *Kernel = nullptr;
-  std::vector<LaunchSite> Sites;
+  std::vector<FoundSite> Sites;
   KernelFacts Facts;
 };
 

@@ -17,6 +17,7 @@
 #define KERNPROOF_CHECK_QUERY_H
 
 #include "kernproof/Check/Terms.h"
+#include "kernproof/Check/Witness.h"
 #include "kernproof/Model/LaunchSite.h"
 #include "kernproof/Model/Replay.h"
 
@@ -61,6 +62,11 @@ private:
 struct Example {
   std::vector<int64_t> Inputs; ///< For LaunchSite::instantiate().
   std::vector<ThreadExample> Threads;
+
+  /// Nothing unless the launch is valid and has these threads, as the solver
+  /// may have been wrong about a product.
+  std::optional<Instance> launch(const Summary &S,
+                                 const LaunchSite &Site) const;
 };
 
 class Query;

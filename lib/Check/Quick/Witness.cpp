@@ -314,11 +314,15 @@ Finding kernproof::describeViolation(const Summary &S, const LaunchSite &Site,
   const std::string Outside =
       describeOutOfBounds(S, Id, V.Offset, Extent.Begin, Extent.End, V.Bytes);
 
+  // A pointer to device memory may be null on the path that was taken.
+  const bool IsNull = Passed.Kind == Target::Null ||
+                      (Passed.isLive() && Extent.Address + Extent.Begin == 0);
+
   Finding F;
   if (Passed.Kind == Target::Host) {
     F = Here(FindingKind::HostPointer,
              What + " is in host memory, which the GPU cannot reach");
-  } else if (Passed.Kind == Target::Null) {
+  } else if (IsNull) {
     F = Here(FindingKind::OutOfBounds, What + " goes through a null pointer");
   } else if (Passed.Freed != NoId) {
     F = Here(FindingKind::UseAfterFree,

@@ -47,7 +47,7 @@ TEST(Verdict, ProofsAndErrorsAreRight) {
   for (uint32_t Seed = 0; Seed != seeds(); ++Seed)
     Kernels.emplace_back(Seed);
   for (const RandomKernel &K : Kernels)
-    Checked.push_back({&K.S, {siteWithOpenSize()}});
+    Checked.push_back({&K.S, {{siteWithOpenSize()}}});
   const std::vector<Report> Reports = checkKernels(Checked, CheckMemory);
 
   unsigned Correct = 0, Proved = 0, Faulty = 0, Found = 0;
