@@ -332,9 +332,9 @@ std::vector<HostInterpreter::Edge> HostInterpreter::runBlock(BasicBlock &Block,
   // Sends S to a block if the condition holds. Tells whether it may not hold.
   const auto Branch = [&](ExprId Condition, BasicBlock &To) {
     const ExprId Opposite = Values.negate(Condition);
-    if (Values.asConstant(Condition) == 0 || is_contained(S.Path, Opposite))
+    if (Values.rulesOut(S.Path, Condition))
       return true;
-    if (Values.asConstant(Condition) || is_contained(S.Path, Condition)) {
+    if (Values.rulesOut(S.Path, Opposite)) {
       follow(Block, To, std::move(S), Edges);
       return false;
     }

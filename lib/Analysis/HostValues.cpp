@@ -3,7 +3,9 @@
 #include "HostValues.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/DerivedTypes.h"
+#include "llvm/IR/InstrTypes.h"
 
 using namespace llvm;
 using namespace kernproof;
@@ -141,6 +143,44 @@ SmallVector<ObjectId, 2> HostValues::objectsOf(const HostValue &V) const {
       Found.push_back(E.Kind == Op::Constant ? E.Value : Anywhere);
   }
   return Found;
+}
+
+/// The operand of \p E that is compared with a constant, if one is.
+static ExprId testedBy(const HostValues &Values, const Expr &E) {
+  if (!E.isComparison())
+    return NoId;
+  return Values.asConstant(E.B) ? E.A : Values.asConstant(E.A) ? E.B : NoId;
+}
+
+/// The values of that operand for which \p E holds.
+static ConstantRange rangeOf(const HostValues &Values, const Expr &E) {
+  const CmpInst::Predicate Test = E.Kind == Op::Eq    ? CmpInst::ICMP_EQ
+                                  : E.Kind == Op::Ne  ? CmpInst::ICMP_NE
+                                  : E.Kind == Op::SLT ? CmpInst::ICMP_SLT
+                                  : E.Kind == Op::SLE ? CmpInst::ICMP_SLE
+                                  : E.Kind == Op::ULT ? CmpInst::ICMP_ULT
+                                                      : CmpInst::ICMP_ULE;
+  const bool IsLeft = Values.asConstant(E.B).has_value();
+  const Expr Limit = Values[IsLeft ? E.B : E.A];
+  return ConstantRange::makeExactICmpRegion(
+      IsLeft ? Test : CmpInst::getSwappedPredicate(Test),
+      APInt(Limit.Width, Limit.Value, /*isSigned=*/true));
+}
+
+bool HostValues::rulesOut(const HostPath &Path, ExprId Condition) {
+  if (const std::optional<int64_t> Known = asConstant(Condition))
+    return *Known == 0;
+  if (is_contained(Path, negate(Condition)))
+    return true;
+  const ExprId Tested = testedBy(*this, Exprs[Condition]);
+  if (Tested == NoId)
+    return false;
+  ConstantRange Room = rangeOf(*this, Exprs[Condition]);
+  for (ExprId Earlier : Path)
+    if (const Expr &E = Exprs[Earlier];
+        (E.A == Tested || E.B == Tested) && testedBy(*this, E) == Tested)
+      Room = Room.intersectWith(rangeOf(*this, E));
+  return Room.isEmptySet();
 }
 
 ExprId HostValues::resolve(ExprId Id, const HostPath &Path) {

@@ -86,6 +86,9 @@ public:
                        llvm::function_ref<HostValue(ObjectId)> Leaf);
   llvm::SmallVector<ObjectId, 2> objectsOf(const HostValue &V) const;
 
+  /// Whether \p Path has the opposite of \p Condition, or compares the same
+  /// value with constants that leave it no room.
+  bool rulesOut(const HostPath &Path, ExprId Condition);
   /// Takes the side of each outer select that \p Path has decided.
   ExprId resolve(ExprId Id, const HostPath &Path);
   ExprId conjunction(llvm::ArrayRef<ExprId> Conditions);

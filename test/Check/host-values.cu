@@ -101,6 +101,17 @@ void sweep() {
     }
 }
 
+// What the conditions on the way rule out is no launch.
+// CHECK-LABEL: kernel put<14>
+// CHECK: proved
+void upToLimit(int limit) {
+  if (limit > 4)
+    return;
+  for (int at = 0; at < 8; ++at)
+    if (at < limit)
+      put<14><<<1, 1>>>(allocate(4), at);
+}
+
 // Local classes of one name make kernels of one name.
 // CHECK-LABEL: kernel apply
 // CHECK: violated
