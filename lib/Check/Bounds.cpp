@@ -70,7 +70,10 @@ std::vector<uint32_t> BoundsCheck::reliedOn(AccessId Id) const {
                  {Site.Buffers[A.Buffer].Offset, Site.Buffers[A.Buffer].Size});
   if (S.Buffers[A.Buffer].Kind == BufferKind::DynamicShared)
     Roots.push_back(Site.DynamicShared);
-  return Site.inputsOf(std::move(Roots));
+  const auto [It, IsNew] = InputsOfRoots.try_emplace(std::move(Roots));
+  if (IsNew)
+    It->second = Site.inputsOf(It->first);
+  return It->second;
 }
 
 BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, AccessId Id) const {
@@ -228,9 +231,11 @@ BoundsCheck::Outlook BoundsCheck::ask(Query &Q, SymbolicThread &Thread,
   const std::vector<z3::expr> Left = Q.prune({Plain.Faults, Plain.Undefined});
   const z3::expr Faults = both(Left[0], negation(Plain.Undefined));
   const Answer CanFault = Q.check(Faults);
-  return {Faults, CanFault,
-          CanFault == Answer::Impossible &&
-              Q.check(Left[1]) == Answer::Impossible};
+  if (CanFault != Answer::Impossible)
+    return {Faults, CanFault, false};
+  const z3::expr Undefined =
+      Left[0].is_false() ? Left[1] : Q.prune({Left[1]}).front();
+  return {Faults, CanFault, Q.check(Undefined) == Answer::Impossible};
 }
 
 std::optional<BoundsCheck::Witness>
@@ -302,23 +307,28 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
                                Answer::Impossible
             ? "it is in bounds only if the sizes are positive"
             : PastLimits;
-  return {Verdict::Checked, Reason, true};
+  return {Verdict::Checked, Reason, true, /*IsInVain=*/true};
 }
 
 BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   const Access &A = S.Accesses[Id];
   const std::array Place = {A.Buffer, A.Offset, A.Bytes,
                             A.Guard,  A.Loop,   A.Align};
-  if (A.Covered != Coverage::Unchecked && Proved.contains(Place))
-    return {};
+  if (const auto It = Settled.find(Place); It != Settled.end() &&
+                                           A.Covered != Coverage::Unchecked &&
+                                           A.Covered != Coverage::Static)
+    return It->second;
   BoundsVerdict Result = decide(Id, UseSolver);
-  if (Result.Bounds != Verdict::Proved)
+  if (Result.Bounds != Verdict::Proved) {
+    if (Result.IsInVain)
+      Settled[Place] = Result;
     return Result;
+  }
   if (A.Buffer < Site.Buffers.size() && Site.Buffers[A.Buffer].isLive() &&
       Site.Buffers[A.Buffer].MayBeFreed)
     return {Verdict::Checked,
             quotedBufferName(S, A.Buffer) + " may have been freed"};
-  Proved.insert(Place);
+  Settled[Place] = Result;
   return Result;
 }
 
@@ -380,5 +390,6 @@ BoundsVerdict BoundsCheck::decide(AccessId Id, bool UseSolver) {
       return report(Id, *W, Relied);
   }
   const std::string Reason = whyOpen(Id, Relied);
-  return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true};
+  return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true,
+          UseSolver};
 }

@@ -20,7 +20,7 @@
 #include "kernproof/Check/Witness.h"
 #include "kernproof/Model/Prover.h"
 
-#include <set>
+#include <map>
 
 namespace kernproof {
 
@@ -29,6 +29,8 @@ struct BoundsVerdict {
   std::string Reason;
   /// It would be in bounds for a buffer that is large enough.
   bool NeedsRoom = false;
+  /// All was tried, so an access to the same place would fare no better.
+  bool IsInVain = false;
 };
 
 class BoundsCheck {
@@ -107,7 +109,8 @@ private:
   std::vector<BufferExtent> Least;
   Prover Quick;
   LongGuards Guards;
-  std::set<std::array<uint32_t, 6>> Proved;
+  std::map<std::array<uint32_t, 6>, BoundsVerdict> Settled;
+  mutable std::map<std::vector<ExprId>, std::vector<uint32_t>> InputsOfRoots;
   mutable std::map<int64_t, std::vector<int64_t>> UsualInputs; ///< By size.
   int64_t LeastOverflowing = INT64_MAX;
   std::string OverflowRemark;

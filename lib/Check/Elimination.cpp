@@ -438,6 +438,7 @@ int64_t kernproof::pruneGoals(const z3::expr_vector &Facts,
   for (const z3::expr &Fact : Facts)
     Prover.assume({Fact, true});
   for (z3::expr &Goal : Goals)
-    Goal = Prover.prune({Goal, true});
+    if (Goal = Prover.prune({Goal, true}); !Goal.is_false())
+      break;
   return Prover.Steps;
 }

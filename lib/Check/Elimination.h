@@ -21,7 +21,8 @@
 namespace kernproof {
 
 /// Takes out of each goal the cases that \p Facts are shown to rule out, which
-/// leaves false if it is impossible. Returns the steps that this took.
+/// leaves false if it is impossible. It stops after a goal that may not be.
+/// Returns the steps that this took.
 int64_t pruneGoals(const z3::expr_vector &Facts, std::span<z3::expr> Goals);
 
 } // namespace kernproof

@@ -39,6 +39,13 @@ z3::expr kernproof::numeral(z3::context &Context, Wide Value) {
   return Context.int_val(((Value < 0 ? "-" : "") + Digits).c_str());
 }
 
+z3::expr TermBuilder::number(Wide Value) {
+  auto It = Numbers.find(Value);
+  if (It == Numbers.end())
+    It = Numbers.emplace(Value, numeral(Context, Value)).first;
+  return It->second;
+}
+
 Term TermBuilder::constant(Wide Value) {
   return {number(Value), Value, Value, Context.bool_val(false)};
 }

@@ -56,7 +56,7 @@ public:
   TermBuilder(z3::context &Context, Arithmetic Mode)
       : Mode(Mode), Context(Context), Facts(Context) {}
 
-  z3::expr number(Wide Value) { return numeral(Context, Value); }
+  z3::expr number(Wide Value);
   Term constant(Wide Value);
   Term boolean(const z3::expr &Value);
   Term variable(Wide Low, Wide High);
@@ -105,6 +105,7 @@ private:
   z3::context &Context;
   z3::expr_vector Facts;
   int Variables = 0;
+  std::map<Wide, z3::expr> Numbers; ///< Z3 is slow to make one.
   std::map<std::pair<unsigned, unsigned>, Division> Divisions;
 };
 
