@@ -384,7 +384,7 @@ BoundsVerdict BoundsCheck::decide(AccessId Id, bool UseSolver) {
   if (UseSolver && !Engine.exhausted())
     return solve(Id, Relied);
   if (Site.InSight && Site.worstOf(Relied) != InputKind::Opaque &&
-      ProbesLeft > 0) {
+      ProbesLeft > 0 && !Probes.exhausted()) {
     --ProbesLeft;
     if (const std::optional<Witness> W = tryUsualSizes(Id, Relied))
       return report(Id, *W, Relied);

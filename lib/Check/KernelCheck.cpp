@@ -18,15 +18,23 @@ namespace {
 
 /// Patterns and barriers are modelled for this many launches in the source.
 constexpr size_t MaxModelledSites = 4;
+/// Once so many kernels of a file were fruitless, the others get this fraction
+/// of the steps.
+constexpr unsigned MaxFruitless = 8, LateThrift = 16;
 
 class KernelCheck {
 public:
-  KernelCheck(Solver &Engine, const CheckedKernel &K, uint8_t Checks)
+  KernelCheck(Solver &Engine, const CheckedKernel &K, uint8_t Checks,
+              unsigned Thrift)
       : Engine(Engine), K(K), S(*K.Kernel), Checks(Checks), Reads(S),
-        Probes(S, Reads), Verdicts(S.Accesses.size()),
-        Patterns(S.Accesses.size()) {}
+        Probes(S, Reads, Thrift), Verdicts(S.Accesses.size()),
+        Patterns(S.Accesses.size()) {
+    Engine.refill(S, Thrift);
+  }
 
   Report run();
+  /// After run(): whether much work left accesses open and showed no fault.
+  bool wasFruitless() const { return IsFruitless; }
 
 private:
   std::optional<Instance> findLaunch(const LaunchSite &Site, int64_t Size);
@@ -45,6 +53,7 @@ private:
   Report R;
   /// Some site has launches, for all that is known, but none could be found.
   bool IsUnclear = false;
+  bool IsFruitless = false;
   bool IsAvoidable = false; ///< Of the site in hand.
   std::set<std::vector<SourceLocation>> Modelled;
   std::set<std::pair<bool, std::vector<int64_t>>> Bounded;
@@ -206,7 +215,6 @@ void KernelCheck::checkAvoidableSite(const LaunchSite &Site) {
 }
 
 Report KernelCheck::run() {
-  Engine.refill(S);
   R.Checks = Checks;
   R.Kernels.push_back(makeKernelRecord(S));
   for (const FoundSite &Site : K.Sites) {
@@ -238,6 +246,10 @@ Report KernelCheck::run() {
     Record.Pattern = Patterns[Id];
     R.Accesses.push_back(std::move(Record));
   }
+  IsFruitless = (Engine.exhausted() || Probes.wasCostly()) &&
+                R.count(Verdict::Checked) != 0 &&
+                std::ranges::count(R.Findings, FindingKind::OutOfBounds,
+                                   &Finding::Kind) == 0;
   return std::move(R);
 }
 
@@ -248,7 +260,12 @@ kernproof::checkKernels(std::span<const CheckedKernel> Kernels,
                         uint8_t Checks) {
   Solver Engine;
   std::vector<Report> Reports;
-  for (const CheckedKernel &K : Kernels)
-    Reports.push_back(KernelCheck(Engine, K, Checks).run());
+  unsigned Fruitless = 0;
+  for (const CheckedKernel &K : Kernels) {
+    KernelCheck Check(Engine, K, Checks,
+                      Fruitless < MaxFruitless ? 1 : LateThrift);
+    Reports.push_back(Check.run());
+    Fruitless += Check.wasFruitless();
+  }
   return Reports;
 }

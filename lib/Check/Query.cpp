@@ -35,15 +35,16 @@ Solver::Solver() : Core(Context, z3::solver::simple()) {
   Core.set(Options);
 }
 
-void Solver::refill(const Summary &Kernel) {
+void Solver::refill(const Summary &Kernel, unsigned Thrift) {
+  Divisor = Thrift;
   GivenUp = 0;
   QuickTriesLeft = KernelQuickTries;
-  StepsLeft = KernelSteps + AccessSteps * std::ssize(Kernel.Accesses);
+  StepsLeft = KernelSteps / Divisor + AccessSteps * std::ssize(Kernel.Accesses);
 }
 
 void Solver::grant(const Summary &Kernel) {
-  StepsLeft +=
-      AccessSteps * std::min(std::ssize(Kernel.Accesses), SiteAccesses);
+  StepsLeft += AccessSteps *
+               std::min(std::ssize(Kernel.Accesses), SiteAccesses) / Divisor;
 }
 
 void Solver::charge(int64_t Expressions) {

@@ -33,8 +33,9 @@ class Solver {
 public:
   Solver();
 
-  /// Grants the steps for the questions about one kernel.
-  void refill(const Summary &Kernel);
+  /// Grants the steps for the questions about one kernel. Those that are not
+  /// for its accesses are divided by \p Thrift.
+  void refill(const Summary &Kernel, unsigned Thrift = 1);
   /// Grants more, for one of its launch sites or for a fault that was found.
   void grant(const Summary &Kernel);
   /// Pays for work on questions outside the solver, in expressions handled.
@@ -55,6 +56,7 @@ private:
   z3::context Context;
   z3::solver Core;
   int64_t StepsLeft = 0, Taken = 0;
+  unsigned Divisor = 1;
   int GivenUp = 0, GivenUpInFile = 0;
   std::unordered_map<unsigned, std::pair<z3::expr, Answer>> Known;
 };

@@ -65,10 +65,14 @@ struct Probe {
 /// accesses; once that runs low, they try the first and last thread of a block.
 class Prober {
 public:
-  Prober(const Summary &S, const DependenceTable &Reads);
+  Prober(const Summary &S, const DependenceTable &Reads, unsigned Thrift = 1);
 
   /// Adds to the budget for one more launch site.
   void grant();
+  /// Whether it has no steps for more than a few threads.
+  bool exhausted() const;
+  /// Whether it has taken the steps of several whole probes.
+  bool wasCostly() const;
   Probe probe(const Launch &L, AccessId Id);
   /// For a search of the caller's own, until the next call.
   Replay &replay(const Launch &L);
@@ -78,7 +82,8 @@ private:
   const DependenceTable &Table;
   const Launch None;
   Replay Thread;
-  uint64_t Left;
+  const unsigned Thrift; ///< Divides the steps, as for the Solver.
+  uint64_t Left, Taken = 0;
 };
 
 /// The finding for \p V, as an error.

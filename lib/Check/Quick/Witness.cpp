@@ -237,11 +237,15 @@ std::optional<Violation> kernproof::firstViolation(Replay &Thread,
   return searchThread(Thread, Id, Complete);
 }
 
-Prober::Prober(const Summary &S, const DependenceTable &Reads)
-    : S(S), Table(Reads), Thread(S, None, ProbeThreadBudget),
-      Left(KernelBudget + AccessBudget * S.Accesses.size()) {}
+Prober::Prober(const Summary &S, const DependenceTable &Reads, unsigned Thrift)
+    : S(S), Table(Reads), Thread(S, None, ProbeThreadBudget), Thrift(Thrift),
+      Left(KernelBudget / Thrift + AccessBudget * S.Accesses.size()) {}
 
-void Prober::grant() { Left += ProbeBudget / 4; }
+void Prober::grant() { Left += ProbeBudget / 4 / Thrift; }
+
+bool Prober::exhausted() const { return Left < ProbeThreadBudget; }
+
+bool Prober::wasCostly() const { return Taken > 4 * ProbeBudget; }
 
 Replay &Prober::replay(const Launch &L) {
   Thread.restart(L);
@@ -276,6 +280,7 @@ Probe Prober::probe(const Launch &L, AccessId Id) {
     Thread.setThread({unflatten(Index, Threads), Block});
     Result.Found = searchThread(Thread, Id, Result.Exhaustive);
     Spent += Thread.spent();
+    Taken += Thread.spent();
     Left -= std::min(Left, Thread.spent());
     return Result.Found.has_value();
   };
