@@ -12,48 +12,46 @@ bool HostInterpreter::isLibrary(const Function &F) const {
   LibFunc Known = NotLibFunc;
   return F.isIntrinsic() || Library.getLibFunc(F.getName(), Known) ||
          isKernelStub(F) ||
+         isAnyOf(F.getName(),
+                 {"rand", "random", "srand", "srandom", "srand48", "time",
+                  "clock", "clock_gettime", "exit", "abort"}) ||
          startsWithAny(F.getName(),
-                       {"_ZNKSt", "_ZSt",  "_ZNS",   "__",       "cuda",
-                        "cublas", "cufft", "curand", "cusparse", "cusolver",
-                        "cudnn",  "nccl",  "nvtx",   "omp_",     "MPI_",
-                        "clock",  "time",  "srand",  "rand",     "getopt",
-                        "exit",   "abort"});
+                       {"_ZNKSt", "_ZSt", "_ZNS", "__", "cuda", "cublas",
+                        "cufft", "curand", "cusparse", "cusolver", "cudnn",
+                        "nccl", "nvtx", "omp_", "MPI_", "getopt"});
 }
 
-/// The field that a write at \p Address stays in: the outermost array field on
-/// its way, or else the field that it names. A trailing array may be longer
-/// than its type, and the address of a byte may stand for more.
-static GetElementPtrInst *fieldAround(Value *Address) {
-  GetElementPtrInst *Found = nullptr;
+/// Whether a write at \p Address stays in the field that \p Step leads to. A
+/// trailing array may be longer than its type, and the address of a byte may
+/// stand for more.
+static bool staysIn(const GetElementPtrInst &Step, const Value *Address) {
+  const Type *Field = Step.getResultElementType();
+  return Step.getSourceElementType()->isStructTy() &&
+         Step.getNumIndices() == 2 &&
+         (Field->isArrayTy() ? Field->getArrayNumElements() > 1
+                             : &Step == Address && !Field->isIntegerTy(8));
+}
+
+/// Forgets the least field around \p Address that has a known place, if any
+/// has.
+bool HostInterpreter::forgetField(Value *Address, HostState &S) {
   for (auto *Step = dyn_cast<GetElementPtrInst>(Address); Step;
        Step = dyn_cast<GetElementPtrInst>(Step->getPointerOperand())) {
-    if (!Step->getSourceElementType()->isStructTy() ||
-        Step->getNumIndices() != 2)
+    if (!staysIn(*Step, Address))
       continue;
-    Type *Field = Step->getResultElementType();
-    if (Field->isArrayTy() ? Field->getArrayNumElements() > 1
-                           : Step == Address && !Field->isIntegerTy(8))
-      Found = Step;
+    const HostValue Start = valueOf(Step);
+    const std::optional<int64_t> Offset = Values.asConstant(Start.Bits);
+    const SmallVector<ObjectId, 2> Targets = Values.objectsOf(Start);
+    if (!Offset || any_of(Targets, [&](ObjectId Id) {
+          return Id <= Anywhere || Memory[Id].Volatile;
+        }))
+      continue;
+    for (ObjectId Id : Targets)
+      Memory.forget(S, Id, *Offset,
+                    DL.getTypeAllocSize(Step->getResultElementType()));
+    return true;
   }
-  return Found;
-}
-
-/// Forgets the field around \p Address, if there is one at a known place.
-bool HostInterpreter::forgetField(Value *Address, HostState &S) {
-  GetElementPtrInst *Field = fieldAround(Address);
-  if (!Field)
-    return false;
-  const HostValue Start = valueOf(Field);
-  const std::optional<int64_t> Offset = Values.asConstant(Start.Bits);
-  const SmallVector<ObjectId, 2> Targets = Values.objectsOf(Start);
-  if (!Offset || any_of(Targets, [&](ObjectId Id) {
-        return Id <= Anywhere || Memory[Id].Volatile;
-      }))
-    return false;
-  for (ObjectId Id : Targets)
-    Memory.forget(S, Id, *Offset,
-                  DL.getTypeAllocSize(Field->getResultElementType()));
-  return true;
+  return false;
 }
 
 /// Whether the function \p Name copies data to wherever it is told.

@@ -6,9 +6,19 @@
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 using namespace kernproof;
+
+static bool isText(const Value *Pointer) {
+  const auto *Start = dyn_cast<GEPOperator>(Pointer);
+  const auto *Global = dyn_cast<GlobalVariable>(Pointer);
+  const Type *Ty = Start    ? Start->getSourceElementType()
+                   : Global ? Global->getValueType()
+                            : Pointer->getType();
+  return Ty->isArrayTy() && Ty->getArrayElementType()->isIntegerTy(8);
+}
 
 HostValue HostInterpreter::callIntrinsic(CallBase &Call, HostState &S) {
   const auto Argument = [&](unsigned Index) {
@@ -199,7 +209,10 @@ HostInterpreter::callLibrary(CallBase &Call, Function &Callee, HostState &S) {
   if (Name.ends_with("scanf")) {
     for (Value *Into :
          drop_begin(Call.args(), Callee.getFunctionType()->getNumParams()))
-      Memory.readInput(S, valueOf(Into));
+      if (!isText(Into))
+        Memory.readInput(S, valueOf(Into));
+      else if (!forgetField(Into, S))
+        Memory.forget(S, valueOf(Into));
     return Values.any(Result);
   }
   if (Name.contains("strto") && Call.arg_size() >= 2) {

@@ -95,7 +95,7 @@ Wide Sum::content() const {
 Sum Sum::plus(const Sum &Other, Wide Scale, const Monomial &Times) const {
   Sum Result;
   Result.Lost = Lost || Other.Lost;
-  auto Ours = Parts.begin();
+  const Part *Ours = Parts.begin();
   // Multiplying by a monomial keeps the order.
   for (auto [Factors, Coefficient] : Other.Parts) {
     if (Result.Lost || (Times[0] != 0 && !multiply(Factors, Times)) ||

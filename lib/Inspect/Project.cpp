@@ -32,6 +32,7 @@ static void pairModules(std::vector<Unit> &Units) {
                        ? expectedToOptional(readIR(U.Source.Text, Context))
                        : std::nullopt;
     if (M && ((*M)->getTargetTriple().isNVPTX() ||
+              (*M)->getTargetTriple().isOSLinux() ||
               (*M)->getFunction("cudaLaunchKernel")))
       BySource[Units.size() == 2 ? "" : (*M)->getSourceFileName()]
               [!(*M)->getTargetTriple().isNVPTX()]

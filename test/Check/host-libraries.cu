@@ -4,6 +4,8 @@
 // RUN: FileCheck %s --input-file=%t.err --implicit-check-not=error: --implicit-check-not=warning:
 
 #include <cstring>
+#include <getopt.h>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -85,4 +87,26 @@ void withPitch() {
   cudaMalloc3D(&Volume, make_cudaExtent(100 * sizeof(float), 20, 30));
   slices<30><<<dim3(20, 30), 100>>>(Volume);
   slices<32><<<dim3(20, 32), 100>>>(Volume);
+}
+
+// CHECK: error: write to out[0] is in a buffer that has been freed
+template <int Tag> __global__ void first(float *out) { *out = Tag; }
+void withSharedOwner() {
+  std::shared_ptr<float> Owner(allocate(1), cudaFree), Other = Owner;
+  float *Data = Owner.get();
+  Owner.reset();
+  first<1><<<1, 1>>>(Data);
+  Other.reset();
+  first<2><<<1, 1>>>(Data);
+}
+
+// TABLE-LABEL: kernel first<1>
+// TABLE: proved
+// TABLE-LABEL: kernel first<3>
+// TABLE: checked
+void withFlag(int Count, char **Words) {
+  int Skip = 0;
+  const option Options[] = {{"skip", no_argument, &Skip, 1}, {}};
+  getopt_long(Count, Words, "", Options, nullptr);
+  first<3><<<1, 1>>>(allocate(1) + Skip);
 }

@@ -3,6 +3,10 @@
 // RUN: %device-ir %s > %t.ll
 // RUN: not kernproof check --checks=memory %t.ll 2> %t.err | FileCheck %s --check-prefix=TABLE
 // RUN: FileCheck %s --input-file=%t.err --implicit-check-not=error: --implicit-check-not=warning:
+//
+// A host side that launches nothing changes nothing.
+// RUN: echo 'target triple = "x86_64-pc-linux-gnu"' > %t.host.ll
+// RUN: not kernproof check --checks=memory %t.ll %t.host.ll 2>&1 > /dev/null | diff - %t.err
 
 // TABLE-LABEL: kernel blur
 // TABLE: load in {{.*}} checked it depends on a launch that is not in sight

@@ -9,7 +9,7 @@
 // is unrolled while its condition is known, up to a limit. The rest of it is
 // one iteration in which each cell that the loop changes is a new input, or a
 // line in the iteration's number. A call that is too costly or has no body
-// forgets all that it could have written.
+// forgets all that it could have written, and may have freed what it can reach.
 //
 // CUDA calls and allocations are taken to succeed, and exceptions are not
 // followed. A function that may launch after catching one has unknown launches.
