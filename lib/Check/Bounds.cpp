@@ -70,7 +70,10 @@ std::vector<uint32_t> BoundsCheck::reliedOn(AccessId Id) const {
                  {Site.Buffers[A.Buffer].Offset, Site.Buffers[A.Buffer].Size});
   if (S.Buffers[A.Buffer].Kind == BufferKind::DynamicShared)
     Roots.push_back(Site.DynamicShared);
-  return Site.inputsOf(std::move(Roots));
+  const auto [It, IsNew] = InputsOfRoots.try_emplace(std::move(Roots));
+  if (IsNew)
+    It->second = Site.inputsOf(It->first);
+  return It->second;
 }
 
 BoundsCheck::Attempt BoundsCheck::attempt(Query &Q, AccessId Id) const {
@@ -101,12 +104,13 @@ BoundsCheck::probe(std::optional<Instance> Of, AccessId Id) const {
 std::optional<BoundsCheck::Witness>
 BoundsCheck::confirm(const std::optional<Example> &Candidate,
                      AccessId Id) const {
-  std::optional<Instance> Of =
-      Candidate ? makeInstance(S, Site, Candidate->Inputs) : std::nullopt;
+  if (!Candidate)
+    return std::nullopt;
+  if (auto Earliest = probe(makeInstance(S, Site, Candidate->Inputs), Id))
+    return Earliest;
+  std::optional<Instance> Of = Candidate->launch(S, Site);
   if (!Of)
     return std::nullopt;
-  if (std::optional<Witness> Earliest = probe(Of, Id))
-    return Earliest;
 
   const ThreadExample &Where = Candidate->Threads.front();
   Replay &Thread = Probes.replay(Of->Values);
@@ -145,11 +149,12 @@ BoundsVerdict BoundsCheck::report(AccessId Id, const Witness &W,
     for (uint32_t Index : Reads.of(S.Accesses[Id]).Scalars)
       Need += (Need.empty() ? "; fails for " : ", ") + scalarName(S, Index) +
               " = " + std::to_string(W.Failing.Values.Scalars[Index]);
+  if (Need.empty())
+    Need = "; fails for some inputs";
   F.Level = Severity::Warning;
   F.Message += Need;
   R.add(std::move(F));
-  return {Verdict::Checked,
-          Need.empty() ? "it fails for some inputs" : "it" + Need.substr(1)};
+  return {Verdict::Checked, "it" + Need.substr(1)};
 }
 
 std::string BoundsCheck::whyOpen(AccessId Id,
@@ -226,9 +231,11 @@ BoundsCheck::Outlook BoundsCheck::ask(Query &Q, SymbolicThread &Thread,
   const std::vector<z3::expr> Left = Q.prune({Plain.Faults, Plain.Undefined});
   const z3::expr Faults = both(Left[0], negation(Plain.Undefined));
   const Answer CanFault = Q.check(Faults);
-  return {Faults, CanFault,
-          CanFault == Answer::Impossible &&
-              Q.check(Left[1]) == Answer::Impossible};
+  if (CanFault != Answer::Impossible)
+    return {Faults, CanFault, false};
+  const z3::expr Undefined =
+      Left[0].is_false() ? Left[1] : Q.prune({Left[1]}).front();
+  return {Faults, CanFault, Q.check(Undefined) == Answer::Impossible};
 }
 
 std::optional<BoundsCheck::Witness>
@@ -300,23 +307,28 @@ BoundsVerdict BoundsCheck::solve(AccessId Id,
                                Answer::Impossible
             ? "it is in bounds only if the sizes are positive"
             : PastLimits;
-  return {Verdict::Checked, Reason, true};
+  return {Verdict::Checked, Reason, true, /*IsInVain=*/true};
 }
 
 BoundsVerdict BoundsCheck::check(AccessId Id, bool UseSolver) {
   const Access &A = S.Accesses[Id];
   const std::array Place = {A.Buffer, A.Offset, A.Bytes,
                             A.Guard,  A.Loop,   A.Align};
-  if (A.Covered != Coverage::Unchecked && Proved.contains(Place))
-    return {};
+  if (const auto It = Settled.find(Place); It != Settled.end() &&
+                                           A.Covered != Coverage::Unchecked &&
+                                           A.Covered != Coverage::Static)
+    return It->second;
   BoundsVerdict Result = decide(Id, UseSolver);
-  if (Result.Bounds != Verdict::Proved)
+  if (Result.Bounds != Verdict::Proved) {
+    if (Result.IsInVain)
+      Settled[Place] = Result;
     return Result;
+  }
   if (A.Buffer < Site.Buffers.size() && Site.Buffers[A.Buffer].isLive() &&
       Site.Buffers[A.Buffer].MayBeFreed)
     return {Verdict::Checked,
             quotedBufferName(S, A.Buffer) + " may have been freed"};
-  Proved.insert(Place);
+  Settled[Place] = Result;
   return Result;
 }
 
@@ -372,11 +384,12 @@ BoundsVerdict BoundsCheck::decide(AccessId Id, bool UseSolver) {
   if (UseSolver && !Engine.exhausted())
     return solve(Id, Relied);
   if (Site.InSight && Site.worstOf(Relied) != InputKind::Opaque &&
-      ProbesLeft > 0) {
+      ProbesLeft > 0 && !Probes.exhausted()) {
     --ProbesLeft;
     if (const std::optional<Witness> W = tryUsualSizes(Id, Relied))
       return report(Id, *W, Relied);
   }
   const std::string Reason = whyOpen(Id, Relied);
-  return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true};
+  return {Verdict::Checked, Reason.empty() ? PastLimits : Reason, true,
+          UseSolver};
 }
