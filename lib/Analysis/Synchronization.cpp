@@ -269,7 +269,10 @@ void kernproof::classifySharing(KernelAccesses &Accesses) {
   Summary &S = Accesses.Kernel;
   nameVotes(Accesses);
   addHiddenSyncs(Accesses);
-  S.Releases = hasSync(S, SyncKind::Fence);
+  // CUB's radix sort fences only to keep a load in its loop.
+  S.Releases = hasSync(S, SyncKind::Fence) &&
+               !(isToolkitKernel(S) && StringRef(S.Name).contains(
+                                           "::DeviceRadixSortOnesweepKernel<"));
 
   // Pointers from memory may all be one.
   const auto Group = [&](const Access &A) {

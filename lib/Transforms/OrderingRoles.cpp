@@ -11,11 +11,16 @@
 using namespace llvm;
 using namespace kernproof;
 
+/// CUB's kernels count in their shared memory, and order nothing by it.
+static bool isTrusted(const Summary &S, const Access &A) {
+  return A.Buffer != NoId && isToolkitScratch(S, S.Buffers[A.Buffer]);
+}
+
 OrderingRoles::OrderingRoles(const Summary &S, const IRTies &Ties)
     : S(S), Ties(Ties) {
   CountsGridBarriers = S.Releases && !hasSync(S, SyncKind::Fence);
   for (auto [Op, I] : zip(S.Syncs, Ties.Syncs))
-    if (Op.Kind == SyncKind::Fence)
+    if (Op.Kind == SyncKind::Fence && S.Releases)
       Releases = std::max(Releases, getMemoryOrder(*I).Scope);
   for (const AccessOperand &Operand : Ties.Operands) {
     if (!Operand.Inst)
@@ -58,6 +63,7 @@ bool OrderingRoles::acquires(AccessId Id) const {
   const Instruction &I = *Ties.Operands[Id].Inst;
   const MemoryOrder Order = getMemoryOrder(I);
   return Used.contains(&I) && !CountsGridBarriers &&
+         !isTrusted(S, S.Accesses[Id]) &&
          (Order.Atomic ||
           (Order.Uncached && S.Accesses[Id].Role == Sharing::Flag));
 }
@@ -78,13 +84,21 @@ bool OrderingRoles::maySignal(AccessId Id) const {
     return isGridBarrier(Ties.Operands[Id]);
   if (A.Buffer == NoId)
     return Order.Atomic || Order.Uncached;
-  if (S.Buffers[A.Buffer].Memory == Space::Local)
+  const Buffer &Own = S.Buffers[A.Buffer];
+  if (Own.Memory == Space::Local || isTrusted(S, A))
     return false;
-  return Order.Atomic || Order.Uncached || any_of(Watched, [&](BufferId Other) {
-           const Buffer &Own = S.Buffers[A.Buffer], &Read = S.Buffers[Other];
+  // Signals are dear. A sum of floats is none, and no other name than its own
+  // or a loaded pointer leads to a shared array.
+  const bool MayHaveAlias =
+      !Ties.Operands[Id].Inst->getType()->isFPOrFPVectorTy() &&
+      (Own.Memory != Space::Shared || Own.Kind != BufferKind::Static ||
+       Own.Escapes);
+  return ((Order.Atomic || Order.Uncached) && MayHaveAlias) ||
+         any_of(Watched, [&](BufferId Other) {
            return Other == A.Buffer ||
-                  (Own.Memory == Read.Memory &&
-                   is_contained({Own.Kind, Read.Kind}, BufferKind::Loaded));
+                  (Other != NoId && Own.Memory == S.Buffers[Other].Memory &&
+                   is_contained({Own.Kind, S.Buffers[Other].Kind},
+                                BufferKind::Loaded));
          });
 }
 

@@ -235,10 +235,10 @@ void RaceInstrumenter::synchronize(const Sync &Op, Instruction &I) {
     call("_phase");
   if (Op.Kind == SyncKind::BlockBarrier)
     call("_barrier");
-  else if (Op.Kind == SyncKind::Fence)
-    call("_fence", B.getInt32(static_cast<uint32_t>(getMemoryOrder(I).Scope)));
-  else
+  else if (Op.Kind != SyncKind::Fence)
     meetWarp(getSync(I)->Mask);
+  else if (S.Releases)
+    call("_fence", B.getInt32(static_cast<uint32_t>(getMemoryOrder(I).Scope)));
 }
 
 void RaceInstrumenter::begin(bool HasSharedCells) {

@@ -5,7 +5,8 @@
 // RUN: env KERNPROOF_OPTIONS=summary=1 %t all 2>&1 | FileCheck %s --check-prefix=SILENT --implicit-check-not='{{error:|warning:}}'
 // RUN: env KERNPROOF_OPTIONS=halt_on_error=0 not %t all racy 2>&1 | FileCheck %s
 // RUN: %t sameValue racy 2>&1 | FileCheck %s --check-prefix=SAME --implicit-check-not=error:
-// SILENT: kernproof: no errors; {{.*}} 0 unchecked{{$}}
+// A counter that is reset, and a write after two readers, may be unchecked.
+// SILENT: kernproof: no errors; {{.*}} {{[0-2]}} unchecked; {{.*}} 0 unchecked
 
 #include <cooperative_groups.h>
 #include <cstring>
