@@ -168,36 +168,50 @@ bool kernproof::isSpunOn(const Summary &S, const Access &A,
                  [&](uint32_t U) { return S.Unknowns[U].Loop == A.Loop; });
 }
 
+namespace {
+enum class CopyState : uint8_t { Started, Committed, Over };
+} // namespace
+
+/// What \p I does to an asynchronous copy of its thread.
+static CopyState advance(CopyState Copy, Instruction &I) {
+  for (const PTXStatement &S : getPTX(I)) {
+    // An intrinsic's name has a dot where the instruction has an underscore.
+    const auto Is = [&](StringRef Verb, StringRef Object) {
+      return S.Opcode == "cp" && (S.has((Verb + "_" + Object).str()) ||
+                                  (S.has(Verb) && S.has(Object)));
+    };
+    if (Is("wait", "all"))
+      return CopyState::Over;
+    if (Is("commit", "group"))
+      Copy = CopyState::Committed;
+    if (Copy != CopyState::Committed || !Is("wait", "group"))
+      continue;
+    auto &Call = cast<CallBase>(I);
+    const auto *Left = dyn_cast_or_null<ConstantInt>(
+        S.Operands.empty() ? Call.getArgOperand(0)
+                           : getPTXValue(Call, S.Operands.front()));
+    if (Left && Left->isZero())
+      return CopyState::Over;
+  }
+  return Copy;
+}
+
 bool kernproof::mayOutlastBarrier(Instruction &I) {
-  const auto Copies = [](const PTXStatement &S) {
-    return S.Opcode == "cp" && S.has("async");
-  };
-  const auto Awaits = [](Instruction &Wait) {
-    return any_of(getPTX(Wait), [&](const PTXStatement &S) {
-      if (S.Opcode != "cp" ||
-          !(S.has("wait") || S.has("wait_group") || S.has("wait_all")))
-        return false;
-      if (S.has("all") || S.has("wait_all"))
-        return true;
-      auto &Call = cast<CallBase>(Wait);
-      const auto *Left = dyn_cast_or_null<ConstantInt>(
-          S.Operands.empty() ? Call.getArgOperand(0)
-                             : getPTXValue(Call, S.Operands.front()));
-      return Left && Left->isZero();
-    });
-  };
-  if (none_of(getPTX(I), Copies))
+  if (none_of(getPTX(I), [](const PTXStatement &S) {
+        return S.Opcode == "cp" && S.has("async");
+      }))
     return false;
-  SmallSetVector<Instruction *, 8> Starts;
-  Starts.insert(&I);
+  SmallSetVector<std::pair<Instruction *, CopyState>, 8> Starts;
+  Starts.insert({&I, CopyState::Started});
   for (size_t Index = 0; Index < Starts.size(); ++Index)
-    for (Instruction *Next = Starts[Index]; Next && !Awaits(*Next);
-         Next = Next->getNextNode()) {
+    for (auto [Next, Copy] = Starts[Index]; Next; Next = Next->getNextNode()) {
+      if (Copy = advance(Copy, *Next); Copy == CopyState::Over)
+        break;
       if (getSync(*Next))
         return true;
       if (Next->isTerminator())
         for (BasicBlock *Successor : successors(Next))
-          Starts.insert(&Successor->front());
+          Starts.insert({&Successor->front(), Copy});
     }
   return false;
 }

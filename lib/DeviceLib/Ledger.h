@@ -72,10 +72,12 @@ inline void recordFence(const Visitor &T, Level Scope, uint32_t Stamp) {
   if (T.HasMet)
     release(&S.Warps[T.Id / 32].Release, T.Format.clock(T.Epoch, T.Tick - 1),
             Stamp);
+  BlockLedger &Block = S.Blocks[T.Id >> T.Format.BlockShift];
   if (Scope == Level::Grid) {
-    BlockLedger &Block = S.Blocks[T.Id >> T.Format.BlockShift];
     release(&Block.Release, T.Format.clock(T.Epoch, 0), Stamp);
     raise(&Block.Fenced, Stamp);
+  } else {
+    addBits(&Block.HasBlockFence, 1);
   }
 }
 

@@ -109,6 +109,11 @@ inline bool hasReceipt(const Visitor &T, const Visit &Old, uint32_t Word) {
 
 /// Whether a flag that the calling thread has surely heard carried \p Old.
 inline bool isVouchedFor(const Visitor &T, const Visit &Old) {
+  // A receipt does not say how far its fence reached.
+  if (T.Format.distance(Old.Thread, T.Id) == Level::Grid &&
+      *shared(
+          &T.State->Blocks[Old.Thread >> T.Format.BlockShift].HasBlockFence))
+    return false;
   uint32_t Channels = 0;
 #pragma nounroll
   for (uint32_t Group = 0; Group != 3; ++Group) {

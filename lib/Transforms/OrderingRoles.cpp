@@ -87,12 +87,10 @@ bool OrderingRoles::maySignal(AccessId Id) const {
   const Buffer &Own = S.Buffers[A.Buffer];
   if (Own.Memory == Space::Local || isTrusted(S, A))
     return false;
-  // Signals are dear. A sum of floats is none, and no other name than its own
-  // or a loaded pointer leads to a shared array.
-  const bool MayHaveAlias =
-      !Ties.Operands[Id].Inst->getType()->isFPOrFPVectorTy() &&
-      (Own.Memory != Space::Shared || Own.Kind != BufferKind::Static ||
-       Own.Escapes);
+  // Signals are dear, and no other name than its own or a loaded pointer leads
+  // to a shared array.
+  const bool MayHaveAlias = Own.Memory != Space::Shared ||
+                            Own.Kind != BufferKind::Static || Own.Escapes;
   return ((Order.Atomic || Order.Uncached) && MayHaveAlias) ||
          any_of(Watched, [&](BufferId Other) {
            return Other == A.Buffer ||

@@ -118,10 +118,11 @@ SCENARIO(read_by_a_large_tile, "summary=1") {
 // CHECK-LABEL: == read_by_a_large_tile
 // CHECK: kernproof: no errors; {{.*}} 1 unchecked; 1 launch
 
-template <int Left> __global__ void prefetch(int *out) {
+template <int Left, bool Commits = true> __global__ void prefetch(int *out) {
   __shared__ int s[64];
   __pipeline_memcpy_async(&s[threadIdx.x], &out[64 + threadIdx.x], sizeof(int));
-  __pipeline_commit();
+  if (Commits)
+    __pipeline_commit();
   __pipeline_wait_prior(Left);
   __syncthreads();
   __pipeline_wait_prior(0);
@@ -135,6 +136,52 @@ SCENARIO(awaited_copy, "summary=1") { run(prefetch<0>, 1, 64); }
 SCENARIO(copy_under_way, "summary=1") { run(prefetch<1>, 1, 64); }
 // CHECK-LABEL: == copy_under_way
 // CHECK-NEXT: kernproof: no errors; {{.*}} 1 unchecked; 1 launch
+
+SCENARIO(copy_never_committed, "summary=1") { run(prefetch<0, false>, 1, 64); }
+// CHECK-LABEL: == copy_never_committed
+// CHECK-NEXT: kernproof: no errors; {{.*}} 1 unchecked; 1 launch
+
+__global__ void floatCounter(int *data, float *sent, volatile float *received) {
+  if (blockIdx.x == 0) {
+    data[0] = 1;
+    __threadfence();
+    atomicAdd(sent, 1.0f);
+  } else {
+    while (*received == 0) {
+    }
+    data[1] = data[0];
+  }
+}
+
+SCENARIO(flag_under_two_names, "summary=1") {
+  ZEROED(float, count, 1);
+  run(floatCounter, 2, 1, count, count);
+}
+// CHECK-LABEL: == flag_under_two_names
+// CHECK-NEXT: kernproof: no errors; {{.*}} 0 unchecked; 1 launch
+
+// The fence that reaches the reader comes after the flag.
+__global__ void lateFence(int *data) {
+  volatile int *ready = data + 2;
+  if (blockIdx.x == 0) {
+    data[0] = 1;
+    __threadfence_block();
+    ready[0] = 1;
+    __threadfence();
+  } else if (blockIdx.x == 1) {
+    __threadfence();
+    ready[1] = 1;
+  } else {
+    while (ready[0] == 0 || ready[1] == 0) {
+    }
+    data[1] = data[0];
+  }
+}
+
+SCENARIO(fence_of_block_scope, "summary=1") { run(lateFence, 3, 1); }
+// CHECK-LABEL: == fence_of_block_scope
+// CHECK: kernproof: {{1 error|no errors; .* 1 unchecked; 1 launch}}
+// CHECK-NEXT: status
 
 __global__ void copyRow(int *out, const int *in, int count) {
   memcpy(out, in, count * sizeof(int));

@@ -6,7 +6,7 @@
 // CHECK-LABEL: define {{.*}} @__kernproof_tracked{{.*}}counts(
 // CHECK-NOT:   call {{.*}}signal
 // CHECK:       atomicrmw add
-// CHECK-NOT:   call {{.*}}signal
+// CHECK:       call {{.*}}signal
 // CHECK:       atomicrmw fadd
 // CHECK:       call {{.*}}signal
 // CHECK:       atomicrmw xchg

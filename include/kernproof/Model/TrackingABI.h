@@ -88,6 +88,7 @@ struct ThreadLedger : GroupLedger {
 };
 struct BlockLedger : GroupLedger {
   uint32_t Fenced, FirstAcquire;
+  uint32_t HasBlockFence; ///< One that reaches no other block.
 };
 struct Channel {
   uint32_t Owner; ///< Its first flag.
