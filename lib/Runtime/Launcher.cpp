@@ -81,17 +81,18 @@ cudaError_t LaunchRequest::submit() {
   InGraph = !Stream || (CaptureMatters && isCapturing(Stream));
   if (InGraph)
     K.loadedIn(*Where); // Lets the graph's node be traced back to the kernel.
-  if (isUpdatedOnDevice())
+  const bool IsUpdated = isUpdatedOnDevice();
+  if (IsUpdated)
     setFlag(K.IsUpdatedOnDevice);
   if (!S || (!Arguments && !S->Parameters.empty()) || Grid.volume() == 0 ||
       Block.volume() == 0 || Block.volume() > MaxBlockThreads ||
-      DynamicShared > INT32_MAX || isUpdatedOnDevice()) {
+      DynamicShared > INT32_MAX || IsUpdated) {
     for (Tool *T : tools())
       T->bypassed(S, nullptr, Stream);
     if (!InGraph)
       noteWork(Call, Stream);
     if (S)
-      K.setUnchecked(NoId, isUpdatedOnDevice()
+      K.setUnchecked(NoId, IsUpdated
                                ? "a kernel may change the launch's arguments"
                                : "the launch's arguments could not be read");
     return runOriginal(K, &LaunchCounts::Unchecked);

@@ -27,7 +27,7 @@ static void moveBehind(IRBuilderBase &B, Value *V, Instruction *AtEntry) {
                        : AtEntry->getIterator());
 }
 
-static Value *getBits(IRBuilderBase &B, Value *Address) {
+Value *kernproof::getBits(IRBuilderBase &B, Value *Address) {
   if (Address->getType()->isPointerTy())
     Address = B.CreateAddrSpaceCast(Address, B.getPtrTy());
   return B.CreateBitOrPointerCast(Address, B.getInt64Ty());

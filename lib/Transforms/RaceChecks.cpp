@@ -4,6 +4,7 @@
 
 #include "kernproof/Model/Convergence.h"
 #include "kernproof/Model/TrackingABI.h"
+#include "kernproof/Transforms/AddressBounds.h"
 #include "kernproof/Transforms/Tracking.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -186,13 +187,12 @@ std::array<Value *, 2> RaceInstrumenter::emitFlag(AccessId Id) {
   // All the tiles of a block meet at one word of the workspace.
   if (Of.Memory == Space::Shared && Of.Name == WorkspaceName)
     return Any;
-  if (Address->getType()->isPointerTy())
-    Address = B.CreateAddrSpaceCast(Address, B.getPtrTy());
-  else if (Of.Memory != Space::Global || !Address->getType()->isIntegerTy(64))
+  if (!Address->getType()->isPointerTy() &&
+      (Of.Memory != Space::Global || !Address->getType()->isIntegerTy(64)))
     return Any;
-  return {B.CreateAdd(B.CreateBitOrPointerCast(Address, B.getInt64Ty()),
-                      B.getInt64(Operand.Memory.Displacement)),
-          B.getInt32(Operand.Memory.Bytes)};
+  return {
+      B.CreateAdd(getBits(B, Address), B.getInt64(Operand.Memory.Displacement)),
+      B.getInt32(Operand.Memory.Bytes)};
 }
 
 /// What an atomic or a flag does to the order of other accesses.

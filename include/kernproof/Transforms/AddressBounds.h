@@ -23,6 +23,9 @@ inline constexpr llvm::StringLiteral BoundsParameterAttribute =
 /// since its bounds were found.
 inline constexpr llvm::StringLiteral AfterFreeMetadata = "kernproof.after.free";
 
+/// An address as a 64-bit integer; that of a pointer is its generic one.
+llvm::Value *getBits(llvm::IRBuilderBase &B, llvm::Value *Address);
+
 class AddressBounds {
 public:
   /// Each is a 64-bit integer.
